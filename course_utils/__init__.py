@@ -1,5 +1,6 @@
 """What the lessons import. Each name loads on first use, so that the command line starts fast."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -26,3 +27,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+if "IPython" in sys.modules:
+    import_module(f"{__name__}.kernel").prepare()

@@ -1,0 +1,1 @@
+"""What `lgcourse build` does with the solved notebooks."""

@@ -1,0 +1,20 @@
+"""Describing an exercise, and judging an answer to it."""
+
+from course_utils.checking.describe import describe, outline
+from course_utils.checking.exercise import Case, Exercise
+from course_utils.checking.expectations import Wrong, expect, expect_graph, expect_type
+from course_utils.checking.result import CheckResult
+from course_utils.checking.runner import run_check
+
+__all__ = [
+    "Case",
+    "CheckResult",
+    "Exercise",
+    "Wrong",
+    "describe",
+    "expect",
+    "expect_graph",
+    "expect_type",
+    "outline",
+    "run_check",
+]

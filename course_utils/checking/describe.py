@@ -1,0 +1,57 @@
+"""Values as short, stable text for feedback."""
+
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
+
+_MOST_ITEMS = 40
+_MOST_CHARACTERS = 600
+_MOST_DEPTH = 5
+
+
+def describe(value: Any) -> str:
+    """Like `repr`, but a message is its role, its call ids and its text."""
+    return shorten(_write(value, with_text=True, depth=0))
+
+
+def outline(value: Any) -> str:
+    """Like `describe` without the messages' text: `[human, ai(call_1), tool(call_1), ai]`."""
+    return shorten(_write(value, with_text=False, depth=0))
+
+
+def shorten(text: str) -> str:
+    return text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + " …"
+
+
+def _write(value: Any, with_text: bool, depth: int) -> str:
+    if isinstance(value, BaseMessage):
+        return _write_message(value, with_text)
+    if isinstance(value, set):
+        return "{" + ", ".join(sorted(map(repr, value))) + "}" if value else "set()"
+    if type(value) not in (dict, list, tuple):
+        return repr(value)
+    if depth == _MOST_DEPTH:
+        return "…"
+    parts, length = [], 0
+    for item in value:
+        if len(parts) == _MOST_ITEMS or length > _MOST_CHARACTERS:
+            parts.append(f"… {len(value)} in all")
+            break
+        part = _write(item, with_text, depth + 1)
+        if isinstance(value, dict):
+            part += f": {_write(value[item], with_text, depth + 1)}"
+        parts.append(part)
+        length += len(part)
+    brackets = {dict: "{}", list: "[]", tuple: "()"}[type(value)]
+    return brackets[0] + ", ".join(parts) + brackets[1]
+
+
+def _write_message(message: BaseMessage, with_text: bool) -> str:
+    if isinstance(message, RemoveMessage):
+        return f"remove({message.id})"
+    role = message.type
+    if isinstance(message, ToolMessage):
+        role += f"({message.tool_call_id})"
+    elif isinstance(message, AIMessage) and message.tool_calls:
+        role += f"({', '.join(str(call['id']) for call in message.tool_calls)})"
+    return f"{role} {message.content!r}" if with_text and message.content else role

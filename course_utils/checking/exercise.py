@@ -1,0 +1,68 @@
+"""An exercise: its criteria, their cases, and its hints."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any, TypeVar
+
+from course_utils.checking.describe import describe
+
+Case = dict[str, Any]
+Judge = TypeVar("Judge", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Criterion:
+    name: str
+    judge: Callable[..., Any]
+    points: int
+    guard: bool
+    examples: Sequence[Case]
+    generate: Callable[[Random], Case] | None
+    count: int
+
+    def cases(self, seed: str) -> list[Case]:
+        rng = Random(f"{seed}/{self.name}")
+        generated = [self.generate(rng) for _ in range(self.count)] if self.generate else []
+        return [*self.examples, *generated] or [{}]
+
+
+@dataclass
+class Exercise:
+    """`errors` maps a pattern, sought in "ErrorType: message", to a sentence on its cause.
+
+    `show` writes a case's values for the feedback.
+    """
+
+    id: str
+    hints: Sequence[str]
+    errors: Mapping[str, str] = field(default_factory=dict)
+    show: Callable[[Any], str] = describe
+    criteria: list[Criterion] = field(default_factory=list, init=False)
+
+    @property
+    def points(self) -> int:
+        return sum(criterion.points for criterion in self.criteria)
+
+    def criterion(
+        self,
+        name: str,
+        *,
+        examples: Sequence[Case] = (),
+        generate: Callable[[Random], Case] | None = None,
+        count: int = 20,
+        points: int = 1,
+        guard: bool = False,
+    ) -> Callable[[Judge], Judge]:
+        """Register `judge(answer, **case)`, sync or async, which raises `Wrong` or returns.
+
+        It gets its own deep copy of each example and of `count` generated cases. A guard is
+        something that doing nothing achieves, such as leaving an argument unchanged, so it
+        earns its points only when a criterion that is not a guard passes too.
+        """
+
+        def register(judge: Judge) -> Judge:
+            self.criteria.append(Criterion(name, judge, points, guard, examples, generate, count))
+            return judge
+
+        return register

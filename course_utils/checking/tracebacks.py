@@ -1,0 +1,78 @@
+"""An exception, told from the learner's own line."""
+
+import re
+import sysconfig
+import traceback
+from collections.abc import Mapping
+
+from course_utils.checking.describe import shorten
+from course_utils.checking.expectations import Wrong
+from course_utils.paths import PACKAGE
+
+_LIBRARY_ROOTS = (sysconfig.get_path("stdlib"), str(PACKAGE), "<frozen")
+
+_COMMON_ERRORS = {
+    r"^NotImplementedError": "This part is not written yet.",
+    r"^RecursionError": "The function calls itself and never stops.",
+    r"^GraphRecursionError": "The graph went round and round without reaching END.",
+    r"^InvalidUpdateError: .*one value per step": (
+        "Two nodes wrote to one key in the same step, and that key has no reducer."
+    ),
+    r"^InvalidUpdateError: Expected dict": "A node must return a dict of the keys that it changes.",
+    r"must have an entrypoint": "No edge leaves START, so the graph has nowhere to begin.",
+    r"^NameError": (
+        "Python does not know that name. Check its spelling, and run the cell that defines it."
+    ),
+    r"^TypeError: .*(positional argument|unexpected keyword)": (
+        "A call does not fit its function's parameters. Keep the signature that the exercise gives."
+    ),
+    r"object is not callable": "Something that is not a function was called. Give check the name "
+    "of your answer, with no brackets after it.",
+    r"BadRequestError: .*tool_call": (
+        "The model was sent a tool call without its result, or a result without its call."
+    ),
+}
+
+
+def is_learners(filename: str) -> bool:
+    return not filename.startswith(_LIBRARY_ROOTS) and not re.search(
+        r"(site|dist)-packages", filename
+    )
+
+
+def learners_line(frames: traceback.StackSummary) -> dict[str, str]:
+    """The feedback row for the innermost of the learner's frames, if there is one."""
+    for frame in reversed(frames):
+        if is_learners(frame.filename):
+            return {"at": shorten(f"line {frame.lineno}, in {frame.name}: {frame.line}")}
+    return {}
+
+
+def unwrap(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
+def _message(error: BaseException) -> str:
+    # Unlike str(), this survives an exception class whose own __str__ is broken.
+    return str(traceback.TracebackException(type(error), error, None, compact=True))
+
+
+def explain(error: BaseException, known_errors: Mapping[str, str]) -> Wrong:
+    if isinstance(error, Wrong):
+        return error
+    summary = shorten(f"{type(error).__name__}: {_message(error)}")
+    where = learners_line(traceback.extract_tb(error.__traceback__))
+    for pattern, sentence in [*known_errors.items(), *_COMMON_ERRORS.items()]:
+        if re.search(pattern, summary, re.DOTALL):
+            diagnosis = sentence
+            break
+    else:
+        diagnosis = (
+            "Your code raised an exception."
+            if where
+            else "This was raised while the check used what your answer returned."
+        )
+    # LangGraph ends its messages with a line that links to its website.
+    return Wrong(diagnosis, raised=summary.split("\nFor troubleshooting")[0], **where)

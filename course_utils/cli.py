@@ -1,0 +1,98 @@
+"""The `lgcourse` command. Each command imports its work when it runs, so `--help` is instant."""
+
+import contextlib
+import io
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from course_utils.errors import CourseError
+from course_utils.grading import commands
+
+DEFAULT_FOLDER = Path("langgraph-course")
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except CourseError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Commands)
+@click.version_option(package_name="lgcourse")
+def main() -> None:
+    """The LangGraph course. Students begin with `lgcourse start`, instructors with `init`."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # On Windows, redirected output uses a code page that lacks marks such as ✓.
+        sys.stdout.reconfigure(errors="replace")
+
+
+def _work_folder(given: Path | None) -> Path:
+    """With no folder given: the current one if it holds the course, else the default."""
+    return given or (Path() if Path("index.ipynb").exists() else DEFAULT_FOLDER)
+
+
+@main.command()
+@click.argument("folder", metavar="[DIR]", type=_FOLDER, required=False)
+@click.option("--no-launch", is_flag=True, help="Copy the lessons without opening JupyterLab.")
+def start(folder: Path | None, no_launch: bool) -> None:
+    """Copy the lessons into DIR and open JupyterLab.
+
+    DIR is ./langgraph-course unless you are in a course folder already. A notebook that you have
+    typed in is never replaced.
+    """
+    from course_utils.workspace import copy_lessons
+
+    folder = _work_folder(folder).resolve()
+    changes = copy_lessons(folder)
+    click.echo(f"{folder}: {len(changes.added)} notebooks added, {len(changes.refreshed)} updated.")
+    for name in changes.kept_though_older:
+        click.echo(f"Kept your {name}. To get the current version too, rename it and start again.")
+    if not no_launch:
+        lab = [sys.executable, "-m", "jupyterlab", "--LabApp.default_url=/lab/tree/index.ipynb"]
+        # Ctrl-C reaches JupyterLab too, which asks before it shuts down, so keep waiting.
+        with subprocess.Popen(lab, cwd=folder) as server:
+            while server.poll() is None:
+                with contextlib.suppress(KeyboardInterrupt):
+                    server.wait()
+        sys.exit(server.returncode)
+
+
+@main.command()
+@click.argument("folder", metavar="[DIR]", type=_FOLDER, required=False)
+def status(folder: Path | None) -> None:
+    """Show your points, from the notebooks saved in DIR."""
+    from course_utils.progress import status_text
+
+    click.echo(status_text(_work_folder(folder)))
+
+
+@main.command()
+def doctor() -> None:
+    """Say what is wrong with the set-up, and how to mend it."""
+    from course_utils.doctor import run
+
+    sys.exit(0 if run() else 1)
+
+
+@main.command()
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+def build(names: tuple[str, ...]) -> None:
+    """Run solutions/ and regenerate notebooks/.
+
+    With names, such as 03, only the notebooks whose names start that way.
+    """
+    from course_utils.authoring.build import build as build_notebooks
+
+    for copy in build_notebooks(Path(), names):
+        click.echo(f"Built {copy}")
+
+
+for command in (commands.init, commands.import_, commands.grade):
+    main.add_command(command)
