@@ -22,6 +22,7 @@ _OPPOSITES = {
     ast.FloorDiv: [ast.Div],
 }
 _DROPPABLE = (ast.Expr, ast.AugAssign, ast.Assign, ast.If, ast.Raise, ast.Delete, ast.Return)
+_DROPPABLE += (ast.Break, ast.Continue)
 
 
 def _variants(node):
@@ -45,12 +46,12 @@ def _variants(node):
     elif isinstance(node, ast.Call):
         for keyword in node.keywords:
             yield ast.Call(node.func, node.args, [k for k in node.keywords if k is not keyword])
-    elif (
-        isinstance(node, ast.Break | ast.Continue)
-        or isinstance(node, _DROPPABLE)
-        and not isinstance(getattr(node, "value", 0), ast.Constant)
-    ):
+    elif isinstance(node, _DROPPABLE) and not _is_docstring(node):
         yield ast.Pass()
+
+
+def _is_docstring(node):
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 def _solution_lines(source):
