@@ -1,0 +1,1 @@
+"""What some lessons need around the code that they teach."""
