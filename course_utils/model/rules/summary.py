@@ -1,0 +1,103 @@
+"""Recognises a request for a summary, and writes one that is short and therefore loses things."""
+
+import re
+
+from course_utils.model.rules.conversation import Conversation
+from course_utils.model.rules.facts import Line, facts_in, latest_facts
+from course_utils.model.words import AMOUNT, listed, meanings, order_ids, products
+
+# Besides the name and the latest order number, which are always kept.
+RECENT_FACTS = 5
+_RECENT_TOPICS = 3
+_TOPICS = {"refund": "refunds", "delivery": "delivery", "brew": "brewing", "gift": "gifts"}
+
+_VERB = r"(?:summari[sz]e|recap|condense|compress|distill?|sum (?:\w+ )?up|boil \w+ down|tl;?dr)\b"
+_NOUN = r"(?:summary|synopsis|recap|digest)\b"
+_WRITE = (
+    r"(?:create|write|rewrite|extend|update|make|give|produce|generate|provide|revise|merge|fold"
+    r"|combine|add|incorporate|maintain|return|output|expand|refresh|draft|compose|shorten)\b"
+)
+_OPENING = r"(?:^|[,:] |\b(?:please|now|briefly|concisely|you|is to|then) )"
+_ORDER_TO_SUMMARIZE = re.compile(
+    rf"(?i){_OPENING}(?:{_VERB}|{_WRITE}.{{0,80}}\b{_NOUN})|\bsummari[sz](?:er|ation)\b"
+    r"|^(?:extend|update|revise) (?:it|this|that)\b"
+)
+
+
+def wants_summary(conversation: Conversation) -> bool:
+    latest = conversation.lines_of[conversation.turn] if conversation.turn >= 0 else []
+    own = [line.text for line in latest if not line.pasted]
+    if conversation.turn == len(conversation.messages) - 1:
+        for text in own:
+            asks = re.search(rf"(?i)\b{_VERB}|\b{_WRITE}.{{0,80}}\b{_NOUN}", text)
+            if asks and not re.search(r"(?i)(summari[sz]e|of) (my |the )?order", text):
+                return True
+        # A summary followed by a question is context for that question.
+        mentions = [text for text in own if re.search(rf"(?i)\b{_NOUN}", text)]
+        if mentions and (own[-1] in mentions or not own[-1].endswith("?")):
+            return True
+    orders = [line.text for line in conversation.lines if line.role == "system"]
+    return any(
+        _ORDER_TO_SUMMARIZE.search(text) and not re.search(r"(?i)\b(when|if) |you can", text)
+        for text in orders
+    )
+
+
+def summarize(conversation: Conversation) -> str:
+    lines = sorted(conversation.lines, key=lambda line: not _is_earlier_summary(line))
+    facts = [
+        fact
+        for fact in latest_facts(lines)
+        if fact.kind != "note" or order_ids(fact.value) or AMOUNT.search(fact.value)
+    ]
+    names = [fact for fact in facts if fact.kind == "name"]
+    latest_order = [fact for fact in facts if fact.kind == "order"][-1:]
+    # An order that a note is about needs no sentence of its own.
+    noted = {number for fact in facts if fact.kind == "note" for number in order_ids(fact.value)}
+    others = [
+        fact
+        for fact in facts
+        if fact not in names + latest_order and not (fact.kind == "order" and fact.value in noted)
+    ]
+    kept = [*names, *others[-RECENT_FACTS:], *latest_order]
+    written = [_shortened(fact.written) for fact in kept]
+    if not kept and (passage := _passage(conversation)):
+        return _shortened(passage)
+    if topics := _topics(lines, " ".join(written)):
+        written.append(f"They talked about {listed(topics)}.")
+    return " ".join(written) or "The customer made small talk and gave no details."
+
+
+def _is_earlier_summary(line: Line) -> bool:
+    """Wherever it stands in the prompt, an earlier summary is older than the messages."""
+    in_own_voice = re.search(r"(?i)\bthe (customer|user)\b|They talked about", line.text)
+    return not line.pasted and (line.role == "system" or bool(in_own_voice))
+
+
+def _shortened(sentence: str) -> str:
+    words = sentence.split()
+    return sentence if len(words) <= 24 else " ".join(words[:24]).rstrip(",;:.") + "."
+
+
+def _topics(lines: list[Line], already_said: str) -> list[str]:
+    topics: dict[str, None] = {}
+    for line in lines:
+        if "They talked about" in line.text or (line.role == "user" and not facts_in(line)):
+            said = meanings(line.text)
+            for topic in products(line.text) + [v for k, v in _TOPICS.items() if k in said]:
+                topics.pop(topic, None)
+                topics[topic] = None
+    return [topic for topic in topics if topic not in already_said.lower()][-_RECENT_TOPICS:]
+
+
+def _passage(conversation: Conversation) -> str | None:
+    """The first sentence of a text that is not a conversation, such as a review."""
+    if any(line.role == "assistant" or line.pasted for line in conversation.lines):
+        return None
+    for line in conversation.lines:
+        text = line.text
+        if re.search(rf"(?i)\b({_VERB}|{_NOUN})", text):
+            text = text.partition(": ")[2]
+        if line.role == "user" and len(text.split()) > 3 and not text.endswith("?"):
+            return text
+    return None
