@@ -1,8 +1,9 @@
 """Draws a compiled graph with Graphviz, on this machine."""
 
+import os
 import re
-from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from html import escape
 from typing import Any
 
@@ -10,14 +11,14 @@ from langchain_core.runnables.graph import Edge, Graph
 from langgraph.pregel import Pregel
 from pygraphviz import AGraph
 
+from course_utils.display.markup import GREY, image
+
 _ENDS = {"__start__": "START", "__end__": "END"}
 _WIDEST_ROW = 680  # points; a wider graph is drawn from top to bottom
-# An image cannot see Lab's theme, so boxes are opaque and lines are a grey that suits both.
-_GREY = "#747c88"
 _FONT = "Helvetica,Arial,sans-serif"
 _NODE = {"shape": "box", "style": "rounded,filled", "height": 0.38, "margin": "0.14,0.04"}
 _NODE |= {"fillcolor": "#e7eef8", "color": "#6f8db8", "fontcolor": "#1b2533", "fontsize": 11}
-_END = {"fillcolor": "#eceef1", "color": _GREY, "fontsize": 8, "height": 0.26, "width": 0.5}
+_END = {"fillcolor": "#eceef1", "color": GREY, "fontsize": 8, "height": 0.26, "width": 0.5}
 _END |= {"margin": "0.08,0.02"}
 _MARK = "{fill:#ffdf8e;stroke:#b87400;stroke-width:3}"
 
@@ -36,23 +37,18 @@ class Diagram:
         if _width(self._svg) > _WIDEST_ROW:
             self._svg = min(self._svg, self._lay_out(shape, "TB"), key=_width)
 
-    def html(self, marked: Iterable[str] = ()) -> str:
-        """An `<img>`, because an untrusted notebook shows that but hides any other SVG."""
-        marked = set(marked)
+    def html(self, marked: Collection[str] = ()) -> str:
+        """The picture, with the named nodes picked out."""
         rules = "".join(
             f"#{id_} path{_MARK}" for name, id_ in self._ids.items() if name.split(":")[0] in marked
         )
-        svg = self._svg.replace("</svg>", f"<style>{rules}</style></svg>")
-        return (
-            f'<img class="lg-diagram" style="max-width:100%" alt="{escape(self.text)}" '
-            f'src="data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}">'
-        )
+        return image(self._svg.replace("</svg>", f"<style>{rules}</style></svg>"), self.text)
 
     def _lay_out(self, shape: Graph, direction: str) -> str:
         dot = AGraph(directed=True, strict=False, rankdir=direction, bgcolor="transparent")
         dot.graph_attr.update(nodesep=0.25, ranksep=0.3, pad=0.06, fontname=_FONT, fontsize=10)
         dot.node_attr.update(_NODE, fontname=_FONT)
-        dot.edge_attr.update(color=_GREY, fontcolor=_GREY, fontname=_FONT, fontsize=10)
+        dot.edge_attr.update(color=GREY, fontcolor=GREY, fontname=_FONT, fontsize=10)
         dot.edge_attr.update(arrowsize=0.65)
         boxes: dict[tuple[str, ...], AGraph] = {(): dot}
         for name, id_ in self._ids.items():
@@ -64,8 +60,8 @@ class Diagram:
                         name=f"cluster{len(boxes)}",
                         label=_label(parent),
                         style="rounded",
-                        color=_GREY,
-                        fontcolor=_GREY,
+                        color=GREY,
+                        fontcolor=GREY,
                     )
             look = _END if own_name in _ENDS else {}
             label = _label(_ENDS.get(own_name, own_name))
@@ -75,8 +71,22 @@ class Diagram:
             if edge.data is not None:
                 line["label"] = _label(f" {edge.data} ")
             dot.add_edge(self._ids[edge.source], self._ids[edge.target], **line)
-        svg = dot.draw(format="svg", prog="dot").decode()
+        with _no_font_warnings():
+            svg = dot.draw(format="svg", prog="dot").decode()
         return re.sub(r"<!--.*?-->|<title>.*?</title>|\n", "", svg[svg.index("<svg") :], flags=re.S)
+
+
+@contextmanager
+def _no_font_warnings() -> Iterator[None]:
+    """Graphviz's font library grumbles about system settings, straight into the cell's output."""
+    stderr = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
 
 
 def _label(text: str) -> str:

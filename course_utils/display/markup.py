@@ -1,0 +1,44 @@
+"""The pieces of HTML that the views share. Whatever takes text escapes it."""
+
+from base64 import b64encode
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+
+# An image cannot see Lab's theme, so its lines and labels are a grey that suits both.
+GREY = "#747c88"
+STYLE = f"<style>{Path(__file__).with_name('style.css').read_text(encoding='utf-8')}</style>"
+# Without the last two, MathJax takes "$12 or $18" for a formula.
+CLASSES = ("lg-view", "mathjax_ignore", "tex2jax_ignore")
+
+
+def figure(body: str) -> str:
+    """A view's static form."""
+    return f'{STYLE}<div class="lg-static {" ".join(CLASSES)}">{body}</div>'
+
+
+def image(svg: str, description: str) -> str:
+    """An `<img>`, because an untrusted notebook shows that but hides any other SVG."""
+    return (
+        f'<img class="lg-diagram" style="max-width:100%" alt="{escape(description)}" '
+        f'src="data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}">'
+    )
+
+
+def span(kind: str, text: str) -> str:
+    return f'<span class="lg-{kind}">{escape(text)}</span>'
+
+
+def div(kind: str, text: str) -> str:
+    return f'<div class="lg-{kind}">{escape(text)}</div>'
+
+
+def table(kind: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A table whose cells are HTML already."""
+    head = "".join(f"<th>{escape(heading)}</th>" for heading in headings)
+    body = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in rows)
+    return f'<table class="lg-{kind}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
