@@ -32,7 +32,7 @@ _SYNONYMS = """
     name called named
     number id
     age old
-    broken break broke crack damage faulty defective leak chipped smashed
+    broken break broke crack damage faulty defective leak chipped smashed wrong
     human person escalate escalation handoff manager staff someone
     policy rule terms
     hours open opening close closing

@@ -24,7 +24,7 @@ class Line(NamedTuple):
 @dataclass(frozen=True)
 class Fact:
     kind: str  # "name", "order", "attribute", "habit", or "note" for any other statement
-    topic: str  # "favourite tea", "live in"
+    topic: str  # "favourite tea", "live in"; for a note, "own" if the customer made it
     value: str
     told: str  # as said to the customer
     written: str  # as written in a summary
@@ -33,13 +33,15 @@ class Fact:
     def key(self) -> object:
         """A later fact with the same key replaces this one."""
         topic, value = meanings(self.topic), meanings(self.value)
+        if self.kind == "note":
+            return self.value
         if self.kind in ("name", "attribute") or topic & {"live", "work"}:
             return frozenset(topic)
         if self.topic == "prefer":  # One preference among teas, another among ways to be reached.
             return "prefer", frozenset(kinds_of(value) & {"product", "contact"} or value)
         if topic & {"like", "dislike"}:
             return "like", frozenset(value)
-        return self.topic, self.value
+        return self.told
 
 
 _CUSTOMER = r"(?:the |this )?(?:customer|user)"
@@ -59,7 +61,7 @@ _NAMINGS = {
 _VERBS = (
     "like|love|prefer|enjoy|hate|dislike|avoid|drink|collect|own|speak|use|have(?= an? | two | \\d)"
     "|live in|live at|live on|work as|work at|work in|work for|come from|moved to|paid|spent"
-    "|bought|ordered|was charged|am allergic to|am based in|am from|am interested in"
+    "|bought|ordered|was charged|am allergic to|am based in|am from|am interested in|am looking for"
     "|am(?= an? | vegan| vegetarian| lactose| \\d)"
 )
 _FORMS = {"am": ("are", "is"), "was": ("were", "was"), "have": ("have", "has")}
@@ -123,8 +125,8 @@ def facts_in(line: Line) -> list[Fact]:
         heading, colon, rest = line.text.partition(": ")
         note = as_sentence(rest if colon and _HEADING.search(heading) else line.text)
         if line.role == "user" and re.search(r"(?i)\b(i|my|me)\b", note):
-            return [*found, Fact("note", "", note, *(_reworded(note, who) for who in (0, 1)))]
-        found.append(Fact("note", "", note, note, note))
+            return [*found, Fact("note", "own", note, _reworded(note, 0), _reworded(note, 1))]
+        found.append(Fact("note", "own" if line.role == "user" else "", note, note, note))
     return found
 
 
@@ -134,9 +136,10 @@ def _is_note(line: Line, names_order: bool) -> bool:
     if re.search(r"(?i)(has order|order( number| id)? is) \S+$|talked about", line.text):
         return False
     if line.role == "user":
-        return bool(AMOUNT.search(line.text) or re.search(r"\b(is|are|was|were|arrived|came)\b", line.text))
+        return bool(AMOUNT.search(line.text) or re.search(r"(?i)\b(is|it's|are|was|were|arrived|came)\b", line.text))
     if line.role == "assistant":
-        return names_order or bool(AMOUNT.search(line.text))
+        is_report = not re.search(r"(?i)\b(i|you|your)\b", line.text)
+        return is_report and (names_order or bool(AMOUNT.search(line.text)))
     return line.role == "tool" or not _INSTRUCTION.match(line.text)
 
 
@@ -146,13 +149,15 @@ def _statements(role: str, clause: str, continues: bool) -> Iterator[Fact]:
             name = next(filter(None, named.groups()))
             if name.split()[0].lower() not in _NOT_NAMES:
                 yield _attribute("name", name)
+                if clause.startswith(" from ", named.end()):
+                    yield from _habit(None, "am from", clause[named.end() :].removeprefix(" from "))
 
     # In a system prompt "you" is the model, and in the model's own words "I" is.
     owner = {"user": "my|our|", "assistant": "your|"}.get(role, "my|")
     subject = {"user": "i|", "assistant": "you|"}.get(role, "i|")
     if owned := re.search(
         rf"(?i)\b(?:{owner}{_CUSTOMER}'s|their|^his|^her) ((?:[\w'-]+ ){{0,3}}?[\w'-]+?)"
-        r"(?: (is|are|was)|'s(?= \S+$)) (?:now |actually )?(.+)",
+        r"(?: (is|are|was)|(?<=name)'s) (?:now |actually )?(.+)",
         clause,
     ):
         topic, verb, value = owned.groups()

@@ -5,15 +5,17 @@ import re
 from course_utils.model.rules.facts import Fact
 from course_utils.model.words import AMOUNT, kinds_of, meanings, order_ids
 
+_INCIDENTAL = meanings("remember best ask talk first last latest customer user")
+
 
 def is_personal(question: str) -> bool:
     """Whether the customer asks about something that only they can have told the model."""
-    about_self = r"(?i)\b(my|about me|(do|did|am|was|have) i|(what|where|who|which \w+) i)\b"
+    about_self = r"(?i)\b(my|mine|(about|for|contact|reach) me|(do|did|am|was|have) i|(what|where|who|which \w+) i)\b"
     return bool(re.search(about_self, question)) and not re.search(r"(?i)\bhow do i\b", question)
 
 
 def asked_about(question: str) -> set[str]:
-    wanted = meanings(question) - {"save", "best", "ask", "talk", "first", "last", "latest"}
+    wanted = meanings(question) - _INCIDENTAL
     return wanted - {"price"} if "pay" in wanted else wanted
 
 
@@ -52,6 +54,10 @@ def best_note(question: str, facts: list[Fact]) -> Fact | None:
     subjects |= {label for label in wanted if "product" in kinds_of({label})} - {"tea"}
     wanted = wanted or meanings(question) & {"policy"}
     needed = len(wanted) if is_personal(question) else len(wanted) / 2
+    is_particular = re.search(r"(?i)\b((is|was|has|did) (it|that)|which order)\b", question)
+    if not (subjects or is_personal(question) or is_particular):
+        # One customer's refund says nothing about refunds in general.
+        facts = [fact for fact in facts if not order_ids(fact.told)]
     best, best_score = None, 0.0
     for fact in facts:
         if fact.kind in ("note", "attribute") and subjects <= (covered := _covers(fact)):

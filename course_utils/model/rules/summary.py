@@ -44,7 +44,7 @@ def wants_summary(conversation: Conversation) -> bool:
 
 
 def summarize(conversation: Conversation) -> str:
-    lines = sorted(conversation.lines, key=lambda line: not _is_earlier_summary(line))
+    lines = _oldest_first(conversation)
     facts = [
         fact
         for fact in latest_facts(lines)
@@ -59,7 +59,9 @@ def summarize(conversation: Conversation) -> str:
         for fact in facts
         if fact not in names + latest_order and not (fact.kind == "order" and fact.value in noted)
     ]
-    kept = [*names, *others[-RECENT_FACTS:], *latest_order]
+    kept = [*names, *others[-RECENT_FACTS:]]
+    last_named = [number for fact in kept for number in order_ids(_shortened(fact.written))][-1:]
+    kept += [fact for fact in latest_order if [fact.value] != last_named]
     written = [_shortened(fact.written) for fact in kept]
     if not kept and (passage := _passage(conversation)):
         return _shortened(passage)
@@ -68,10 +70,16 @@ def summarize(conversation: Conversation) -> str:
     return " ".join(written) or "The customer made small talk and gave no details."
 
 
-def _is_earlier_summary(line: Line) -> bool:
+def _oldest_first(conversation: Conversation) -> list[Line]:
     """Wherever it stands in the prompt, an earlier summary is older than the messages."""
-    in_own_voice = re.search(r"(?i)\bthe (customer|user)\b|They talked about", line.text)
-    return not line.pasted and (line.role == "system" or bool(in_own_voice))
+    earlier: list[Line] = []
+    later: list[Line] = []
+    for lines in conversation.lines_of:
+        has_summary = any(re.search(rf"(?i)\b{_NOUN}", line.text) for line in lines)
+        for line in lines:
+            is_speech = line.pasted or re.search(r"\b(I|[Mm]y)\b", line.text)
+            (earlier if has_summary and not is_speech else later).append(line)
+    return earlier + later
 
 
 def _shortened(sentence: str) -> str:

@@ -17,7 +17,7 @@ from course_utils.model.rules.conversation import Conversation
 from course_utils.model.rules.facts import QUESTION, Line, facts_in
 from course_utils.model.rules.recall import asked_about, best_note, is_personal, personal_facts
 from course_utils.model.rules.talk import failed
-from course_utils.model.words import ORDER_ID, listed, meanings, order_ids, products, sentences
+from course_utils.model.words import ORDER_ID, content_words, kinds_of, listed, meanings, order_ids, products, sentences
 
 _CHANGES = (
     "refund cancel delete remove send update change set save remember create book pay charge place "
@@ -25,6 +25,7 @@ _CHANGES = (
 )
 _READS = "get look lookup check search find list fetch read show track calculate transfer"
 _VERBS = "|".join(f"{_CHANGES} {_READS} give tell".split())
+_CHANGE_VERBS = _CHANGES.replace(" ", "|")
 _CHANGING, _READING = meanings(_CHANGES), meanings(_READS) - {"where"}
 _CLAUSE_BREAK = re.compile(
     r"(?i)(?:[,;]| and| then| also| but| so| or)+ (?=(?:what|where|how|when|is|are|do|does|can"
@@ -36,9 +37,11 @@ _REQUEST = re.compile(
     r"|(?:can|could|may) i (?:get|have))\b"
 )
 _NOT_A_REQUEST = re.compile(
-    r"(?i)\b(?:not|no|never|without|if|whether|unless|policy|policies|how|why|what|when|know|explain"
-    r"|about|status|eligible|refundable|might|maybe|check|tell)\b|n't|\bdont\b"
+    r"(?i)\b(?:if|whether|unless|policy|policies|status|eligible|refundable|maybe|later|yet)\b"
+    r"|(?:\b(?:not|no|never|without|dont|how|why|what|when|know|explain|about|might|check|tell"
+    rf"|rather than|instead of|thanks for|thank you for)\b|n't).*\b(?:{_CHANGE_VERBS}|money back)"
 )
+_BACKS_OUT = re.compile(r"(?i)\b(?:not?|never|dont|forget|thanks|later|bye)\b|n't")
 _ASKING = "Could you tell me the "
 _MOST_CLAUSES = 20
 
@@ -52,7 +55,8 @@ class Tool:
             for name, schema in self.schema.get("properties", {}).items()
         }
         self.name_words = meanings(self.name) - _READING
-        described = " ".join([definition.get("description", ""), *self.parameters])
+        options = [str(o) for schema in self.parameters.values() for o in schema.get("enum", ())]
+        described = " ".join([definition.get("description", ""), *self.parameters, *options])
         self.words = self.name_words | meanings(described) - _READING - {"return", "customer"}
         first = self.name.lower().replace("-", "_").split("_")[0]
         reads = first in _READS.split() or self.name_words & {"policy", "where", "info", "history"}
@@ -94,7 +98,9 @@ def closest_tool(conversation: Conversation, tools: list[Tool]) -> Tool:
 
 
 def _clauses(text: str) -> list[str]:
-    return [part for s in sentences(text) for part in _CLAUSE_BREAK.split(s)][-_MOST_CLAUSES:]
+    parts = [part for sentence in sentences(text) for part in _CLAUSE_BREAK.split(sentence)]
+    excluded = r"(?i)(?:,| but| and) not .*| (?:instead of|rather than) (?:order )?\w+\d.*"
+    return [re.sub(excluded, "", part) for part in parts[-_MOST_CLAUSES:]]
 
 
 def _with_pending_request(conversation: Conversation) -> list[str]:
@@ -102,7 +108,7 @@ def _with_pending_request(conversation: Conversation) -> list[str]:
     clauses = _clauses(conversation.question)
     reply = conversation.question.strip()
     is_answer = len(meanings(reply)) <= 4 and not QUESTION.match(reply)
-    backs_out = _NOT_A_REQUEST.search(reply) or meanings(reply) & (_CHANGING | _READING | {"forget"})
+    backs_out = _BACKS_OUT.search(reply) or meanings(reply) & (_CHANGING | _READING)
     if _ASKING in conversation.previous_reply and is_answer and not backs_out:
         before = _clauses(conversation.previous_question)
         return [f"{clause.rstrip('.?!')} {reply}" for clause in before]
@@ -111,8 +117,11 @@ def _with_pending_request(conversation: Conversation) -> list[str]:
 
 def _calls_for(clauses: list[str], conversation: Conversation, tools: list[Tool]) -> list[Call]:
     calls: list[Call] = []
-    for index, clause in enumerate(clauses):
-        if tool := _choose(clause, conversation, tools):
+    chosen = [_choose(clause, conversation, tools) for clause in clauses]
+    acts = any(tool and tool.changes for tool in chosen)
+    for index, (clause, tool) in enumerate(zip(clauses, chosen, strict=True)):
+        # Beside "refund it", "A1001 arrived cracked" is the reason, not a second request.
+        if tool and (not acts or QUESTION.match(clause) or _REQUEST.search(clause)):
             # "It" is what the message named last before this clause, or else names after it.
             nearby = [*reversed(clauses[:index]), *clauses[index + 1 :]]
             calls += [c for c in _fill(tool, clause, nearby, conversation) if c not in calls]
@@ -129,17 +138,25 @@ def _choose(clause: str, conversation: Conversation, tools: list[Tool]) -> Tool 
         wanted = said | ({"refund"} if "return" in said else set())
         if changing := [tool for tool in tools if tool.changes & wanted]:
             return max(changing, key=lambda t: (len(said & t.name_words), len(said & t.words)))
+    for tool in tools:
+        if tool.name.startswith(("transfer_to", "handoff_to", "hand_off_to")):
+            if (said | kinds_of(said)) & tool.name_words - {"agent"}:
+                return tool
     if not asks and not requests:
         stated = {fact.kind for fact in facts_in(Line("user", clause))}
         if stated - {"order", "note"} or (ids and said <= {"order", "number"} and "my" in clause.lower()):
             return None
     if asks and not ids and is_personal(clause):
         about = asked_about(clause)
+        lists_them = any(about and about <= t.name_words and not t.parameters for t in tools)
         if about <= {"order", "number", "name"} or personal_facts(about, conversation.facts):
-            return None
+            if not lists_them or "number" in about:
+                return None
+        elif about == {"buy"}:
+            said = {"order"}
 
     subject = meanings(" ".join(goods))
-    rest = said - subject
+    rest = said - subject - ({"buy"} if goods else set())
     last_used = [name for name, _ in conversation.calls()[-1:]]
     best, best_score = None, 0.0
     for tool in tools:
@@ -154,7 +171,8 @@ def _choose(clause: str, conversation: Conversation, tools: list[Tool]) -> Tool 
         else:
             is_meant = (fits and not rest) or (fits and shared) or len(shared) > 1
             is_meant = is_meant or (by_name and "order" not in by_name and len(rest) <= 3)
-        score = 2 * len(by_name) + len(shared) + 2 * fits + 0.5 * (tool.name in last_used)
+        score = 2 * len(by_name) + len(shared) + 2 * fits + 0.1 * (tool.name in last_used)
+        score += 0.5 * any(tool.name.startswith(word) for word in content_words(clause.replace("ook up", "ook")))
         if is_meant and score > best_score:
             best, best_score = tool, score
     if best is None and re.match(r"(?i)(and|(what|how) about)\b", clause) and len(rest) <= 2:
