@@ -88,6 +88,9 @@ ORDER_ID = re.compile(
     r"|(?<=order number is ))\d{2,12}\b"
 )
 AMOUNT = re.compile(r"[$€£¥]\d[\d,]{0,12}(?:\.\d+)?|\b\d[\d.,]{0,12} (?:dollars|euros|pounds)\b")
+_SENTENCE_BREAK = re.compile(
+    r"""(?<=[.!?])(?<!\b[A-Z][rs]\.)(?<!e\.g\.)(?:;?\s+|["'], ["']|["']\])|\n"""
+)
 
 
 def stem(word: str) -> str:
@@ -150,7 +153,7 @@ def order_ids(text: str) -> list[str]:
 
 def sentences(text: str) -> list[str]:
     """Sentences and lines, without bullets. Each is cut short, which bounds the cost of a rule."""
-    pieces = re.split(r"(?<=[.!?])(?<!\b[A-Z][rs]\.)(?<!e\.g\.)\s+|\n", text.replace("’", "'"))
+    pieces = _SENTENCE_BREAK.split(text.replace("’", "'"))
     return [short for piece in pieces if (short := piece.strip().lstrip("-*• ")[:400])]
 
 

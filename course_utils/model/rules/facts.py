@@ -12,6 +12,7 @@ from course_utils.model.words import (
     kinds_of,
     meanings,
     order_ids,
+    products,
 )
 
 
@@ -49,12 +50,15 @@ _NAME = r"(?-i:[^\W\d_a-z])[^\W\d_]*(?:['-][^\W\d_]{2,})?"
 _FULL_NAME = rf"((?:(?:Dr|Mr|Ms|Mrs)\.? )?{_NAME}(?: (?!I\b){_NAME}){{0,2}})(?![\w'])"
 _NOT_NAMES = FILLER | set(
     """sorry fine good great back new sure happy sad angry looking done ready interested urgent
-    confused tired vegan vegetarian allergic unknown none null english british american""".split()
+    confused tired vegan vegetarian allergic unknown none null english british american
+    customer user nobody everyone anyone""".split()
 )
 _NAMINGS = {
     "user": rf"\b(?:i am|this is|it's|name's) {_FULL_NAME}|^(?:\w+, )?{_FULL_NAME} here\b"
     r"|\bcall me (\w+)$|^(?:(?:hi|hello|hey)\W+)i am ([^\W\d]+)$",
     "assistant": rf"^(?:hello|hi|nice to meet you|welcome back|thanks|goodbye),? {_FULL_NAME}",
+    "system": rf"(?:^|: ){_FULL_NAME}(?:'s order| (?:asked|wants|ordered|likes|prefers|lives"
+    r"|bought|paid|has order|is allergic))\b",
     "any": rf"\b(?:(?:talking|speaking|chatting) (?:to|with)|call me|{_CUSTOMER}"
     rf"(?: is called| is named| named| is|,|:)) {_FULL_NAME}|(?:我叫|我的名字是)(\w{{1,4}})",
 }
@@ -75,6 +79,7 @@ _PAIR = re.compile(
 _HEADING = re.compile(
     r"(?i)summar|conversation|memor|context|facts|profile|know|note|polic|so far|instruct|error"
 )
+_SHOP_TERMS = meanings("returns refunds shipping opening hours shop time")
 _CLAUSE_BREAK = re.compile(
     r"(?i)(?:[,;:]| and| but| so| because| though)+ (?=(?:i|my|you|your|they|their|he|she|it|the "
     r"(?:customer|user)|what|where|how|can|could|please|thanks|is|do)\b"
@@ -121,7 +126,8 @@ def facts_in(line: Line) -> list[Fact]:
             found += [_order(number) for number in order_ids(clause)]
     if line.role == "system" and not _INSTRUCTION.match(text) or "{" in text:
         found += _pairs(text) if line.role != "tool" else []
-    if all(fact.kind == "order" for fact in found) and _is_note(line, bool(found)):
+    spoken_for = {"order", "name"} if AMOUNT.search(text) else {"order"}
+    if all(fact.kind in spoken_for for fact in found) and _is_note(line, bool(found)):
         heading, colon, rest = line.text.partition(": ")
         note = as_sentence(rest if colon and _HEADING.search(heading) else line.text)
         if line.role == "user" and re.search(r"(?i)\b(i|my|me)\b", note):
@@ -166,7 +172,7 @@ def _statements(role: str, clause: str, continues: bool) -> Iterator[Fact]:
             return
     starts = [found.end() for found in re.finditer(rf"(?i)\b(?:{subject}{_CUSTOMER}|they) ", clause)]
     if role != "user" or continues:  # A stored memory may read "Likes oolong" or "Maya likes it".
-        starts += [0] + [found.end() for found in re.finditer(rf"^{_NAME} (?=\w+s )", clause)]
+        starts += [0] + [found.end() for found in re.finditer(rf"(?:^|: ){_NAME} (?=\w+s )", clause)]
     for start in starts[:4]:
         if habit := _HABIT.match(_first_person(clause[start:], bare=start == 0 and not continues)):
             if not re.search(r"(?i)would (like|love)|\bif\b", clause):
@@ -230,6 +236,8 @@ def _pairs(text: str) -> Iterator[Fact]:
         topic = re.sub(r"(?i)^(the )?(customer|user)('s)? ", "", key.replace("_", " ")).lower()
         value = re.sub(r"""^\[|\]$|(?<!\w)["']|["'](?!\w)""", "", raw).strip(" .")
         if _HEADING.search(key) or value.lower() in ("", "none", "null", "unknown"):
+            continue
+        if meanings(topic) <= _SHOP_TERMS or topic in products(topic):
             continue
         if "order" in meanings(topic) and order_ids(f"order {value}"):
             yield from map(_order, order_ids(f"order {value}"))

@@ -17,6 +17,11 @@ _WRITE = (
     r"(?:create|write|rewrite|extend|update|make|give|produce|generate|provide|revise|merge|fold"
     r"|combine|add|incorporate|maintain|return|output|expand|refresh|draft|compose|shorten)\b"
 )
+_PARAPHRASE = (
+    r"\b(?:shorten|gist|overview|notes|(?:key|main|important) (?:points|facts|details))\b.{0,40}"
+    r"\b(?:conversation|chat|above|so far|messages|history)\b"
+    r"|\bwhat (?:has happened|(?:have|did) we (?:discuss|talk))"
+)
 _OPENING = r"(?:^|[,:] |\b(?:please|now|briefly|concisely|you|is to|then) )"
 _ORDER_TO_SUMMARIZE = re.compile(
     rf"(?i){_OPENING}(?:{_VERB}|{_WRITE}.{{0,80}}\b{_NOUN})|\bsummari[sz](?:er|ation)\b"
@@ -29,7 +34,7 @@ def wants_summary(conversation: Conversation) -> bool:
     own = [line.text for line in latest if not line.pasted]
     if conversation.turn == len(conversation.messages) - 1:
         for text in own:
-            asks = re.search(rf"(?i)\b{_VERB}|\b{_WRITE}.{{0,80}}\b{_NOUN}", text)
+            asks = re.search(rf"(?i)\b{_VERB}|\b{_WRITE}.{{0,80}}\b{_NOUN}|{_PARAPHRASE}", text)
             if asks and not re.search(r"(?i)(summari[sz]e|of) (my |the )?order", text):
                 return True
         # A summary followed by a question is context for that question.
@@ -63,7 +68,7 @@ def summarize(conversation: Conversation) -> str:
     last_named = [number for fact in kept for number in order_ids(_shortened(fact.written))][-1:]
     kept += [fact for fact in latest_order if [fact.value] != last_named]
     written = [_shortened(fact.written) for fact in kept]
-    if not kept and (passage := _passage(conversation)):
+    if not (names or latest_order) and (passage := _passage(conversation)):
         return _shortened(passage)
     if topics := _topics(lines, " ".join(written)):
         written.append(f"They talked about {listed(topics)}.")
@@ -100,7 +105,8 @@ def _topics(lines: list[Line], already_said: str) -> list[str]:
 
 def _passage(conversation: Conversation) -> str | None:
     """The first sentence of a text that is not a conversation, such as a review."""
-    if any(line.role == "assistant" or line.pasted for line in conversation.lines):
+    is_chat = any(line.role == "assistant" or line.pasted for line in conversation.lines)
+    if is_chat or conversation.previous_question or "The customer" in conversation.question:
         return None
     for line in conversation.lines:
         text = line.text

@@ -8,7 +8,7 @@ from course_utils.model.rules.recall import asked_about, best_note, is_personal,
 from course_utils.model.words import as_sentence, listed, meanings, order_ids, products, sentences
 
 STAND_IN = "I am a small rule-based stand-in for a real model, so I cannot help with that."
-_GREETING = re.compile(r"(?i)(hi|hello|hey|good (morning|afternoon|evening)|hola|bonjour)\b|你好")
+_GREETING = re.compile(r"(?i)(say )?(hi|hello|hey|good (morning|afternoon|evening)|hola|bonjour)\b|你好")
 _SMALL_TALK = [
     (r"\b(bye|goodbye|see you|that's all|that is all)\b", "Goodbye, and thank you!"),
     (r"\b(thanks|thank you|cheers)\b", "You're welcome!"),
@@ -30,7 +30,8 @@ _MOST_ANSWERS = 6
 
 def talk(conversation: Conversation, tool_names: list[str]) -> str:
     said = sentences(conversation.question)
-    stated = [fact for text in said for fact in facts_in(Line("user", text))]
+    own = [text for text in said if not re.search(r"(?i)\bthe (customer|user)\b", text)]
+    stated = [fact for text in own for fact in facts_in(Line("user", text))]
     questions = [part for text in said for part in _questions(text)][-_MOST_ANSWERS:]
     parts = []
     if names := [fact.value for fact in stated if fact.kind == "name"]:
@@ -144,6 +145,7 @@ def report_results(conversation: Conversation) -> str:
         for question in _questions(text)
         if is_personal(question) and not order_ids(question)
         for fact in personal_facts(asked_about(question), conversation.facts)[-1:]
+        if fact.kind != "order"
     ]
     greeting = [f"Hello, {name}!" for name in names[-1:]]
     return " ".join(dict.fromkeys([*greeting, *recalled, *reports]))
