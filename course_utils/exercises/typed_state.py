@@ -335,8 +335,13 @@ def _refuses(answer: Answer, order_id: str) -> None:
 
 @build_tracker.criterion("takes only order_id and gives only reply", guard=True)
 def _public_face(answer: Answer) -> None:
-    tracker = _Tracker(answer, ["Leeds"], 2)
-    keys = list(tracker.run("A1002"))
-    expect(keys, ["reply"], "Private keys came back. Give the graph an output schema.")
-    keys = list(tracker.graph.get_input_jsonschema()["properties"])
-    expect(keys, ["order_id"], "A caller can set private keys. Give the graph an input schema.")
+    tracker = _Tracker(answer, [None, "Leeds"], 3)
+    plain = tracker.run("A1002")
+    expect(list(plain), ["reply"], "Private keys came back. Give the graph an output schema.")
+    attempts = len(tracker.steps)
+    others = {key: 99 for key in tracker.graph.builder.channels if key != "order_id"}
+    if tracker.run("A1002", **others) != plain or len(tracker.steps) != attempts:
+        raise Wrong(
+            "A caller changed the run by setting private keys. Give the graph an input schema.",
+            given=describe({"order_id": "A1002", **others}),
+        )

@@ -28,7 +28,7 @@ class ClearSolutions(preprocessors.ClearSolutions):
 
 
 def _uncomment(block: re.Match[str]) -> str:
-    return re.sub(r"(?m)^( *)# ?", r"\1", block[1])
+    return re.sub(r"(?m)^(?: *#$|( *)# ?)", r"\1", block[1])
 
 
 class Stamp(preprocessors.NbGraderPreprocessor):
