@@ -89,7 +89,7 @@ ORDER_ID = re.compile(
 )
 AMOUNT = re.compile(r"[$€£¥]\d[\d,]{0,12}(?:\.\d+)?|\b\d[\d.,]{0,12} (?:dollars|euros|pounds)\b")
 _SENTENCE_BREAK = re.compile(
-    r"""(?<=[.!?])(?<!\b[A-Z][rs]\.)(?<!e\.g\.)(?:;?\s+|["'], ["']|["']\])|\n"""
+    r"""(?<=[.!?])(?<!\b[A-Z][rs]\.)(?<!e\.g\.)(?:;?\s+|["'], (?:'', )*["']|["']\])|\n"""
 )
 
 

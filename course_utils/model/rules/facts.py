@@ -47,7 +47,7 @@ class Fact:
 
 _CUSTOMER = r"(?:the |this )?(?:customer|user)"
 _NAME = r"(?-i:[^\W\d_a-z])[^\W\d_]*(?:['-][^\W\d_]{2,})?"
-_FULL_NAME = rf"((?:(?:Dr|Mr|Ms|Mrs)\.? )?{_NAME}(?: (?!I\b){_NAME}){{0,2}})(?![\w'])"
+_FULL_NAME = rf"((?:(?:Dr|Mr|Ms|Mrs)\.? )?{_NAME}(?: (?!I\b){_NAME}){{0,2}})(?!\w|'(?!s order))"
 _NOT_NAMES = FILLER | set(
     """sorry fine good great back new sure happy sad angry looking done ready interested urgent
     confused tired vegan vegetarian allergic unknown none null english british american
