@@ -28,7 +28,7 @@ _COMMON_ERRORS = {
     ),
     r"object is not callable": "Something that is not a function was called. Give check the name "
     "of your answer, with no brackets after it.",
-    r"BadRequestError: .*tool_call": (
+    r"RequestError: .*tool_call": (
         "The model was sent a tool call without its result, or a result without its call."
     ),
 }

@@ -14,7 +14,7 @@ from langgraph.graph import START, StateGraph
 from langsmith import tracing_context
 from langsmith.utils import tracing_is_enabled
 
-from course_utils import check, hint, solution
+from course_utils import check, hint, offline_model, solution
 from course_utils.checking import Exercise, describe, expect, outline, runner
 from course_utils.errors import CourseError
 from course_utils.notebook_files import RESULT_MIME
@@ -254,3 +254,9 @@ def test_solution_is_the_reference_without_its_markers_or_the_broken_code():
     text = repr(solution("build_checkout"))
     assert 'state.get("gift")' in text
     assert "###" not in text and "sub_total" not in text
+
+
+def test_a_broken_tool_pairing_is_named():
+    orphan = ToolMessage("Shipped.", tool_call_id="call_1")
+    result = check(double, lambda items: offline_model().invoke([orphan]))
+    assert "a result without its call" in result.feedback
