@@ -126,6 +126,9 @@ def _short_hash(text: str) -> str:
 def _complete(request: Request, reply: str | AIMessage, seed: str) -> wire.Completion:
     body = request.body
     text, finish_reason = reply if isinstance(reply, str) else str(reply.text), "stop"
+    stops = body.get("stop") or ()
+    for stop in [stops] if isinstance(stops, str) else stops:
+        text = text.partition(stop)[0]
     limit = body.get("max_completion_tokens")
     if limit and len(tokens := split_tokens(text)) > limit:
         text, finish_reason = "".join(tokens[:limit]), "length"

@@ -113,4 +113,10 @@ class Completion:
         return {"index": 0, **content, "logprobs": None, "finish_reason": finish_reason}
 
     def _envelope(self, kind: str, choices: list[Json]) -> Json:
-        return {"id": self.id, "object": kind, "created": 0, "model": self.model, "choices": choices}
+        return {
+            "id": self.id,
+            "object": kind,
+            "created": 0,
+            "model": self.model,
+            "choices": choices,
+        }

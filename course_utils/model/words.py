@@ -3,21 +3,22 @@
 import re
 from functools import lru_cache
 
-FILLER = frozenset(
-    """a about actually again all already also am an and another any anything are as at be been but
+_FILLER = """
+    a about actually again all already also am an and another any anything are as at be been but
     by can could current currently d did do does doing earlier else for from get give given go got
     had has have he hello her here hey hi him his how i if in into is it its just kind know let ll
     m many may me mention mentioned might mine more most my need no not now of oh ok okay on one
     or our out please re really recall remind right s said say she should so some something sort
     still t tell than thank thanks that the their them then there these they thing this those to
     today told too up us usually ve very want was way we well were what whats when which who why
-    will with would yes yet you your""".split()
-)
+    will with would yes yet you your
+"""
+FILLER = frozenset(_FILLER.split())
 
 # The first word of a line stands for the others.
 _SYNONYMS = """
     where status track tracking whereabouts
-    delivery deliver shipping ship shipped shipment arrive arrival dispatch courier postage
+    delivery deliver shipping ship shipped shipment arrive arrival dispatch courier postage late delayed
     order parcel package
     refund reimburse repay refundable
     price cost pricing total expensive cheap amount
@@ -141,9 +142,13 @@ def kinds_of(labels: set[str]) -> set[str]:
 
 def products(text: str) -> list[str]:
     """The goods that `text` names, in the singular. In "oolong tea" that is oolong."""
-    text = re.sub(r"(?i)\btea (?=pot|kettle|mug|cup|shop)|\b(cup|pot)s? of\b|kettle & leaf", "", text)
+    text = re.sub(
+        r"(?i)\btea (?=pot|kettle|mug|cup|shop)|\b(cup|pot)s? of\b|kettle & leaf", "", text
+    )
     named = [word for word in content_words(text) if "product" in kinds_of({meaning(word)})]
-    found = list(dict.fromkeys(word.removesuffix("s") if word != "rooibos" else word for word in named))
+    found = list(
+        dict.fromkeys(word.removesuffix("s") if word != "rooibos" else word for word in named)
+    )
     return [word for word in found if word != "tea"] or found
 
 

@@ -20,7 +20,7 @@ Schema = dict[str, Any]
 FREE_TEXT = meanings("query question text message reason note fact content summary issue problem")
 FREE_TEXT |= meanings("description topic request details comment task body input subject")
 _GOODS = meanings("product item tea sku")
-_NUMBER_WORDS = "one two three four five six seven eight nine ten".split()
+_NUMBER_WORDS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 
 
 def resolved(schema: Schema, root: Schema) -> Schema:
@@ -41,7 +41,9 @@ def takes_order(name: str) -> bool:
 
 def numbers(text: str) -> list[float]:
     text = re.sub(r"(?<=\d),(?=\d{3})", "", ORDER_ID.sub("", text)).lower()
-    found = re.findall(rf"(?<![\w.])-?\d{{1,15}}(?:\.\d+)?|\b(?:{'|'.join(_NUMBER_WORDS[1:])})\b", text)
+    found = re.findall(
+        rf"(?<![\w.])-?\d{{1,15}}(?:\.\d+)?|\b(?:{'|'.join(_NUMBER_WORDS[1:])})\b", text
+    )
     return [_NUMBER_WORDS.index(n) + 1 if n.isalpha() else float(n) for n in found]
 
 
@@ -98,15 +100,24 @@ def stated_values(name: str, schema: Schema, clause: str, tool_words: set[str]) 
     return [words for words in rest if words and len(words.split()) <= 2]
 
 
-def remembered_value(name: str, schema: Schema, conversation: Conversation) -> Any:
+def remembered_value(name: str, schema: Schema, conversation: Conversation, clause: str) -> Any:
     """The value that the conversation has given the parameter before, as for "refund it"."""
     about = meanings(name)
     if takes_order(name):
-        return as_type(conversation.value_of("order"), schema)
+        # "Refund the teapot" means the order that a teapot was named with.
+        goods = set(products(clause))
+        lines = [line.text for line in conversation.lines] if goods else []
+        ids = [order_ids(text) for text in lines if goods & set(products(text))]
+        paired = [found[0] for found in ids if len(found) == 1]
+        return as_type(paired[-1] if paired else conversation.value_of("order"), schema)
     if "enum" in schema:
         return None
     if about & _GOODS:
-        said = (products(line.text) for line in reversed(conversation.lines) if line.role != "system")
+        if re.search(r"(?i)\bwhat (do|else)\b", clause):
+            return None
+        said = (
+            products(line.text) for line in reversed(conversation.lines) if line.role != "system"
+        )
         return next((goods[-1] for goods in said if goods), None)
     if facts := personal_facts(about - meanings("user customer") or {"name"}, conversation.facts):
         return as_type(facts[-1].value, schema)

@@ -48,11 +48,12 @@ class Fact:
 _CUSTOMER = r"(?:the |this )?(?:customer|user)"
 _NAME = r"(?-i:[^\W\d_a-z])[^\W\d_]*(?:['-][^\W\d_]{2,})?"
 _FULL_NAME = rf"((?:(?:Dr|Mr|Ms|Mrs)\.? )?{_NAME}(?: (?!I\b){_NAME}){{0,2}})(?!\w|'(?!s order))"
-_NOT_NAMES = FILLER | set(
-    """sorry fine good great back new sure happy sad angry looking done ready interested urgent
-    confused tired vegan vegetarian allergic unknown none null english british american
-    customer user nobody everyone anyone""".split()
-)
+_NO_NAME = """
+    sorry fine good great back new sure happy sad angry looking done ready interested urgent
+    confused tired vegan vegetarian allergic unknown none null english british american customer
+    user nobody everyone anyone
+"""
+_NOT_NAMES = FILLER | set(_NO_NAME.split())
 _NAMINGS = {
     "user": rf"\b(?:i am|this is|it's|name's) {_FULL_NAME}|^(?:\w+, )?{_FULL_NAME} here\b"
     r"|\bcall me (\w+)$|^(?:(?:hi|hello|hey)\W+)i am ([^\W\d]+)$",
@@ -82,7 +83,7 @@ _HEADING = re.compile(
 _SHOP_TERMS = meanings("returns refunds shipping opening hours shop time")
 _CLAUSE_BREAK = re.compile(
     r"(?i)(?:[,;:]| and| but| so| because| though)+ (?=(?:i|my|you|your|they|their|he|she|it|the "
-    r"(?:customer|user)|what|where|how|can|could|please|thanks|is|do)\b"
+    r"(?:customer|user|\w+ is|\w+ was)|what|where|how|can|could|please|thanks|is|do)\b"
     r"|(?:live|like|love|prefer|work|hate|has|have|am)s? )"
 )
 QUESTION = re.compile(
@@ -126,8 +127,9 @@ def facts_in(line: Line) -> list[Fact]:
             found += [_order(number) for number in order_ids(clause)]
     if line.role == "system" and not _INSTRUCTION.match(text) or "{" in text:
         found += _pairs(text) if line.role != "tool" else []
-    spoken_for = {"order", "name"} if AMOUNT.search(text) else {"order"}
-    if all(fact.kind in spoken_for for fact in found) and _is_note(line, bool(found)):
+    captured = " ".join(fact.told for fact in found)
+    has_more = any(amount not in captured for amount in AMOUNT.findall(text))
+    if (has_more or all(fact.kind == "order" for fact in found)) and _is_note(line, bool(found)):
         heading, colon, rest = line.text.partition(": ")
         note = as_sentence(rest if colon and _HEADING.search(heading) else line.text)
         if line.role == "user" and re.search(r"(?i)\b(i|my|me)\b", note):
@@ -142,7 +144,10 @@ def _is_note(line: Line, names_order: bool) -> bool:
     if re.search(r"(?i)(has order|order( number| id)? is) \S+$|talked about", line.text):
         return False
     if line.role == "user":
-        return bool(AMOUNT.search(line.text) or re.search(r"(?i)\b(is|it's|are|was|were|arrived|came)\b", line.text))
+        return bool(
+            AMOUNT.search(line.text)
+            or re.search(r"(?i)\b(is|it's|are|was|were|arrived|came)\b", line.text)
+        )
     if line.role == "assistant":
         is_report = not re.search(r"(?i)\b(i|you|your)\b", line.text)
         return is_report and (names_order or bool(AMOUNT.search(line.text)))
@@ -170,14 +175,21 @@ def _statements(role: str, clause: str, continues: bool) -> Iterator[Fact]:
         if not order_ids(topic) and "order" not in meanings(topic):
             yield _attribute(topic, value, verb or "is")
             return
-    starts = [found.end() for found in re.finditer(rf"(?i)\b(?:{subject}{_CUSTOMER}|they) ", clause)]
+    starts = [
+        found.end() for found in re.finditer(rf"(?i)\b(?:{subject}{_CUSTOMER}|they) ", clause)
+    ]
     if role != "user" or continues:  # A stored memory may read "Likes oolong" or "Maya likes it".
-        starts += [0] + [found.end() for found in re.finditer(rf"(?:^|: ){_NAME} (?=\w+s )", clause)]
+        starts += [0] + [
+            found.end() for found in re.finditer(rf"(?:^|: ){_NAME} (?=\w+s )", clause)
+        ]
     for start in starts[:4]:
         if habit := _HABIT.match(_first_person(clause[start:], bare=start == 0 and not continues)):
             if not re.search(r"(?i)would (like|love)|\bif\b", clause):
                 yield from _habit(*habit.groups())
             return
+    if role == "user" and (kept := re.search(r"(?i)\b(?:remember|note) that (.+)", clause)):
+        told, written = (as_sentence(_reworded(kept[1], who)) for who in (0, 1))
+        yield Fact("habit", "note", kept[1], told, written)
 
 
 def _first_person(predicate: str, bare: bool) -> str:
@@ -188,7 +200,9 @@ def _first_person(predicate: str, bare: bool) -> str:
         return f"am {verb} {rest}"
     if bare and not verb.endswith("s"):
         return ""
-    return f"{_BASE.get(verb, verb if verb in ('was', 'always') else verb.removesuffix('s'))} {rest}"
+    return (
+        f"{_BASE.get(verb, verb if verb in ('was', 'always') else verb.removesuffix('s'))} {rest}"
+    )
 
 
 def _trimmed(value: str) -> str:

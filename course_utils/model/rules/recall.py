@@ -11,7 +11,9 @@ _INCIDENTAL = meanings("remember best ask talk first last latest customer user")
 def is_personal(question: str) -> bool:
     """Whether the customer asks about something that only they can have told the model."""
     about_self = r"(?i)\b(my|mine|(about|for|contact|reach) me|(do|did|am|was|have) i|(what|where|who|which \w+) i)\b"
-    return bool(re.search(about_self, question)) and not re.search(r"(?i)\bhow do i\b", question)
+    return bool(re.search(about_self, question)) and not re.search(
+        r"(?i)\bhow do i\b(?!.* my )", question
+    )
 
 
 def asked_about(question: str) -> set[str]:

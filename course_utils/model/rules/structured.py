@@ -27,8 +27,11 @@ from course_utils.model.words import (
 )
 
 _MEMORIES = meanings("memories facts notes details content text statement")
-_CATCH_ALL = meanings("other general none unknown neutral chat chitchat smalltalk normal medium")
+_CATCH_ALL = meanings(
+    "other general fact none unknown neutral chat chitchat smalltalk normal medium"
+)
 _VAGUE = meanings("customer user needs wants is has new known list")
+_CATEGORIES = ("tea", "teaware", "appliances")
 _EMPTY = {"string": "", "integer": 0, "number": 0, "boolean": False}
 _DEEPEST = 5  # A schema may refer to itself.
 
@@ -48,6 +51,20 @@ def schema_in_prompt(conversation: Conversation) -> Schema:
     return {"type": "object", "properties": fields}
 
 
+def _by_topic(facts: list[Fact]) -> dict[str, str]:
+    """Each value under what it is: a liking for oolong under "tea", a home under "location"."""
+    filed = {}
+    for fact in facts:
+        topic = fact.topic.removeprefix("am ")
+        if fact.kind == "habit" and "like" in meanings(topic):
+            kinds = kinds_of(meanings(fact.value))
+            topic = next((k for k in (*_CATEGORIES, "contact") if meanings(k) <= kinds), "likes")
+        elif fact.kind == "habit" and "live" in meanings(topic):
+            topic = "location"
+        filed[topic.replace(" ", "_")] = fact.value
+    return filed
+
+
 class _Filler:
     def __init__(self, root: Schema, conversation: Conversation) -> None:
         self.root, self.conversation = root, conversation
@@ -58,7 +75,7 @@ class _Filler:
     def record(self, schema: Schema, fact: Fact | None, depth: int) -> dict[str, Any]:
         """An object about the whole conversation or, as an item of a list, about one fact."""
         if not schema.get("properties"):
-            return {known.topic.replace(" ", "_"): known.value for known in self.facts}
+            return _by_topic(self.facts)
         filled = {}
         for name, written in schema["properties"].items():
             field = resolved(written, self.root)
@@ -82,6 +99,8 @@ class _Filler:
         text = fact.written if fact else self.text
         if "enum" in field:
             return self.choice(field, text)
+        if kind == "object" and about and not field.get("properties"):
+            return _by_topic(self.known(about, field) or self.facts)
         if kind == "object":
             return self.record(field, fact, depth + 1)
         if kind == "array":
@@ -92,7 +111,9 @@ class _Filler:
             found = self.known(about, field) if about != {"price"} else []
             amounts = AMOUNT.findall(text) if about & {"price", "pay"} else numbers(text)
             number = as_type(found[-1].value if found else next(iter(amounts), None), field)
-            fits = number is not None and field.get("minimum", number) <= number <= field.get("maximum", number)
+            fits = number is not None and field.get("minimum", number) <= number <= field.get(
+                "maximum", number
+            )
             return number if fits else None
         if fact:
             if about & meanings("key topic kind category type"):
@@ -103,17 +124,25 @@ class _Filler:
         if about & meanings("answer reply response"):
             conversation = self.conversation
             return report_results(conversation) if conversation.results else talk(conversation, [])
+        if about <= {"product", "item", "name"} and about - {"name"} and (goods := products(text)):
+            return goods[-1]
         if found := self.known(about or {"name"}, field):
+            kinds = kinds_of(meanings(found[-1].value)) & meanings(" ".join(_CATEGORIES))
+            if "category" in about and (named := [c for c in _CATEGORIES if meanings(c) <= kinds]):
+                return named[0]
             return found[-1].value
         if about & _MEMORIES and self.facts:
             return self.facts[-1].written
         if about & (FREE_TEXT | meanings("reasoning explanation")):
             return text[:400]
-        return None if "like" in about else remembered_value(name, field, self.conversation)
+        return None if "like" in about else remembered_value(name, field, self.conversation, text)
 
     def known(self, about: set[str], field: Schema) -> list[Fact]:
         """The facts that a field's name asks for or, failing that, the name in part."""
-        for wanted in (about, about & {"like", "dislike", "allergy", "live"} if about <= _GENERAL else set()):
+        for wanted in (
+            about,
+            about & {"like", "dislike", "allergy", "live"} if about <= _GENERAL else set(),
+        ):
             if found := personal_facts(wanted, self.facts):
                 return found
         return []
@@ -132,7 +161,7 @@ class _Filler:
         elif about & meanings("questions tasks steps queries requests"):
             values = sentences(self.text)
         else:
-            values = [fact.value for fact in facts]
+            values = [part for fact in facts for part in re.split(r",? and |, ", fact.value)]
         return [value for v in values if (value := as_type(v, item)) is not None]
 
     def choice(self, field: Schema, text: str) -> Any:
@@ -141,6 +170,7 @@ class _Filler:
 
     def support(self, option: Any, field: Schema, text: str) -> float:
         """How well `text` fits an option's name, and what the prompt or field says about it."""
+        text = re.sub(r"(?i)(?:\bnot|n't) (?:very )?(?:good|happy|great|work\w*)", " bad ", text)
         said = meanings(text) | ({"order"} if order_ids(text) else set())
         own = meanings(str(option))
         system = [line.text for line in self.conversation.lines if line.role == "system"]
@@ -149,9 +179,17 @@ class _Filler:
         for part in re.split(r"[\n;.]|, (?=(?:or |and )?\W?\w+\W? (?:for|if|when)\b)", guide):
             named = [o for o in field.get("enum", [option]) if str(o).lower() in part.lower()]
             if named and min(named, key=lambda o: part.lower().find(str(o).lower())) == option:
-                explained |= meanings(part) if len(named) < max(2, len(field.get("enum", ()))) else set()
+                explained |= (
+                    meanings(part) if len(named) < max(2, len(field.get("enum", ()))) else set()
+                )
         wider = kinds_of(said) | ({"product"} if said & {"stock", "price"} else set())
-        wider |= {"negative"} if "broken" in said else {"positive"} if "like" in said else set()
+        wider |= (
+            {"negative"}
+            if said & {"broken", "dislike"}
+            else {"positive"}
+            if "like" in said
+            else set()
+        )
         # "Refund my order" is about the refund: nearly every message names an order.
         direct = sum(2 if word == "order" else 4 for word in said & own)
         return direct + 1.5 * len(said & explained - own) + len(wider & (own | explained))

@@ -8,19 +8,26 @@ from course_utils.model.rules.recall import asked_about, best_note, is_personal,
 from course_utils.model.words import as_sentence, listed, meanings, order_ids, products, sentences
 
 STAND_IN = "I am a small rule-based stand-in for a real model, so I cannot help with that."
-_GREETING = re.compile(r"(?i)(say )?(hi|hello|hey|good (morning|afternoon|evening)|hola|bonjour)\b|你好")
+_GREETING = re.compile(
+    r"(?i)(say )?(hi|hello|hey|good (morning|afternoon|evening)|hola|bonjour)\b|你好"
+)
 _SMALL_TALK = [
     (r"\b(bye|goodbye|see you|that's all|that is all)\b", "Goodbye, and thank you!"),
     (r"\b(thanks|thank you|cheers)\b", "You're welcome!"),
     (r"^(please )?(don't|do not)\b", "All right, I won't."),
     (r"\b(a|some) (question|problem)s?\b|\bneed (some )?help\b", "Of course. Tell me more."),
     (r"\bhow are you\b", "Very well, thank you. How can I help?"),
-    (r"^(ok|okay|yes|no|sure|great|fine|good|perfect|never mind)\b[\w ,]{0,12}\W*$", "All right."),
+    (
+        r"^(ok|okay|yes|no|sure|great|fine|good|perfect|never mind|sounds)\b[\w ,]{0,12}\W*$",
+        "All right.",
+    ),
 ]
 _REFUSAL = re.compile(
     r"(?i)\b(rejected|declined|denied|refused|not (approved|allowed|authori[sz]ed|permitted))\b"
 )
-_ERROR = re.compile(r"(?i)^\W*(\w*(error|exception)|failed)\b|\b(timed out|there is no|not found)\b")
+_ERROR = re.compile(
+    r"(?i)^\W*(\w*(error|exception)|failed)\b|\b(timed out|there is no|not found)\b"
+)
 _ACTIONS = meanings("refund cancel return exchange buy")
 _ADVICE = re.compile(r"(?i)\b(recommend|suggest|should i (buy|try|get|order|drink))")
 _THIRD = re.compile(r"(?i)\b(the (customer|user)|their|they)\b")
@@ -67,7 +74,9 @@ def talk(conversation: Conversation, tool_names: list[str]) -> str:
 
 def _questions(sentence: str) -> list[str]:
     """Each thing that a sentence asks: "What is my name and my order number?" asks two."""
-    parts = re.split(r"(?i)(?:,| and|, and) (?=my |what|where|which|who|how|when|do |can )", sentence)
+    parts = re.split(
+        r"(?i)(?:,| and|, and) (?=my |what|where|which|who|how|when|do |can )", sentence
+    )
     for index, part in enumerate(parts):
         if QUESTION.match(part) or _ADVICE.search(part) or " to know " in part:
             asked = parts[index:]
@@ -89,7 +98,9 @@ def _answer(question: str, facts: list[Fact], conversation: Conversation, tools:
         known = [fact.told for fact in facts if fact.kind == "name"]
         known += [fact.told for fact in facts if fact.kind not in ("name", "note")][-_MOST_ANSWERS:]
         return " ".join(known) or "I don't know anything about you yet."
-    if re.search(r"(?i)\b(who|what) are you\b|your name|who am i (talk|speak)|(what|which) shop", question):
+    if re.search(
+        r"(?i)\b(who|what) are you\b|your name|who am i (talk|speak)|(what|which) shop", question
+    ):
         prompt = [text for role, text, _ in conversation.lines if role == "system"]
         roles = [text.removeprefix("You are ") for text in prompt if text.startswith("You are ")]
         return as_sentence(f"I am {[*roles, 'a small rule-based stand-in for a real model'][0]}")
@@ -98,7 +109,10 @@ def _answer(question: str, facts: list[Fact], conversation: Conversation, tools:
         if liked:
             return f"{liked[-1].told[:-1]}, so I suggest that."
         return "I don't know what you like, so I cannot suggest anything yet."
-    if re.search(r"(?i)what did i (just |first )?(say|ask)\W*(first\W*)?$|my \w+ (message|question)", question):
+    if re.search(
+        r"(?i)what did i (just |first )?(say|ask)\W*(first\W*)?$|my \w+ (message|question)",
+        question,
+    ):
         before = [text for role, text, _ in conversation.lines if role == "user"]
         before = before[: -len(sentences(conversation.question))]
         if before:
@@ -123,7 +137,10 @@ def _answer(question: str, facts: list[Fact], conversation: Conversation, tools:
         if number:
             return f"I don't know. I have no way to look that up for order {number}."
         return "I don't know which order is yours."
-    if owned := re.search(r"(?i)(?:^|(?:what|when|who)(?:'s| is| was| are| were) |(?:know|remember|me) )my ([\w' -]{1,40}?)(?: is| again)?\W*$", question):
+    if owned := re.search(
+        r"(?i)(?:^|(?:what|when|who)(?:'s| is| was| are| were) |(?:know|remember|me) )my ([\w' -]{1,40}?)(?: is| again)?\W*$",
+        question,
+    ):
         return f"I don't know your {owned[1]}."
     if is_personal(question) and not re.match(r"(?i)(can|could|will|would) ", question):
         return "I don't know. It is not in the messages that I can see."
@@ -156,7 +173,9 @@ def _report(result: str, question: str) -> str:
         result = ", ".join(f"{key.replace('_', ' ')}: {value}" for key, value in fields.items())
     if failed(result):
         # ToolNode wraps an exception as "Error: Kind('text')\n Please fix your mistakes."
-        reason = re.sub(r"(?i)^(\w*(error|exception): )+|\s?Please fix (your|the) .*", "", result[:400])
+        reason = re.sub(
+            r"(?i)^(\w*(error|exception): )+|\s?Please fix (your|the) .*", "", result[:400]
+        )
         reason = re.sub(r"""(?s)^\w+\((["'])(.*)\1\)$""", r"\2", reason.strip())
         opening = "I could not do that" if _REFUSAL.search(reason) else "that did not work"
         return f"Sorry, {opening}. {as_sentence(' '.join(sentences(reason)[:2]))}"

@@ -17,7 +17,16 @@ from course_utils.model.rules.conversation import Conversation
 from course_utils.model.rules.facts import QUESTION, Line, facts_in
 from course_utils.model.rules.recall import asked_about, best_note, is_personal, personal_facts
 from course_utils.model.rules.talk import failed
-from course_utils.model.words import ORDER_ID, content_words, kinds_of, listed, meanings, order_ids, products, sentences
+from course_utils.model.words import (
+    ORDER_ID,
+    content_words,
+    kinds_of,
+    listed,
+    meanings,
+    order_ids,
+    products,
+    sentences,
+)
 
 _CHANGES = (
     "refund cancel delete remove send update change set save remember create book pay charge place "
@@ -34,11 +43,13 @@ _CLAUSE_BREAK = re.compile(
 _REQUEST = re.compile(
     rf"(?i)^(?:(?:ok|okay|yes|now|then|and|also|just|actually|so|hi)\W+)*(?:{_VERBS}|issue|process|make)\b"
     r"|\b(?:please|want|need|d like|go ahead|give me|let's|(?:can|could|will|would) you"
-    r"|(?:can|could|may) i (?:get|have))\b"
+    r"|(?:can|could|may) i (?:get|have)(?=.*(?:\d{3}|\b(?:it|this|that|my)\b)| an? \w+\W*$))\b"
 )
 _NOT_A_REQUEST = re.compile(
-    r"(?i)\b(?:if|whether|unless|policy|policies|status|eligible|refundable|maybe|later|yet)\b"
+    r"(?i)\b(?:if|whether|unless|policy|policies|rules|terms|status|eligible|refundable|refunds|maybe"
+    r"|later|yet|orders\?)(?!\w)"
     r"|(?:\b(?:not|no|never|without|dont|how|why|what|when|know|explain|about|might|check|tell"
+    r"|show|find|look|track|see|confirm|list|help with|question|info\w*|think\w*|wonder\w*"
     rf"|rather than|instead of|thanks for|thank you for)\b|n't).*\b(?:{_CHANGE_VERBS}|money back)"
 )
 _BACKS_OUT = re.compile(r"(?i)\b(?:not?|never|dont|forget|thanks|later|bye)\b|n't")
@@ -72,7 +83,9 @@ class Call:
     missing: list[str] = field(default_factory=list)
 
     def question(self) -> str:
-        names = [re.sub(r"^order( id)?$", "order number", n.replace("_", " ")) for n in self.missing]
+        names = [
+            re.sub(r"^order( id)?$", "order number", n.replace("_", " ")) for n in self.missing
+        ]
         return f"{_ASKING}{listed(names)}?"
 
 
@@ -144,7 +157,9 @@ def _choose(clause: str, conversation: Conversation, tools: list[Tool]) -> Tool 
                 return tool
     if not asks and not requests:
         stated = {fact.kind for fact in facts_in(Line("user", clause))}
-        if stated - {"order", "note"} or (ids and said <= {"order", "number"} and "my" in clause.lower()):
+        if stated - {"order", "note"} or (
+            ids and said <= {"order", "number"} and "my" in clause.lower()
+        ):
             return None
     if asks and not ids and is_personal(clause):
         about = asked_about(clause)
@@ -156,23 +171,29 @@ def _choose(clause: str, conversation: Conversation, tools: list[Tool]) -> Tool 
             said = {"order"}
 
     subject = meanings(" ".join(goods))
-    rest = said - subject - ({"buy"} if goods else set())
+    rest = {word for word in said if not word.isdigit()} - subject - ({"buy"} if goods else set())
     last_used = [name for name, _ in conversation.calls()[-1:]]
     best, best_score = None, 0.0
     for tool in tools:
         fits = bool(ids and any(map(takes_order, tool.parameters))) or bool(
-            goods and tool.words & {"product", "item"} and not any(map(takes_order, tool.parameters))
+            goods
+            and tool.words & {"product", "item"}
+            and not any(map(takes_order, tool.parameters))
         )
         by_name, shared = rest & tool.name_words, rest & tool.words
         if tool.changes or ("policy" in said and "policy" not in tool.words):
             continue
         if asks or requests:
-            is_meant = by_name or (fits and (ids or shared or not rest)) or 2 * len(shared) > len(rest)
+            is_meant = (
+                by_name or (fits and (ids or shared or not rest)) or 2 * len(shared) > len(rest)
+            )
         else:
             is_meant = (fits and not rest) or (fits and shared) or len(shared) > 1
             is_meant = is_meant or (by_name and "order" not in by_name and len(rest) <= 3)
         score = 2 * len(by_name) + len(shared) + 2 * fits + 0.1 * (tool.name in last_used)
-        score += 0.5 * any(tool.name.startswith(word) for word in content_words(clause.replace("ook up", "ook")))
+        score += 0.5 * any(
+            tool.name.startswith(word) for word in content_words(clause.replace("ook up", "ook"))
+        )
         if is_meant and score > best_score:
             best, best_score = tool, score
     if best is None and re.match(r"(?i)(and|(what|how) about)\b", clause) and len(rest) <= 2:
@@ -199,16 +220,26 @@ def _fill(tool: Tool, clause: str, nearby: list[str], conversation: Conversation
         if meanings(name) & FREE_TEXT and values == [clause] and tool.changes:
             values = [conversation.question[:400]]
         if not values and takes_order(name):
-            values = next(filter(None, (stated_values(name, single, c, set()) for c in nearby if order_ids(c))), [])
+            values = next(
+                filter(
+                    None, (stated_values(name, single, c, set()) for c in nearby if order_ids(c))
+                ),
+                [],
+            )
         # Two parameters of one type, as in add(a, b), take the values in turn.
         for value in taken:
             if value in values:
                 values.remove(value)
         if not values and name in required:
-            remembered = remembered_value(name, single, conversation)
+            remembered = remembered_value(name, single, conversation, clause)
             values = [] if remembered is None else [remembered]
         is_guess = single.get("type") == "string" and "enum" not in single and not takes_order(name)
-        if values and (name in required or not is_guess or len(tool.parameters) == 1 or meanings(name) & FREE_TEXT):
+        if values and (
+            name in required
+            or not is_guess
+            or len(tool.parameters) == 1
+            or meanings(name) & FREE_TEXT
+        ):
             taken += values[:1]
             options[name] = [values] if is_list else values
     missing = [name for name in required if name not in options]
