@@ -56,9 +56,11 @@ class Exercise:
     ) -> Callable[[Judge], Judge]:
         """Register `judge(answer, **case)`, sync or async, which raises `Wrong` or returns.
 
-        It gets its own deep copy of each example and of `count` generated cases. A guard is
-        something that doing nothing achieves, such as leaving an argument unchanged, so it
-        earns its points only when a criterion that is not a guard passes too.
+        It gets its own deep copy of each example and of `count` generated cases. The feedback
+        shows a failing case, without the keys that start with an underscore.
+
+        A guard is something that doing nothing achieves, such as leaving an argument unchanged,
+        so it earns its points only when a criterion that is not a guard passes too.
         """
 
         def register(judge: Judge) -> Judge:

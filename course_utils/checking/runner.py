@@ -72,7 +72,8 @@ def _judge(
 
 
 def _given(exercise: Exercise, case: Case) -> str:
-    return "\n".join(f"{name} = {exercise.show(value)}" for name, value in case.items())
+    shown = (name for name in case if not name.startswith("_"))
+    return "\n".join(f"{name} = {exercise.show(case[name])}" for name in shown)
 
 
 def _try_case(criterion: Criterion, answer: Any, case: Case) -> None:

@@ -1,0 +1,78 @@
+"""Judging a stream: what it yields, and that it holds nothing back."""
+
+import asyncio
+import inspect
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+
+from course_utils.checking.describe import describe
+from course_utils.checking.expectations import Wrong
+
+# Turns of the event loop, not a deadline, so a busy machine cannot fail a right answer.
+# The slow turns are for an answer that sleeps, or uses a thread.
+_PAUSES = [0.0] * 50 + [0.005] * 120
+
+
+async def comes_true(condition: Callable[[], object]) -> bool:
+    """Stand still, and let everything else run, until `condition` holds or plainly never will."""
+    for pause in _PAUSES:
+        if condition():
+            return True
+        await asyncio.sleep(pause)
+    return False
+
+
+class Reader:
+    """Reads an answer's stream, while the source of that stream waits for each item to arrive."""
+
+    def __init__(self) -> None:
+        self.got: list[Any] = []
+        self.held_back = False
+        self._due = 0
+
+    async def read(self, stream: Any) -> list[Any]:
+        if inspect.iscoroutine(stream):
+            await stream  # A stub is a coroutine too, and must get to raise its error.
+            raise Wrong("This async def has no yield, so it is a coroutine and not a generator.")
+        if inspect.isgenerator(stream):
+            raise Wrong("This is an ordinary generator. Write it with async def and async for.")
+        if not hasattr(stream, "__aiter__"):
+            raise Wrong("Your answer must be an async generator.", got=describe(stream))
+        async for item in stream:
+            self.got.append(item)
+        return self.got
+
+    async def await_next(self) -> None:
+        """For the source to call when it has given the answer one more thing to yield."""
+        self._due += 1
+        if not self.held_back:
+            self.held_back = not await comes_true(lambda: len(self.got) >= self._due)
+
+
+class PiecesModel(BaseChatModel):
+    """Streams exactly these pieces. When async, it awaits `after_piece` after each with text."""
+
+    pieces: list[str]
+    after_piece: Callable[[], Awaitable[object]] = lambda: asyncio.sleep(0)
+
+    @property
+    def _llm_type(self) -> str:
+        return "pieces"
+
+    def _generate(self, *args: Any, **kwargs: Any) -> ChatResult:
+        return ChatResult(generations=[ChatGeneration(message=AIMessage("".join(self.pieces)))])
+
+    def _stream(self, *args: Any, **kwargs: Any) -> Iterator[ChatGenerationChunk]:
+        # A provider opens with an empty chunk, too.
+        for piece in ["", *self.pieces]:
+            yield ChatGenerationChunk(message=AIMessageChunk(piece))
+
+    async def _astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[ChatGenerationChunk]:
+        for chunk in self._stream():
+            yield chunk
+            if chunk.text:
+                await self.after_piece()
