@@ -1,0 +1,51 @@
+"""Pays once, before any kernel is forked, what each would pay on first use."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from langchain_core.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
+
+import course_utils
+from course_utils.exercises import find_exercise
+
+
+def load(imports: list[str], exercises: list[str]) -> None:
+    """What fails here fails again in the cell that needs it, where it is reported."""
+    for statement in imports:
+        with suppress(Exception):
+            exec(statement, {})
+    for exercise in exercises:
+        with suppress(Exception):
+            find_exercise(exercise)
+
+
+def rehearse() -> None:
+    """Run a small agent each way, which builds the schemas and imports that libraries put off."""
+
+    @tool
+    def look_up(order: str) -> str:
+        """Look up an order."""
+        return order
+
+    model = course_utils.offline_model().bind_tools([look_up])
+    builder = StateGraph(MessagesState)
+    builder.add_node("agent", lambda state: {"messages": [model.invoke(state["messages"])]})
+    builder.add_node("tools", ToolNode([look_up]))
+    builder.add_edge(START, "agent")
+    builder.add_conditional_edges("agent", tools_condition)
+    graph: Any = builder.compile(InMemorySaver())
+    inputs = {"messages": [("user", "Look up order A1001.")]}
+    config = {"configurable": {"thread_id": "rehearsal"}}
+
+    async def stream() -> None:
+        await model.ainvoke("Hello")
+        async for _ in graph.astream_events(inputs, config, version="v2"):
+            pass
+
+    graph.invoke(inputs, config)
+    list(graph.stream(inputs, config, stream_mode="messages"))
+    asyncio.run(stream())

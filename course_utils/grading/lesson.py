@@ -1,0 +1,65 @@
+"""A lesson as the instructor released it: what submissions are repaired against."""
+
+import re
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+
+from nbgrader.api import Gradebook
+from nbgrader.api import Notebook as RecordedNotebook
+from nbgrader.coursedir import CourseDirectory
+
+from course_utils.errors import CourseError
+from course_utils.notebook_files import Cell, Notebook, grade_id, read_notebook
+
+CHECK_CALL = re.compile(r"""check\(\s*["'](\w+)["'],\s*[\w.]+,?\s*\)""")
+
+
+@dataclass(frozen=True)
+class Lesson:
+    name: str
+    released: Notebook
+    # The released cells, with the gradebook's points and with the hidden tests back in.
+    cells: list[Cell]
+
+
+def role(cell: Cell) -> str | None:
+    """`answer`, `test`, or `locked` for nbgrader's other cells. None for an ordinary cell."""
+    if not grade_id(cell):
+        return None
+    marks = cell["metadata"]["nbgrader"]
+    return "answer" if marks.get("solution") else "test" if marks.get("grade") else "locked"
+
+
+def is_graded(cell: Cell) -> bool:
+    return bool(cell["metadata"].get("nbgrader", {}).get("grade"))
+
+
+def points(cell: Cell) -> float:
+    return float(cell["metadata"]["nbgrader"]["points"])
+
+
+def load_lessons(course: CourseDirectory, module: str) -> list[Lesson]:
+    folder = Path(course.format_path(course.release_directory, ".", module))
+    with Gradebook(course.db_url, course.course_id) as gradebook:
+        recorded = gradebook.find_assignment(module).notebooks
+        return [_load(folder / f"{notebook.name}.ipynb", notebook) for notebook in recorded]
+
+
+def _load(path: Path, recorded: RecordedNotebook) -> Lesson:
+    mend = f"Run `nbgrader generate_assignment {path.parent.name} --force`."
+    if not path.is_file():
+        raise CourseError(f"Grading compares each submission with {path}, which is gone. {mend}")
+    released = read_notebook(path)
+    cells = deepcopy(released["cells"])
+    sources = {cell.name: cell for cell in recorded.source_cells}
+    most = {cell.name: cell.max_score for cell in recorded.grade_cells}
+    if sorted(grade_id(cell) or "" for cell in cells if role(cell)) != sorted(sources):
+        raise CourseError(f"{path} does not have the cells that the gradebook records. {mend}")
+    for cell in cells:
+        if (name := grade_id(cell)) in sources:
+            cell["source"] = sources[name].source
+            cell["metadata"]["nbgrader"]["checksum"] = sources[name].checksum
+        if name in most:
+            cell["metadata"]["nbgrader"]["points"] = most[name]
+    return Lesson(recorded.name, released, cells)

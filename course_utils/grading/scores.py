@@ -1,0 +1,54 @@
+"""Writes a graded notebook into nbgrader's gradebook, leaving manual scores and comments alone."""
+
+from typing import Any
+
+import nbformat
+from nbgrader.api import Comment, Grade, Gradebook, SubmittedAssignment, SubmittedNotebook
+from nbgrader.preprocessors import AssignLatePenalties
+from nbgrader.utils import compute_checksum
+from traitlets.config import Config
+
+from course_utils.grading.execution import score
+from course_utils.grading.lesson import is_graded, role
+from course_utils.notebook_files import Notebook, grade_id
+
+
+def save_scores(
+    gradebook: Gradebook, submission: SubmittedAssignment, notebook: Notebook, config: Config
+) -> None:
+    """What nbgrader's SaveAutoGrades and AssignLatePenalties do, for the caller to commit."""
+    name = notebook["metadata"]["lgcourse"]["lesson"]
+    lesson = next(it for it in submission.assignment.notebooks if it.name == name)
+    row = (
+        gradebook.db.query(SubmittedNotebook)
+        .filter_by(notebook_id=lesson.id, assignment_id=submission.id)
+        .one()
+    )
+
+    def rows(table: Any, cells: list[Any]) -> dict[str, Any]:
+        # Naming the cells lets the database use its index, so a large class is no slower.
+        names = {cell.id: cell.name for cell in cells}
+        query = gradebook.db.query(table).filter(table.cell_id.in_(names))
+        return {names[it.cell_id]: it for it in query.filter(table.notebook_id == row.id)}
+
+    grades, comments = rows(Grade, lesson.grade_cells), rows(Comment, lesson.solution_cells)
+    for cell in notebook["cells"]:
+        if is_graded(cell):
+            grade = grades[grade_id(cell) or ""]
+            grade.auto_score = score(cell)
+            grade.needs_manual_grade = grade.auto_score is None or grade.manual_score is not None
+        if role(cell) == "answer":
+            checksum = compute_checksum(nbformat.from_dict(cell))
+            untouched = checksum == cell["metadata"]["nbgrader"]["checksum"]
+            comments[grade_id(cell) or ""].auto_comment = "No response." if untouched else None
+    row.late_submission_penalty = None
+    if (late := submission.total_seconds_late) > 0:
+        gradebook.db.flush()
+        gradebook.db.expire(row)
+        penalties = AssignLatePenalties(config=config)
+        penalties.init_plugin()
+        penalty = penalties.plugin_inst.late_submission_penalty(
+            submission.student_id, row.score, late
+        )
+        if penalty is not None:
+            row.late_submission_penalty = min(max(penalty, 0), row.score)
