@@ -78,14 +78,15 @@ class Chat(View):
         self._decision = row(
             *(button(label, lambda label=label: self._resume(label)) for label in self._answers)
         )
-        self._send_button = button("Send", self._send_or_stop)
+        self._send_button = button("Send", self._send)
+        self._stop_button = button("Stop", lambda: self.turn and self.turn.cancel())
         self._new_button = button("New thread", self._new_thread)
         self._show()
         lines = widgets.VBox([self._said, self._arriving, self._decision])
         talk = widgets.Box([lines], _dom_classes=["lg-talk"])
         return [
             widgets.Box([talk, self._beside], _dom_classes=["lg-chat"]),
-            row(self._box, self._send_button, self._threads, self._new_button),
+            row(self._box, self._send_button, self._stop_button, self._threads, self._new_button),
         ]
 
     def _show(self, everything: bool = True) -> None:
@@ -95,7 +96,7 @@ class Chat(View):
             self._said.value = panels.transcript(conversation)
             self._beside.value = panels.beside(conversation)
             self._decision.layout.display = None if conversation.interrupts else "none"
-            self._send_button.description = "Stop" if self._busy else "Send"
+            self._send_button.disabled, self._stop_button.disabled = self._busy, not self._busy
             self._threads.disabled = self._new_button.disabled = self._busy
 
     def _send(self) -> None:
@@ -103,12 +104,6 @@ class Chat(View):
             return
         text, self._box.value = self._box.value, ""
         self._start(_saying(text))
-
-    def _send_or_stop(self) -> None:
-        if self._busy and self.turn:
-            self.turn.cancel()
-        else:
-            self._send()
 
     def _resume(self, label: str) -> None:
         if not self._busy and self.conversation.interrupts:

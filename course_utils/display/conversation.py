@@ -1,12 +1,13 @@
 """One thread of the chat view: runs its turns and keeps what there is to show."""
 
+from asyncio import CancelledError
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessageChunk, BaseMessage
+from langchain_core.messages import AIMessageChunk, BaseMessage, convert_to_messages
 from langchain_core.messages.utils import count_tokens_approximately
 from langchain_core.outputs import LLMResult
 from langchain_core.runnables import RunnableConfig
@@ -14,13 +15,7 @@ from langchain_core.runnables.config import merge_configs
 from langgraph.pregel import Pregel
 from langgraph.types import Interrupt
 
-from course_utils.display.values import (
-    call_text,
-    describe,
-    describe_error,
-    is_messages,
-    state_of,
-)
+from course_utils.display.values import call_text, describe, describe_error, state_of
 
 
 @dataclass
@@ -99,6 +94,9 @@ class Conversation:
                     self._take_state(data)
                     changed(True)
             await self.load()
+        except CancelledError:
+            self.note("note", "Stopped.")
+            raise
         except Exception as error:
             self.note("error", describe_error(error))
         finally:
@@ -107,12 +105,10 @@ class Conversation:
     def _take_state(self, values: Any) -> None:
         self.state = state_of(values) or self.state
         self.arriving.clear()
-        messages = self.state.get("messages")
-        held = (
-            {m.id or (m.type, m.text, at): m for at, m in enumerate(messages)}
-            if is_messages(messages)
-            else {}
-        )
+        messages = convert_to_messages(self.state.get("messages") or [])
+        held: dict[object, BaseMessage] = {
+            message.id or (at, message.text): message for at, message in enumerate(messages)
+        }
         self.transcript.update(held)
         self.in_state = set(held)
 

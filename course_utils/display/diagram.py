@@ -14,7 +14,7 @@ from pygraphviz import AGraph
 from course_utils.display.markup import GREY, image
 
 _ENDS = {"__start__": "START", "__end__": "END"}
-_WIDEST_ROW = 680  # points; a wider graph is drawn from top to bottom
+_WIDEST_ROW = 720  # points; a wider graph is drawn from top to bottom
 _FONT = "Helvetica,Arial,sans-serif"
 _NODE = {"shape": "box", "style": "rounded,filled", "height": 0.38, "margin": "0.14,0.04"}
 _NODE |= {"fillcolor": "#e7eef8", "color": "#6f8db8", "fontcolor": "#1b2533", "fontsize": 11}
@@ -45,8 +45,8 @@ class Diagram:
         return image(self._svg.replace("</svg>", f"<style>{rules}</style></svg>"), self.text)
 
     def _lay_out(self, shape: Graph, direction: str) -> str:
-        dot = AGraph(directed=True, strict=False, rankdir=direction, bgcolor="transparent")
-        dot.graph_attr.update(nodesep=0.25, ranksep=0.3, pad=0.06, fontname=_FONT, fontsize=10)
+        dot = AGraph(directed=True, strict=False, rankdir=direction, bgcolor="transparent", dpi=64)
+        dot.graph_attr.update(nodesep=0.16, ranksep=0.3, pad=0.06, fontname=_FONT, fontsize=10)
         dot.node_attr.update(_NODE, fontname=_FONT)
         dot.edge_attr.update(color=GREY, fontcolor=GREY, fontname=_FONT, fontsize=10)
         dot.edge_attr.update(arrowsize=0.65)
@@ -69,7 +69,9 @@ class Diagram:
         for edge in shape.edges:
             line: dict[str, Any] = {"style": "dashed"} if edge.conditional else {}
             if edge.data is not None:
-                line["label"] = _label(f" {edge.data} ")
+                # The table's padding keeps the words off the line.
+                cell = f'<td cellpadding="2">{_label(str(edge.data)) or " "}</td>'
+                line["label"] = f'<<table border="0" cellspacing="0"><tr>{cell}</tr></table>>'
             dot.add_edge(self._ids[edge.source], self._ids[edge.target], **line)
         with _no_font_warnings():
             svg = dot.draw(format="svg", prog="dot").decode()

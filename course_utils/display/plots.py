@@ -21,6 +21,7 @@ _LOOK: Any = {
     **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor", "grid.color"], GREY),
     **dict.fromkeys(["xtick.color", "ytick.color"], GREY),
     **dict.fromkeys(["axes.spines.top", "axes.spines.right", "axes.spines.left"], False),
+    "svg.fonttype": "none",
     "font.size": 9.5,
     "svg.hashsalt": "course",  # or the SVG's ids would differ in every run
     "text.parse_math": False,
@@ -47,9 +48,9 @@ class TokenPlot:
 
     def _rows(self) -> list[list[str]]:
         rows = [
-            [label, ", ".join(f"{n:g}" for n in values)] for label, values in self.series.items()
+            [label, ", ".join(f"{n:.10g}" for n in values)] for label, values in self.series.items()
         ]
-        return rows if self.limit is None else [*rows, ["limit", f"{self.limit:g}"]]
+        return rows if self.limit is None else [*rows, ["limit", f"{self.limit:.10g}"]]
 
     def __repr__(self) -> str:
         return "\n".join([f"{self.title}, by turn", *(": ".join(row) for row in self._rows())])
@@ -78,7 +79,7 @@ class TokenPlot:
             labels = list(self.series)
             if self.limit is not None:
                 axes.axhline(self.limit, color="#d9534f", linewidth=1, linestyle=(0, (8, 3)))
-                labels.append(f"limit: {self.limit:,g}")
+                labels.append(f"limit: {self.limit:,.10g}")
             axes.legend(
                 axes.lines,
                 labels,
@@ -91,7 +92,7 @@ class TokenPlot:
             axes.set_xlabel("Turn")
             axes.set_ylim(bottom=0)
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-            axes.yaxis.set_major_formatter("{x:,g}")
+            axes.yaxis.set_major_formatter("{x:,.10g}")
             axes.tick_params(axis="y", length=0)
             axes.grid(axis="y", alpha=0.25, linewidth=0.6)
             svg = StringIO()

@@ -71,7 +71,8 @@ class StepThrough(View):
             picture.value = self.diagram.html(step.nodes)
             title.value = f"Step {slider.value} of {last}: <b>{span('name', _who(step))}</b>"
             keys = {**step.before, **(step.after or {}), **dict.fromkeys(_written(step))}
-            rows = [self._cells(step, key, last=3) for key in self.graph.channels if key in keys]
+            in_order = dict.fromkeys([*self.graph.channels, *keys])
+            rows = [self._cells(step, key, last=3) for key in in_order if key in keys]
             headings = ["Key", "Before", "→ Update", "→ After"]
             changes.value = table("step", headings, rows) + _ending_html(step)
 
@@ -96,13 +97,15 @@ class StepThrough(View):
     def _cells(self, step: Step, key: str, last: int) -> list[str]:
         before, after = step.before.get(key), (step.after or {}).get(key)
         known = key in self.graph.channels
-        name = span("name", key) + div("note", reducer_name(self.graph, key) if known else "")
+        name = span("name", key) + div(
+            "note", reducer_name(self.graph, key) if known else "no such key"
+        )
         updates = "".join(
             (div("note", f"from {node}") if len(step.nodes) > 1 else "") + _update(value, before)
             for node, written, value in step.writes
             if written == key
         )
-        if not updates and step.after is not None and before == after:
+        if not updates and (step.after is None or before == after):
             return [name, _value(before, {}, last), "", span("note", "unchanged")]
         if step.after is None:
             return [name, _value(before, {}, last), updates, span("note", "not applied")]

@@ -1,0 +1,140 @@
+"""A real JupyterLab, driven in Chromium."""
+
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+PATIENCE = 120  # seconds; a busy machine is slow, and nothing waits this long when all is well
+_OPTIONS = [
+    "--no-browser",
+    "--allow-root",
+    "--ip=127.0.0.1",
+    "--port=0",
+    "--LabApp.expose_app_in_browser=True",
+    "--LabApp.news_url=None",
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    "--LabApp.extension_manager=readonly",
+]
+_SETTINGS = {
+    "apputils-extension/notification": {"fetchNews": "false"},
+    # Otherwise only the cells in sight are in the page.
+    "notebook-extension/tracker": {"windowingMode": "none"},
+}
+_PANEL = "jupyterapp.shell.currentWidget"
+
+
+class Lab:
+    def __init__(self, page, folder):
+        self.page, self.folder = page, folder
+        self.notebook = page.locator(".jp-NotebookPanel:not(.lm-mod-hidden)")
+
+    def command(self, name, **arguments):
+        script = "async ([name, args]) => { await jupyterapp.commands.execute(name, args) }"
+        self.page.evaluate(script, [name, arguments])
+
+    def open(self, path):
+        self.command("docmanager:open", path=str(path))
+        self.wait_until_open(path)
+
+    def wait_until_open(self, path):
+        self.page.wait_for_function(
+            f"path => {_PANEL}?.context?.path === path"
+            f" && {_PANEL}.sessionContext.session?.kernel?.status === 'idle'",
+            arg=str(path),
+        )
+
+    def close(self):
+        """Save the notebook, close it and stop its kernel."""
+        self.command("docmanager:save")
+        self.page.evaluate(f"{_PANEL}.sessionContext.shutdown()")
+        self.page.evaluate(f"{_PANEL}.dispose()")
+
+    def run_all(self):
+        self.command("notebook:run-all-cells")
+
+    def _index(self, cell_id):
+        return self.page.evaluate(f"{_PANEL}.content.widgets.map(it => it.model.id)").index(cell_id)
+
+    def cell(self, cell_id):
+        return self.notebook.locator(".jp-Cell").nth(self._index(cell_id))
+
+    def run(self, cell_id):
+        self.page.evaluate(f"{_PANEL}.content.activeCellIndex = {self._index(cell_id)}")
+        self.command("notebook:run-cell")
+
+    def type_into(self, cell_id, source):
+        self.cell(cell_id).locator(".cm-content").click()
+        self.page.keyboard.press("ControlOrMeta+a")
+        self.page.keyboard.insert_text(source)
+
+    def use_theme(self, name):
+        self.command("apputils:change-theme", theme=f"JupyterLab {name}")
+        expect(self.page.locator("body")).to_have_attribute(
+            "data-jp-theme-name", f"JupyterLab {name}"
+        )
+        expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
+
+
+@contextmanager
+def _server(folder):
+    """Yields the address of a server that has none of this user's settings, and leaves none."""
+    with TemporaryDirectory() as scratch:
+        home, token = Path(scratch), secrets.token_hex()
+        for name, values in _SETTINGS.items():
+            path = home / f"config/lab/user-settings/@jupyterlab/{name}.jupyterlab-settings"
+            path.parent.mkdir(parents=True)
+            path.write_text(json.dumps(values))
+        environment = os.environ | {
+            "JUPYTER_CONFIG_DIR": str(home / "config"),
+            "JUPYTER_DATA_DIR": str(home / "data"),
+            "JUPYTER_RUNTIME_DIR": str(home / "runtime"),
+            "IPYTHONDIR": str(home / "ipython"),
+            "JUPYTER_TOKEN": token,
+        }
+        with (home / "log").open("w") as log:
+            command = [sys.executable, "-m", "jupyterlab", *_OPTIONS]
+            server = psutil.Popen(
+                command, cwd=folder, env=environment, stdout=log, stderr=subprocess.STDOUT
+            )
+        try:
+            deadline = time.monotonic() + PATIENCE
+            # The server writes this page once it is listening and its .json file is complete.
+            while not list(home.glob("runtime/jpserver-*-open.html")):
+                assert server.poll() is None and time.monotonic() < deadline, (
+                    home / "log"
+                ).read_text()
+                time.sleep(0.1)
+            about = json.loads(next(home.glob("runtime/jpserver-*.json")).read_text())
+            yield f"http://127.0.0.1:{about['port']}/lab?token={token}"
+        finally:
+            server.terminate()  # it stops its kernels first
+            server.wait(PATIENCE)
+
+
+@contextmanager
+def jupyterlab(folder):
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
+    expect.set_options(timeout=PATIENCE * 1000)
+    with _server(folder) as url, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-background-networking"]
+        )
+        page = browser.new_page(viewport={"width": 1100, "height": 1400})
+        page.set_default_timeout(PATIENCE * 1000)
+        page.goto(url)
+        page.wait_for_function("window.jupyterapp")
+        page.evaluate("async () => { await jupyterapp.restored; jupyterapp.shell.collapseLeft() }")
+        expect(page.locator("#jupyterlab-splash")).to_have_count(0)
+        yield Lab(page, folder)
+        browser.close()

@@ -1,0 +1,90 @@
+"""What holds for all four interactive views."""
+
+import asyncio
+
+import pytest
+from langchain_core.messages import AIMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+from langgraph.graph import MessagesState, StateGraph
+
+from course_utils import chat, checkpoint_history, event_timeline, step_through
+from course_utils.display.view import WIDGET_MIME
+from course_utils.errors import CourseError
+from tests.display.graphs import MARKUP, THREAD, chain, echo, live_html, on_screen, words
+
+
+def history(graph, text):
+    step_through(graph, {"messages": text}, THREAD)
+    return checkpoint_history(graph, THREAD)
+
+
+VIEWS = {
+    "steps": lambda graph, text: step_through(graph, {"messages": text}, THREAD),
+    "chat": lambda graph, text: chat(graph, THREAD, say=text),
+    "history": history,
+    "timeline": lambda graph, text: event_timeline(graph, {"messages": text}, THREAD),
+}
+
+
+@pytest.fixture(params=VIEWS)
+def show(request):
+    return VIEWS[request.param]
+
+
+def test_the_bundle_has_three_forms_and_its_text_is_the_same_in_every_run(show, monkeypatch):
+    monkeypatch.delenv("JPY_SESSION_NAME", raising=False)
+    first, second = (
+        show(chain(MessagesState, InMemorySaver(), echo=echo), "Hi")._repr_mimebundle_()
+        for _ in range(2)
+    )
+    assert set(first) == {"text/plain", "text/html", WIDGET_MIME}
+    assert first["text/plain"] == second["text/plain"]
+
+
+def test_grading_makes_no_widget(show, monkeypatch):
+    monkeypatch.setenv("NBGRADER_EXECUTION", "validate")
+    view = show(chain(MessagesState, InMemorySaver(), echo=echo), "Hi")
+    assert set(view._repr_mimebundle_()) == {"text/plain", "text/html"}
+    assert "widget" not in vars(view)
+
+
+def test_markup_stays_text(show):
+    def fail(state):
+        raise ValueError(MARKUP)
+
+    def reply(state):
+        return {"messages": [AIMessage("", tool_calls=[{"name": MARKUP, "args": {}, "id": "1"}])]}
+
+    view = show(chain(MessagesState, InMemorySaver(), **{MARKUP: reply, "fail": fail}), MARKUP)
+    for html in (view.html(), live_html(view)):
+        assert "<script" not in html
+        assert MARKUP in words(html)
+
+
+def test_a_sync_saver(show):
+    with SqliteSaver.from_conn_string(":memory:") as saver:
+        graph = chain(MessagesState, saver, echo=echo)
+        assert "Error" not in on_screen(show(graph, "Hi"))
+        assert graph.get_state(THREAD).values["messages"][-1].text == "You said Hi"
+
+
+def test_an_async_saver_and_node_inside_a_running_loop_as_in_a_cell(show):
+    async def reply(state):
+        return echo(state)
+
+    async def cell():
+        async with AsyncSqliteSaver.from_conn_string(":memory:") as saver:
+            graph = chain(MessagesState, saver, reply=reply)
+            await graph.ainvoke({"messages": "one"}, THREAD)
+            assert "Error" not in on_screen(show(graph, "two"))
+            return await graph.ainvoke({"messages": "three"}, THREAD)
+
+    replies = [message.text for message in asyncio.run(cell())["messages"][1::2]]
+    assert replies == ["You said one", "You said two", "You said three"]
+
+
+def test_a_builder_is_refused(show):
+    with pytest.raises(CourseError, match=r"builder\.compile\(\)"):
+        show(StateGraph(MessagesState), "Hi")

@@ -1,0 +1,52 @@
+import asyncio
+import re
+
+import ipywidgets as widgets
+from langchain_core.callbacks import adispatch_custom_event
+from langgraph.graph import START, StateGraph
+
+from course_utils import event_timeline, offline_model
+from tests.display.graphs import Basket, agent, chain, find, on_screen
+
+
+def test_spans_nest_and_can_be_filtered():
+    view = event_timeline(agent(offline_model()), {"messages": "Where are orders A1001 and A1002?"})
+    assert re.sub(r"\d+ chunks", "n chunks", repr(view)).splitlines()[:7] == [
+        "LangGraph [chain]",
+        "  agent [chain]",
+        "    ChatOpenAI [chat_model] n chunks",
+        "    tools_condition [chain]",
+        "  tools [chain]",
+        "    lookup_order [tool]",
+        "    lookup_order [tool]",
+    ]
+    kind, node = find(view, widgets.Dropdown)
+    kind.value = "tool"
+    assert on_screen(view).endswith("on_tool_end ×2 · on_tool_start ×2")
+    assert "ChatOpenAI" not in on_screen(view)
+    node.value = "agent"
+    assert on_screen(view).endswith("No event matches both filters.")
+
+
+def test_parallel_nodes_overlap_and_keep_their_own_custom_events():
+    both_running = asyncio.Barrier(2)
+
+    async def work(state, config):
+        await both_running.wait()
+        await adispatch_custom_event(f"{config['metadata']['langgraph_node']}_done", {})
+
+    builder = StateGraph(Basket).add_node("wrap", work).add_node("bill", work)
+    view = event_timeline(builder.add_edge(START, "wrap").add_edge(START, "bill").compile(), {})
+    _, bill, _, wrap, _ = view.spans
+    assert max(bill.start, wrap.start) < min(bill.end, wrap.end)
+    assert repr(view).splitlines()[1:] == [
+        "  bill [chain]",
+        "    bill_done [custom]",
+        "  wrap [chain]",
+        "    wrap_done [custom]",
+    ]
+
+
+def test_a_run_that_raises_shows_what_did_not_end():
+    view = event_timeline(chain(Basket, pay=lambda state: state["card"]), {})
+    assert repr(view).endswith("  pay [chain] (did not end)\nraised KeyError: 'card'")
