@@ -2,8 +2,10 @@
 
 import contextlib
 import io
+import os
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,13 @@ from course_utils.grading import commands
 
 DEFAULT_FOLDER = Path("langgraph-course")
 _FOLDER = click.Path(file_okay=False, path_type=Path)
+_LAB_OPTIONS = [
+    "--LabApp.default_url=/lab/tree/index.ipynb",
+    # Each of these features would otherwise reach for the network.
+    "--LabApp.news_url=None",
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    "--LabApp.extension_manager=readonly",
+]
 
 
 class _Commands(click.Group):
@@ -33,9 +42,11 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
 
 
-def _work_folder(given: Path | None) -> Path:
-    """With no folder given: the current one if it holds the course, else the default."""
-    return given or (Path() if Path("index.ipynb").exists() else DEFAULT_FOLDER)
+def _work_folder(given: Path | None, *others: Path) -> Path:
+    """With no folder given: the nearest one that holds the course, or else the default."""
+    nearby = [Path(), Path(".."), DEFAULT_FOLDER, *others]
+    holding = (it for it in nearby if (it / "index.ipynb").exists() and (it / "1_state").is_dir())
+    return given or next(holding, DEFAULT_FOLDER)
 
 
 @main.command()
@@ -55,9 +66,11 @@ def start(folder: Path | None, no_launch: bool) -> None:
     for name in changes.kept_though_older:
         click.echo(f"Kept your {name}. To get the current version too, rename it and start again.")
     if not no_launch:
-        lab = [sys.executable, "-m", "jupyterlab", "--LabApp.default_url=/lab/tree/index.ipynb"]
+        lab = [sys.executable, "-m", "jupyterlab", *_LAB_OPTIONS]
+        # So that `lgcourse` works in Lab's terminal although no environment was activated.
+        path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
         # Ctrl-C reaches JupyterLab too, which asks before it shuts down, so keep waiting.
-        with subprocess.Popen(lab, cwd=folder) as server:
+        with subprocess.Popen(lab, cwd=folder, env=os.environ | {"PATH": path}) as server:
             while server.poll() is None:
                 with contextlib.suppress(KeyboardInterrupt):
                     server.wait()
@@ -70,7 +83,8 @@ def status(folder: Path | None) -> None:
     """Show your points, from the notebooks saved in DIR."""
     from course_utils.progress import status_text
 
-    click.echo(status_text(_work_folder(folder)))
+    # On Binder, a learner works in the repository's own notebooks/.
+    click.echo(status_text(_work_folder(folder, Path("notebooks"))))
 
 
 @main.command()
