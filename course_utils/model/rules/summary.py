@@ -17,6 +17,8 @@ _WRITE = (
     r"(?:create|write|rewrite|extend|update|make|give|produce|generate|provide|revise|merge|fold"
     r"|combine|add|incorporate|maintain|return|output|expand|refresh|draft|compose|shorten)\b"
 )
+# "Give a brief answer, using the summary" asks for no summary.
+_WRITE_ONE = rf"{_WRITE}(?:(?!using|based on|answer|repl[yi]).){{0,80}}\b{_NOUN}"
 _PARAPHRASE = (
     r"\b(?:shorten|gist|overview|notes|(?:key|main|important) (?:points|facts|details))\b.{0,40}"
     r"\b(?:conversation|chat|above|so far|messages|history)\b"
@@ -24,7 +26,7 @@ _PARAPHRASE = (
 )
 _OPENING = r"(?:^|[,:] |\b(?:please|now|briefly|concisely|you|is to|then) )"
 _ORDER_TO_SUMMARIZE = re.compile(
-    rf"(?i){_OPENING}(?:{_VERB}|{_WRITE}.{{0,80}}\b{_NOUN})|\bsummari[sz](?:er|ation)\b"
+    rf"(?i){_OPENING}(?:{_VERB}|{_WRITE_ONE})|\bsummari[sz](?:er|ation)\b"
     r"|^(?:extend|update|revise) (?:it|this|that)\b"
 )
 
@@ -34,7 +36,7 @@ def wants_summary(conversation: Conversation) -> bool:
     own = [line.text for line in latest if not line.pasted]
     if conversation.turn == len(conversation.messages) - 1:
         for text in own:
-            asks = re.search(rf"(?i)\b{_VERB}|\b{_WRITE}.{{0,80}}\b{_NOUN}|{_PARAPHRASE}", text)
+            asks = re.search(rf"(?i)\b{_VERB}|\b{_WRITE_ONE}|{_PARAPHRASE}", text)
             if asks and not re.search(r"(?i)(summari[sz]e|of) (my |the )?order", text):
                 return True
         # A summary followed by a question is context for that question.
