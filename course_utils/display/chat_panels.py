@@ -26,7 +26,7 @@ def _size(call: Call) -> str:
 
 def _bubble(kind: str, label: str, text: str) -> str:
     body = escape(shorten(text, _LONGEST))
-    return f'<div class="lg-bubble {kind}">{span("role", label)} <div>{body}</div></div>'
+    return f'<div class="lg-bubble {kind}">{span("role", label)} <span>{body}</span></div>'
 
 
 def transcript(conversation: Conversation) -> str:

@@ -10,6 +10,9 @@ GREY = "#747c88"
 STYLE = f"<style>{Path(__file__).with_name('style.css').read_text(encoding='utf-8')}</style>"
 # Without the last two, MathJax takes "$12 or $18" for a formula.
 CLASSES = ("lg-view", "mathjax_ignore", "tex2jax_ignore")
+# An untrusted notebook drops the stylesheet. These keep a view readable there.
+_TAGS = {"role": "b", "badge": "i", "note": "small"}
+_LEFT = 'style="text-align:left;vertical-align:top"'
 
 
 def figure(body: str) -> str:
@@ -26,17 +29,21 @@ def image(svg: str, description: str) -> str:
 
 
 def span(kind: str, text: str) -> str:
-    return f'<span class="lg-{kind}">{escape(text)}</span>'
+    tag = _TAGS.get(kind, "span")
+    return f'<{tag} class="lg-{kind}">{escape(text)}</{tag}>'
 
 
 def div(kind: str, text: str) -> str:
-    return f'<div class="lg-{kind}">{escape(text)}</div>'
+    tag = "h5" if kind == "heading" else "div"
+    return f'<{tag} class="lg-{kind}">{escape(text)}</{tag}>'
 
 
 def table(kind: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """A table whose cells are HTML already."""
-    head = "".join(f"<th>{escape(heading)}</th>" for heading in headings)
-    body = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in rows)
+    head = "".join(f"<th {_LEFT}>{escape(heading)}</th>" for heading in headings)
+    body = "".join(
+        f"<tr>{''.join(f'<td {_LEFT}>{cell}</td>' for cell in row)}</tr>" for row in rows
+    )
     return f'<table class="lg-{kind}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
 
 

@@ -72,7 +72,7 @@ class StepThrough(View):
             title.value = f"Step {slider.value} of {last}: <b>{span('name', _who(step))}</b>"
             keys = {**step.before, **(step.after or {}), **dict.fromkeys(_written(step))}
             in_order = dict.fromkeys([*self.graph.channels, *keys])
-            rows = [self._cells(step, key, last=3) for key in in_order if key in keys]
+            rows = [self._cells(step, key, last=4) for key in in_order if key in keys]
             headings = ["Key", "Before", "→ Update", "→ After"]
             changes.value = table("step", headings, rows) + _ending_html(step)
 
@@ -167,7 +167,7 @@ def _value(value: Frozen | None, marks: dict[int, str], last: int) -> str:
         return span("note", "unset")
     if isinstance(value, str):
         return div("value", value)
-    return messages_html(value, marks, max(last, 1))
+    return messages_html(value, marks, last)
 
 
 def _update(value: Frozen, before: Frozen | None) -> str:

@@ -89,6 +89,8 @@ def call_text(name: str, arguments: Mapping[str, Any]) -> str:
 def message_html(message: BaseMessage, mark: str = "", limit: int = 140) -> str:
     """One message on a line. `mark` is "added", "replaced" or "removed"."""
     text = escape(shorten(said(message), limit))
+    if getattr(message, "tool_calls", None):
+        text = text.replace("(", "(<wbr>")
     badge = f" {span('badge', mark)}" if mark else ""
     return (
         f'<div class="lg-message lg-{mark or "kept"}">{span("role", role(message))} '
@@ -96,17 +98,16 @@ def message_html(message: BaseMessage, mark: str = "", limit: int = 140) -> str:
     )
 
 
-def messages_html(messages: list[BaseMessage], marks: Mapping[int, str], last: int = 3) -> str:
+def messages_html(messages: list[BaseMessage], marks: Mapping[int, str], last: int) -> str:
     """The marked messages (by position) and the last few; the others are only counted."""
     marked = sorted(marks)
     shown = {*marked[:6], *marked[-6:], *range(max(len(messages) - last, 0), len(messages))}
     lines, previous = [], -1
-    for position in sorted(shown):
-        if position - previous == 2:
-            lines.append(message_html(messages[position - 1], marks.get(position - 1, "")))
-        elif position - previous > 2:
-            lines.append(div("note", f"… {count(position - previous - 1, 'message')}"))
-        lines.append(message_html(messages[position], marks.get(position, "")))
+    for position in [*sorted(shown), len(messages)]:
+        if skipped := position - previous - 1:
+            lines.append(div("note", f"{'… ' if shown else ''}{count(skipped, 'message')}"))
+        if position in shown:
+            lines.append(message_html(messages[position], marks.get(position, "")))
         previous = position
     return "".join(lines)
 

@@ -8,7 +8,7 @@ from typing import Any
 import ipywidgets as widgets
 from IPython.display import display
 
-from course_utils.display.markup import CLASSES, STYLE, figure
+from course_utils.display.markup import CLASSES, STYLE, div, figure
 
 WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 
@@ -35,7 +35,8 @@ class View(ABC):
         return self.text()
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        static = {"text/plain": self.text(), "text/html": figure(self.html())}
+        html = self.html() + div("note", "Run this cell to use the view's controls.")
+        static = {"text/plain": self.text(), "text/html": figure(html)}
         if os.environ.get("NBGRADER_EXECUTION"):
             return static
         live = {WIDGET_MIME: self.widget._repr_mimebundle_()[WIDGET_MIME]}

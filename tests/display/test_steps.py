@@ -114,6 +114,6 @@ def test_other_schemas_and_a_context(schema):
 def test_a_long_run_stays_short_on_the_page_and_keeps_every_step():
     view = step_through(talker(120), {"messages": "Go"})
     find(view, widgets.IntSlider)[0].value = 100
-    assert "… 98 messages ai Line 98 ai Line 99 ai Line 100 added" in on_screen(view)
+    assert "… 97 messages ai Line 97 ai Line 98 ai Line 99 ai Line 100 added" in on_screen(view)
     assert "… 109 more steps" in repr(view)
     assert len(view.html()) < 20_000
