@@ -16,7 +16,10 @@ from course_utils.errors import CourseError
 from course_utils.paths import COURSE, NOTEBOOKS, SOLUTIONS, lessons_in
 
 _CONFIG = "nbgrader_config.py"
-_EXCHANGE_SETTING = """
+_MORE_SETTINGS = """
+# The same pages as `lgcourse grade` writes. nbgrader's own would run students' scripts.
+c.GenerateFeedback.exporter_class = "course_utils.grading.report_feedback.FeedbackExporter"
+
 # On a shared server, name a folder that the students can write to, and give them the same line.
 c.Exchange.root = __file__.removesuffix("nbgrader_config.py") + "exchange"
 """
@@ -45,7 +48,7 @@ def create_course(root: Path) -> list[str]:
     if set(str(root)) & set("*?["):
         raise CourseError(f"nbgrader cannot work in {root}. Choose a path without *, ? or [.")
     texts = {
-        _CONFIG: (COURSE / _CONFIG).read_text(encoding="utf-8") + _EXCHANGE_SETTING,
+        _CONFIG: (COURSE / _CONFIG).read_text(encoding="utf-8") + _MORE_SETTINGS,
         ".gitignore": _GITIGNORE,
         ".grading-seed": secrets.token_hex(16) + "\n",
     }
@@ -75,11 +78,8 @@ def _add_modules(course: CourseDirectory) -> list[str]:
                 _generate(course, module, scratch)
                 _copy_missing(Path(scratch, module), release / module)
             added.append(module)
-    for original, copy in [
-        (NOTEBOOKS / "index.ipynb", release / "index.ipynb"),
-        (COURSE / ".env.example", release / ".env.example"),
-    ]:
-        if not copy.exists():
+    for original in [*NOTEBOOKS.glob("*.ipynb"), COURSE / ".env.example"]:
+        if not (copy := release / original.name).exists():
             shutil.copyfile(original, copy)
             added.append(copy.name)
     return added

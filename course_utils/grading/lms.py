@@ -4,7 +4,6 @@ import json
 import shutil
 import tempfile
 from collections import Counter
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 from itertools import count
@@ -174,23 +173,34 @@ def _place(
         shelf.mkdir(parents=True, exist_ok=True)
         kept = next(path for number in count(1) if not (path := shelf / str(number)).exists())
         before, now = (len(list(folder.glob("*.ipynb"))) for folder in (target, staged))
-        _forget_grading(course, module, student, gradebook)
+        by_hand = _forget_grading(course, module, student, gradebook)
         shutil.move(target, kept)
         fewer = f" It had {before} notebooks, and the new one has {now}." if now < before else ""
         outcome.remarks.append(
             f"{student}'s earlier submission is now in {kept.relative_to(course.root)}.{fewer}"
         )
+        if by_hand:
+            outcome.remarks.append(
+                "  Your manual scores for it still apply. Check them in Formgrader."
+            )
     target.parent.mkdir(parents=True, exist_ok=True)
     shutil.move(staged, target)
 
 
 def _forget_grading(
     course: CourseDirectory, module: str, student: str, gradebook: Gradebook
-) -> None:
-    """nbgrader skips a student whom it has graded, and never clears a time of submission."""
+) -> bool:
+    """nbgrader skips a student whom it has graded, and never clears a time of submission.
+
+    Returns whether there are manual scores, which stay.
+    """
     graded = student_folder(course, course.autograded_directory, student, module)
     if graded.exists():
         rmtree(str(graded))
-    with suppress(MissingEntry):
-        gradebook.find_submission(module, student).timestamp = None
-        gradebook.db.commit()
+    try:
+        submission = gradebook.find_submission(module, student)
+    except MissingEntry:
+        return False
+    submission.timestamp = None
+    gradebook.db.commit()
+    return any(it.manual_score is not None for nb in submission.notebooks for it in nb.grades)

@@ -1,0 +1,98 @@
+"""What the class report and the CSV say of each student and each exercise."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from course_utils.grading.report_scores import Mark
+from course_utils.notebook_files import RESULT_MIME, Cell
+
+_LONGEST_MISTAKE = 400  # characters
+
+
+class Remark(NamedTuple):
+    text: str
+    lesson: str = ""
+    page: str = ""
+
+
+@dataclass
+class Student:
+    id: str
+    name: str
+    lms_id: str
+    handed_in: bool
+    late: bool = False
+    penalty: float = 0.0
+    complete: bool = True
+    lacks_a_lesson: bool = False
+    # By lesson and cell. A lesson that was not handed in has none.
+    marks: dict[tuple[str, str], Mark] = field(default_factory=dict)
+    looks: list[Remark] = field(default_factory=list)
+    repairs: list[Remark] = field(default_factory=list)
+
+    @property
+    def earned(self) -> float:
+        return sum(mark.score or 0 for mark in self.marks.values())
+
+    @property
+    def status(self) -> str:
+        if not self.handed_in:
+            return "missing"
+        if not self.complete:
+            return "not fully graded"
+        if self.lacks_a_lesson:
+            return "partly missing" if self.marks else "no notebook"
+        return "graded"
+
+    @property
+    def total(self) -> float | None:
+        return max(0, self.earned - self.penalty) if self.complete and self.marks else None
+
+
+@dataclass
+class ExerciseTally:
+    outcomes: Counter[str] = field(default_factory=Counter)
+    mistakes: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def graded(self) -> int:
+        return self.outcomes.total() - self.outcomes["ungraded"]
+
+    def add(self, mark: Mark, cell: Cell) -> None:
+        if mark.score is None:
+            outcome = "ungraded"
+        elif mark.score >= mark.points:
+            outcome = "full"
+        elif not mark.score and _is_blank(cell):
+            outcome = "blank"
+        else:
+            outcome = "part" if mark.score else "none"
+            # Each is counted once a student, though one mistake can fail several criteria.
+            self.mistakes.update(list(dict.fromkeys(m[:_LONGEST_MISTAKE] for m in _mistakes(cell))))
+        self.outcomes[outcome] += 1
+
+
+def _results(cell: Cell) -> list[dict[str, Any]]:
+    found = (output.get("data", {}).get(RESULT_MIME) for output in cell.get("outputs", []))
+    return [result for result in found if isinstance(result, dict)]
+
+
+def _errors(cell: Cell) -> list[dict[str, Any]]:
+    return [output for output in cell.get("outputs", []) if output["output_type"] == "error"]
+
+
+def _is_blank(cell: Cell) -> bool:
+    return any(result.get("status") == "not_attempted" for result in _results(cell)) or any(
+        error["ename"] == "NotImplementedError" for error in _errors(cell)
+    )
+
+
+def _mistakes(cell: Cell) -> list[str]:
+    mistakes = [f"{error['ename']}: {error['evalue']}".rstrip(": ") for error in _errors(cell)]
+    # A student's own code can display anything under the result's type.
+    with suppress(KeyError, TypeError):
+        for result in _results(cell):
+            mistakes += [str(it["diagnosis"]) for it in result["criteria"] if it["diagnosis"]]
+    return mistakes
