@@ -45,7 +45,7 @@ def test_starter_is_not_attempted(task):
     assert (result.status, result.score) == ("not_attempted", 0), result.feedback
 
 
-@pytest.mark.parametrize("task", [t for t in TASKS if "Delete this line" in t.starter], ids=str)
+@pytest.mark.parametrize("task", [t for t in TASKS if "Delete this line" in t.reference], ids=str)
 def test_broken_code_earns_nothing_until_it_is_mended(task):
     broken = re.sub(r".*Delete this line.*\n", "", task.starter)
     result = judge(task, task.load(broken))
