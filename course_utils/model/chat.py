@@ -27,7 +27,7 @@ _COMMON: dict[str, Any] = {
 
 
 class ChatOpenAI(langchain_openai.ChatOpenAI):
-    """Counts tokens without a download. It keeps its parent's name, which events and traces show."""
+    """Counts tokens without a download. Keeps its parent's name, which events show."""
 
     provider: OfflineProvider = Field(exclude=True, repr=False)
 

@@ -18,7 +18,8 @@ FILLER = frozenset(_FILLER.split())
 # The first word of a line stands for the others.
 _SYNONYMS = """
     where status track tracking whereabouts
-    delivery deliver shipping ship shipped shipment arrive arrival dispatch courier postage late delayed
+    delivery deliver shipping ship shipped shipment arrive arrival dispatch courier postage
+    delivery late delayed
     order parcel package
     refund reimburse repay refundable
     price cost pricing total expensive cheap amount

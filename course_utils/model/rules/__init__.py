@@ -5,11 +5,13 @@ from typing import Any
 
 from langchain_core.messages import AIMessage
 
+from course_utils.model.rules.calls import Call, plan_calls
 from course_utils.model.rules.conversation import Conversation
+from course_utils.model.rules.results import report_results
 from course_utils.model.rules.structured import fill, schema_in_prompt
 from course_utils.model.rules.summary import summarize, wants_summary
-from course_utils.model.rules.talk import report_results, talk
-from course_utils.model.rules.tools import Call, Tool, closest_tool, plan_calls
+from course_utils.model.rules.talk import talk
+from course_utils.model.rules.tools import Tool, closest_tool
 
 
 def respond(body: dict[str, Any]) -> str | AIMessage:

@@ -88,7 +88,7 @@ def stated_values(name: str, schema: Schema, clause: str, tool_words: set[str]) 
     proper = re.findall(r"(?<=\w |, )(?!I\b)[A-ZÀ-Þ][^\W\d]+\b(?: [A-ZÀ-Þ][^\W\d]+\b)*", clause)
     if proper := [words for words in proper if not meanings(words) <= tool_words]:
         return proper
-    if "cod" in about and (codes := re.findall(r"\b[A-Z][A-Z\d]{3,}\b", clause)):
+    if "code" in name and (codes := re.findall(r"\b[A-Z][A-Z\d]{3,}\b", clause)):
         return codes
     if about & meanings("user customer"):
         return []

@@ -5,7 +5,8 @@ import re
 from functools import cached_property
 from typing import Any
 
-from course_utils.model.rules.facts import Fact, Line, latest_facts
+from course_utils.model.rules.facts import Fact, Line
+from course_utils.model.rules.reading import facts_in, latest_facts
 from course_utils.model.tokens import text_of
 from course_utils.model.words import sentences
 
@@ -17,7 +18,8 @@ _LABEL = re.compile(
     r"|customer(?=: \S+ \S))(?:message)?[\]*]{0,2}: "
 )
 _PRINTED = re.compile(
-    r"""(?:(Human|AI|Tool|System)Message\(content=|["']role["']: ["'](\w+)["'], ["']content["']: )"""
+    r"(?:(Human|AI|Tool|System)Message\(content="
+    r"""|["']role["']: ["'](\w+)["'], ["']content["']: )"""
     r"""(["'])((?:\\.|(?!\3)[^\\]){0,2000})\3"""
 )
 
@@ -67,6 +69,16 @@ class Conversation:
     def facts(self) -> list[Fact]:
         """What is known, oldest first."""
         return latest_facts(self.lines)
+
+    @cached_property
+    def just_stated(self) -> list[Fact]:
+        """What the latest message says, apart from a summary that is pasted into it."""
+        said = sentences(self.question)
+        own = [text for text in said if not re.search(r"(?i)\bthe (customer|user)\b", text)]
+        return [fact for text in own for fact in facts_in(Line("user", text))]
+
+    def said_by(self, role: str) -> list[str]:
+        return [line.text for line in self.lines if line.role == role]
 
     def value_of(self, kind: str) -> str | None:
         return next((fact.value for fact in reversed(self.facts) if fact.kind == kind), None)

@@ -1,19 +1,24 @@
-"""Finds what sentences say about the customer, however a message, prompt or summary words it."""
+"""A fact about the customer, and how it is worded in a reply and in a summary."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
-from course_utils.model.words import (
-    AMOUNT,
-    FILLER,
-    as_sentence,
-    kinds_of,
-    meanings,
-    order_ids,
-    products,
-)
+from course_utils.model.words import kinds_of, meanings
+
+_FORMS = {"am": ("are", "is"), "was": ("were", "was"), "have": ("have", "has")}
+_PRONOUNS = {
+    "i am": ("you are", "they are"),
+    "i'm": ("you are", "they are"),
+    "i was": ("you were", "they were"),
+    "i": ("you", "they"),
+    "my": ("your", "their"),
+    "their": ("your", "their"),
+    "me": ("you", "them"),
+}
+_PRONOUN = re.compile(rf"(?i)\b({'|'.join(_PRONOUNS)})\b")
 
 
 class Line(NamedTuple):
@@ -25,7 +30,7 @@ class Line(NamedTuple):
 @dataclass(frozen=True)
 class Fact:
     kind: str  # "name", "order", "attribute", "habit", or "note" for any other statement
-    topic: str  # "favourite tea", "live in"; for a note, "own" if the customer made it
+    topic: str  # "favourite tea", "live in"
     value: str
     told: str  # as said to the customer
     written: str  # as written in a summary
@@ -33,9 +38,9 @@ class Fact:
     @property
     def key(self) -> object:
         """A later fact with the same key replaces this one."""
-        topic, value = meanings(self.topic), meanings(self.value)
         if self.kind == "note":
             return self.value
+        topic, value = meanings(self.topic), meanings(self.value)
         if self.kind in ("name", "attribute") or topic & {"live", "work"}:
             return frozenset(topic)
         if self.topic == "prefer":  # One preference among teas, another among ways to be reached.
@@ -45,186 +50,21 @@ class Fact:
         return self.told
 
 
-_CUSTOMER = r"(?:the |this )?(?:customer|user)"
-_NAME = r"(?-i:[^\W\d_a-z])[^\W\d_]*(?:['-][^\W\d_]{2,})?"
-_FULL_NAME = rf"((?:(?:Dr|Mr|Ms|Mrs)\.? )?{_NAME}(?: (?!I\b){_NAME}){{0,2}})(?!\w|'(?!s order))"
-_NO_NAME = """
-    sorry fine good great back new sure happy sad angry looking done ready interested urgent
-    confused tired vegan vegetarian allergic unknown none null english british american customer
-    user nobody everyone anyone
-"""
-_NOT_NAMES = FILLER | set(_NO_NAME.split())
-_NAMINGS = {
-    "user": rf"\b(?:i am|this is|it's|name's) {_FULL_NAME}|^(?:\w+, )?{_FULL_NAME} here\b"
-    r"|\bcall me (\w+)$|^(?:(?:hi|hello|hey)\W+)i am ([^\W\d]+)$",
-    "assistant": rf"^(?:hello|hi|nice to meet you|welcome back|thanks|goodbye),? {_FULL_NAME}",
-    "system": rf"(?:^|: ){_FULL_NAME}(?:'s order| (?:asked|wants|ordered|likes|prefers|lives"
-    r"|bought|paid|has order|is allergic))\b",
-    "any": rf"\b(?:(?:talking|speaking|chatting) (?:to|with)|call me|{_CUSTOMER}"
-    rf"(?: is called| is named| named| is|,|:)) {_FULL_NAME}|(?:我叫|我的名字是)(\w{{1,4}})",
-}
-_VERBS = (
-    "like|love|prefer|enjoy|hate|dislike|avoid|drink|collect|own|speak|use|have(?= an? | two | \\d)"
-    "|live in|live at|live on|work as|work at|work in|work for|come from|moved to|paid|spent"
-    "|bought|ordered|was charged|am allergic to|am based in|am from|am interested in|am looking for"
-    "|am(?= an? | vegan| vegetarian| lactose| \\d)"
-)
-_FORMS = {"am": ("are", "is"), "was": ("were", "was"), "have": ("have", "has")}
-_BASE = {"are": "am", "is": "am", "were": "was", "has": "have"}
-_ADVERBS = r"(?:(?:really|also|usually|only|always|now|still|just|much|actually|would) )*"
-_HABIT = re.compile(rf"(?i){_ADVERBS}(do not |never |no longer )?{_ADVERBS}({_VERBS}) (.+)")
-_PAIR = re.compile(
-    r"""(?:^|(?<=[{,;:] )|(?<=\{))["']?([A-Za-z][\w ]{0,29}?)["']?(?:: |=)"""
-    r"""(\[[^\]]*\]|"[^"]*"|'[^']*'|[^,;:={}]++(?![:=]))"""
-)
-_HEADING = re.compile(
-    r"(?i)summar|conversation|memor|context|facts|profile|know|note|polic|so far|instruct|error"
-)
-_SHOP_TERMS = meanings("returns refunds shipping opening hours shop time")
-_CLAUSE_BREAK = re.compile(
-    r"(?i)(?:[,;:]| and| but| so| because| though)+ (?=(?:i|my|you|your|they|their|he|she|it|the "
-    r"(?:customer|user|\w+ is|\w+ was)|what|where|how|can|could|please|thanks|is|do)\b"
-    r"|(?:live|like|love|prefer|work|hate|has|have|am)s? )"
-)
-QUESTION = re.compile(
-    r"(?i)^(?:(?:and|so|ok|okay|also|hi|hello|but|now|sorry|please|thanks)\W+)*(?:what|where|when"
-    r"|which|who|why|how|(?:do|does|did|is|are|am|was|were|can|could|will|would|should|has|have)"
-    r"(?! not)|tell me|remind me)\b"
-)
-_INSTRUCTION = re.compile(
-    r"(?i)(?:you|your|be|always|never|do not|don't|use|answer|reply|respond|keep|if|ask|only|help"
-    r"|please|call|say|write|extract|return|extend|update|include|here)\b"
-)
-
-
-def latest_facts(lines: Iterable[Line]) -> list[Fact]:
-    """The facts that still hold, oldest first."""
-    known: dict[object, Fact] = {}
-    for line in lines:
-        for fact in facts_in(line):
-            key = fact.key
-            # The model's own "Noted: ..." must not outrank the statement that it repeats.
-            if line.role != "assistant" or key not in known:
-                known.pop(key, None)
-                known[key] = fact
-    return list(known.values())
-
-
-def facts_in(line: Line) -> list[Fact]:
-    text = re.sub(r"(?i)\bi'?m\b", "I am", line.text)
-    text = re.sub(r"(?i)\b(?:don't|dont|doesn't|does not)\b", "do not", text)
-    text = re.sub(r"(?i)\bi'd\b", "I would", text)
-    clauses = _CLAUSE_BREAK.split(text.rstrip(".!?。 "))
-    found: list[Fact] = []
-    for index, clause in enumerate(clauses):
-        asks = QUESTION.match(clause) or (index == len(clauses) - 1 and text.endswith("?"))
-        stated = [] if asks else list(_statements(line.role, clause, continues=bool(found)))
-        found += stated
-        # An id under another heading, such as a postcode, or given as an example, is no order.
-        if not any(fact.kind == "attribute" for fact in stated) and not re.search(
-            r"(?i)e\.g\.|example|such as|looks? like|no order", clause
-        ):
-            found += [_order(number) for number in order_ids(clause)]
-    if line.role == "system" and not _INSTRUCTION.match(text) or "{" in text:
-        found += _pairs(text) if line.role != "tool" else []
-    captured = " ".join(fact.told for fact in found)
-    has_more = any(amount not in captured for amount in AMOUNT.findall(text))
-    if (has_more or all(fact.kind == "order" for fact in found)) and _is_note(line, bool(found)):
-        heading, colon, rest = line.text.partition(": ")
-        note = as_sentence(rest if colon and _HEADING.search(heading) else line.text)
-        if line.role == "user" and re.search(r"(?i)\b(i|my|me)\b", note):
-            return [*found, Fact("note", "own", note, _reworded(note, 0), _reworded(note, 1))]
-        found.append(Fact("note", "own" if line.role == "user" else "", note, note, note))
-    return found
-
-
-def _is_note(line: Line, names_order: bool) -> bool:
-    if line.text.endswith(("?", ":")) or QUESTION.match(line.text):
-        return False
-    if re.search(r"(?i)(has order|order( number| id)? is) \S+$|talked about", line.text):
-        return False
-    if line.role == "user":
-        return bool(
-            AMOUNT.search(line.text)
-            or re.search(r"(?i)\b(is|it's|are|was|were|arrived|came)\b", line.text)
-        )
-    if line.role == "assistant":
-        is_report = not re.search(r"(?i)\b(i|you|your)\b", line.text)
-        return is_report and (names_order or bool(AMOUNT.search(line.text)))
-    return line.role == "tool" or not _INSTRUCTION.match(line.text)
-
-
-def _statements(role: str, clause: str, continues: bool) -> Iterator[Fact]:
-    for pattern in (_NAMINGS.get(role), _NAMINGS["any"]):
-        if pattern and (named := re.search(pattern, clause, re.I)):
-            name = next(filter(None, named.groups()))
-            if name.split()[0].lower() not in _NOT_NAMES:
-                yield _attribute("name", name)
-                if clause.startswith(" from ", named.end()):
-                    yield from _habit(None, "am from", clause[named.end() :].removeprefix(" from "))
-
-    # In a system prompt "you" is the model, and in the model's own words "I" is.
-    owner = {"user": "my|our|", "assistant": "your|"}.get(role, "my|")
-    subject = {"user": "i|", "assistant": "you|"}.get(role, "i|")
-    if owned := re.search(
-        rf"(?i)\b(?:{owner}{_CUSTOMER}'s|their|^his|^her) ((?:[\w'-]+ ){{0,3}}?[\w'-]+?)"
-        r"(?: (is|are|was)|(?<=name)'s) (?:now |actually )?(.+)",
-        clause,
-    ):
-        topic, verb, value = owned.groups()
-        if not order_ids(topic) and "order" not in meanings(topic):
-            yield _attribute(topic, value, verb or "is")
-            return
-    starts = [
-        found.end() for found in re.finditer(rf"(?i)\b(?:{subject}{_CUSTOMER}|they) ", clause)
-    ]
-    if role != "user" or continues:  # A stored memory may read "Likes oolong" or "Maya likes it".
-        starts += [0] + [
-            found.end() for found in re.finditer(rf"(?:^|: ){_NAME} (?=\w+s )", clause)
-        ]
-    for start in starts[:4]:
-        if habit := _HABIT.match(_first_person(clause[start:], bare=start == 0 and not continues)):
-            if not re.search(r"(?i)would (like|love)|\bif\b", clause):
-                yield from _habit(*habit.groups())
-            return
-    if role == "user" and (kept := re.search(r"(?i)\b(?:remember|note) that (.+)", clause)):
-        told, written = (as_sentence(_reworded(kept[1], who)) for who in (0, 1))
-        yield Fact("habit", "note", kept[1], told, written)
-
-
-def _first_person(predicate: str, bare: bool) -> str:
-    """ "likes oolong" as "like oolong". With no subject, "Use the tools" is an order, not a habit."""
-    verb, _, rest = predicate.partition(" ")
-    verb = verb.lower()
-    if verb == "allergic":
-        return f"am {verb} {rest}"
-    if bare and not verb.endswith("s"):
-        return ""
-    return (
-        f"{_BASE.get(verb, verb if verb in ('was', 'always') else verb.removesuffix('s'))} {rest}"
-    )
-
-
-def _trimmed(value: str) -> str:
-    ending = r"(?i),? (?:now|too|instead|as well|by the way|these days|please|any ?more)$"
-    return " ".join(re.sub(ending, "", value.strip(" .\"'")).split()[:14])
-
-
-def _attribute(topic: str, value: str, verb: str = "is") -> Fact:
+def attribute_fact(topic: str, value: str, verb: str = "is") -> Fact:
     kind, value = "attribute", _trimmed(value)
     if topic.lower() in ("name", "first name", "full name"):
         name = re.split(r",| and | from | but |!", value)[0]
         kind, topic, value = "name", "name", name.title() if name.islower() else name
-    told, written = (f"{topic} {verb} {_reworded(value, who)}." for who in (0, 1))
+    told, written = (f"{topic} {verb} {wording}." for wording in reworded(value))
     return Fact(kind, topic, value, f"Your {told}", f"The customer's {written}")
 
 
-def _order(number: str) -> Fact:
+def order_fact(number: str) -> Fact:
     told, written = f"Your order number is {number}.", f"The customer has order {number}."
     return Fact("order", "order number", number, told, written)
 
 
-def _habit(negation: str | None, verb: str, value: str) -> Iterator[Fact]:
+def habit_facts(negation: str | None, verb: str, value: str) -> Iterator[Fact]:
     value, verb, negation = _trimmed(value), verb.lower(), (negation or "").lower()
     if not meanings(value) or re.match(r"(?i)an? (question|problem|bit|little)\b", value):
         return
@@ -235,49 +75,26 @@ def _habit(negation: str | None, verb: str, value: str) -> Iterator[Fact]:
         they = f"does not {you}"
     elif negation:
         they = negation + they
+    told, written = reworded(value)
     yield Fact(
         "habit",
         "dislike" if negation and "like" in meanings(verb) else negation + verb,
         value,
-        f"You {negation}{you}{space}{rest} {_reworded(value, 0)}.",
-        f"The customer {they}{space}{rest} {_reworded(value, 1)}.",
+        f"You {negation}{you}{space}{rest} {told}.",
+        f"The customer {they}{space}{rest} {written}.",
     )
 
 
-def _pairs(text: str) -> Iterator[Fact]:
-    """Fields of a profile, as in `name: Maya` or `{"favourite_tea": "oolong"}`."""
-    for key, raw in _PAIR.findall(text):
-        topic = re.sub(r"(?i)^(the )?(customer|user)('s)? ", "", key.replace("_", " ")).lower()
-        value = re.sub(r"""^\[|\]$|(?<!\w)["']|["'](?!\w)""", "", raw).strip(" .")
-        if _HEADING.search(key) or value.lower() in ("", "none", "null", "unknown"):
-            continue
-        if meanings(topic) <= _SHOP_TERMS or topic in products(topic):
-            continue
-        if "order" in meanings(topic) and order_ids(f"order {value}"):
-            yield from map(_order, order_ids(f"order {value}"))
-        elif topic in ("likes", "dislikes", "prefers"):
-            yield from _habit(None, topic[:-1], value)
-        elif topic not in ("customer", "user") and len(topic.split()) <= 3:
-            is_plural = topic.endswith("s") and not topic.endswith(("ss", "us"))
-            yield _attribute(topic, value, "are" if is_plural else "is")
+def reworded(text: str) -> tuple[str, str]:
+    """The customer's words as said to them, and as said about them."""
 
-
-_PRONOUNS = {
-    "i am": ("you are", "they are"),
-    "i'm": ("you are", "they are"),
-    "i was": ("you were", "they were"),
-    "i": ("you", "they"),
-    "my": ("your", "their"),
-    "their": ("your", "their"),
-    "me": ("you", "them"),
-}
-
-
-def _reworded(text: str, who: int) -> str:
-    """The customer's words as said to them (0) or about them (1)."""
-
-    def swap(found: re.Match[str]) -> str:
-        word = _PRONOUNS[found[0].lower()][who]
+    def swap(person: int, found: re.Match[str]) -> str:
+        word = _PRONOUNS[found[0].lower()][person]
         return word.capitalize() if found.start() == 0 and text.endswith(".") else word
 
-    return re.sub(rf"(?i)\b({'|'.join(_PRONOUNS)})\b", swap, text)
+    return _PRONOUN.sub(partial(swap, 0), text), _PRONOUN.sub(partial(swap, 1), text)
+
+
+def _trimmed(value: str) -> str:
+    ending = r"(?i),? (?:now|too|instead|as well|by the way|these days|please|any ?more)$"
+    return " ".join(re.sub(ending, "", value.strip(" .\"'")).split()[:14])

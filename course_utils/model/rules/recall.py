@@ -6,14 +6,17 @@ from course_utils.model.rules.facts import Fact
 from course_utils.model.words import AMOUNT, kinds_of, meanings, order_ids
 
 _INCIDENTAL = meanings("remember best ask talk first last latest customer user")
+_FRAMING = meanings("policy long take time shop happen")
+_ABOUT_SELF = re.compile(
+    r"(?i)\b(my|mine|(about|for|contact|reach) me|(do|did|am|was|have) i"
+    r"|(what|where|who|which \w+) i)\b"
+)
+_HOW_TO = re.compile(r"(?i)\bhow do i\b(?!.* my )")
 
 
 def is_personal(question: str) -> bool:
     """Whether the customer asks about something that only they can have told the model."""
-    about_self = r"(?i)\b(my|mine|(about|for|contact|reach) me|(do|did|am|was|have) i|(what|where|who|which \w+) i)\b"
-    return bool(re.search(about_self, question)) and not re.search(
-        r"(?i)\bhow do i\b(?!.* my )", question
-    )
+    return bool(_ABOUT_SELF.search(question)) and not _HOW_TO.search(question)
 
 
 def asked_about(question: str) -> set[str]:
@@ -22,10 +25,11 @@ def asked_about(question: str) -> set[str]:
 
 
 def _covers(fact: Fact) -> set[str]:
+    """The meanings that a question may use to ask for this fact."""
     own = meanings(fact.told)
     implied = {"where"} if own & {"live", "work"} or "from" in fact.topic else set()
     if "from" in fact.topic:
-        implied |= {"live", "com"}
+        implied |= meanings("live come")
     if AMOUNT.search(fact.told):
         implied |= {"price", "pay"} if fact.kind == "note" else {"price"}
     if own & {"delivery", "pack"} and order_ids(fact.told):
@@ -51,7 +55,7 @@ def personal_facts(wanted: set[str], facts: list[Fact]) -> list[Fact]:
 
 def best_note(question: str, facts: list[Fact]) -> Fact | None:
     """The latest statement that covers most of the question, and at least half of it."""
-    wanted = asked_about(question) - {"policy", "long", "tak", "tim", "shop", "happen"}
+    wanted = asked_about(question) - _FRAMING
     subjects = {number.lower() for number in order_ids(question)}
     subjects |= {label for label in wanted if "product" in kinds_of({label})} - {"tea"}
     wanted = wanted or meanings(question) & {"policy"}

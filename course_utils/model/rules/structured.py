@@ -1,5 +1,6 @@
 """Fills a JSON schema from the conversation, going by each field's name and type."""
 
+import math
 import re
 from typing import Any
 
@@ -15,8 +16,9 @@ from course_utils.model.rules.arguments import (
 from course_utils.model.rules.conversation import Conversation
 from course_utils.model.rules.facts import Fact
 from course_utils.model.rules.recall import personal_facts
+from course_utils.model.rules.results import report_results
 from course_utils.model.rules.summary import summarize
-from course_utils.model.rules.talk import report_results, talk
+from course_utils.model.rules.talk import talk
 from course_utils.model.words import (
     AMOUNT,
     kinds_of,
@@ -31,6 +33,8 @@ _CATCH_ALL = meanings(
     "other general fact none unknown neutral chat chitchat smalltalk normal medium"
 )
 _VAGUE = meanings("customer user needs wants is has new known list")
+# In a field's name such as "preferred_category", these words leave the fact's kind open.
+_GENERAL = meanings("like dislike allergy live product item category things home stated")
 _CATEGORIES = ("tea", "teaware", "appliances")
 _EMPTY = {"string": "", "integer": 0, "number": 0, "boolean": False}
 _DEEPEST = 5  # A schema may refer to itself.
@@ -100,7 +104,7 @@ class _Filler:
         if "enum" in field:
             return self.choice(field, text)
         if kind == "object" and about and not field.get("properties"):
-            return _by_topic(self.known(about, field) or self.facts)
+            return _by_topic(self.known(about) or self.facts)
         if kind == "object":
             return self.record(field, fact, depth + 1)
         if kind == "array":
@@ -108,17 +112,22 @@ class _Filler:
         if kind == "boolean":
             return bool(about & meanings(text)) or (about == {"save"} and bool(self.facts))
         if kind != "string":
-            found = self.known(about, field) if about != {"price"} else []
-            amounts = AMOUNT.findall(text) if about & {"price", "pay"} else numbers(text)
-            number = as_type(found[-1].value if found else next(iter(amounts), None), field)
-            fits = number is not None and field.get("minimum", number) <= number <= field.get(
-                "maximum", number
-            )
-            return number if fits else None
+            return self.number(about, field, text)
+        return self.string(name, field, fact)
+
+    def number(self, about: set[str], field: Schema, text: str) -> float | None:
+        found = self.known(about) if about != {"price"} else []
+        amounts = AMOUNT.findall(text) if about & {"price", "pay"} else numbers(text)
+        number = as_type(found[-1].value if found else next(iter(amounts), None), field)
+        low, high = field.get("minimum", -math.inf), field.get("maximum", math.inf)
+        return number if number is not None and low <= number <= high else None
+
+    def string(self, name: str, field: Schema, fact: Fact | None) -> str | None:
+        about, text = meanings(name) - _VAGUE, self.text
         if fact:
             if about & meanings("key topic kind category type"):
                 return fact.topic
-            return fact.value if about & {"valu"} or takes_order(name) else fact.written
+            return fact.value if about & meanings("value") or takes_order(name) else fact.written
         if "summary" in about:
             return summarize(self.conversation)
         if about & meanings("answer reply response"):
@@ -126,8 +135,8 @@ class _Filler:
             return report_results(conversation) if conversation.results else talk(conversation, [])
         if about <= {"product", "item", "name"} and about - {"name"} and (goods := products(text)):
             return goods[-1]
-        if found := self.known(about or {"name"}, field):
-            kinds = kinds_of(meanings(found[-1].value)) & meanings(" ".join(_CATEGORIES))
+        if found := self.known(about or {"name"}):
+            kinds = kinds_of(meanings(found[-1].value))
             if "category" in about and (named := [c for c in _CATEGORIES if meanings(c) <= kinds]):
                 return named[0]
             return found[-1].value
@@ -137,21 +146,16 @@ class _Filler:
             return text[:400]
         return None if "like" in about else remembered_value(name, field, self.conversation, text)
 
-    def known(self, about: set[str], field: Schema) -> list[Fact]:
+    def known(self, about: set[str]) -> list[Fact]:
         """The facts that a field's name asks for or, failing that, the name in part."""
-        for wanted in (
-            about,
-            about & {"like", "dislike", "allergy", "live"} if about <= _GENERAL else set(),
-        ):
-            if found := personal_facts(wanted, self.facts):
-                return found
-        return []
+        in_part = about & {"like", "dislike", "allergy", "live"} if about <= _GENERAL else set()
+        return personal_facts(about, self.facts) or personal_facts(in_part, self.facts)
 
     def items(self, name: str, field: Schema, depth: int) -> list[Any]:
         about, item = meanings(name) - _VAGUE, resolved(field.get("items", {}), self.root)
         if "enum" in item:
             return [option for option in item["enum"] if self.support(option, field, self.text)]
-        facts = self.facts if about & _MEMORIES or not about else self.known(about, field)
+        facts = self.facts if about & _MEMORIES or not about else self.known(about)
         if item.get("type") == "object":
             return [self.record(item, fact, depth + 1) for fact in facts]
         if about & _MEMORIES:
@@ -173,26 +177,24 @@ class _Filler:
         text = re.sub(r"(?i)(?:\bnot|n't) (?:very )?(?:good|happy|great|work\w*)", " bad ", text)
         said = meanings(text) | ({"order"} if order_ids(text) else set())
         own = meanings(str(option))
-        system = [line.text for line in self.conversation.lines if line.role == "system"]
-        guide = "\n".join([field.get("description", ""), *system])
-        explained: set[str] = set()
-        for part in re.split(r"[\n;.]|, (?=(?:or |and )?\W?\w+\W? (?:for|if|when)\b)", guide):
-            named = [o for o in field.get("enum", [option]) if str(o).lower() in part.lower()]
-            if named and min(named, key=lambda o: part.lower().find(str(o).lower())) == option:
-                explained |= (
-                    meanings(part) if len(named) < max(2, len(field.get("enum", ()))) else set()
-                )
+        explained = self.explanation(option, field)
         wider = kinds_of(said) | ({"product"} if said & {"stock", "price"} else set())
-        wider |= (
-            {"negative"}
-            if said & {"broken", "dislike"}
-            else {"positive"}
-            if "like" in said
-            else set()
-        )
+        if said & {"broken", "dislike"}:
+            wider.add("negative")
+        elif "like" in said:
+            wider.add("positive")
         # "Refund my order" is about the refund: nearly every message names an order.
         direct = sum(2 if word == "order" else 4 for word in said & own)
         return direct + 1.5 * len(said & explained - own) + len(wider & (own | explained))
 
-
-_GENERAL = meanings("like dislike allergy live product item category things home stated")
+    def explanation(self, option: Any, field: Schema) -> set[str]:
+        """What a description or system prompt says of the option, as in "billing for refunds"."""
+        options = field.get("enum", [option])
+        guide = "\n".join([field.get("description", ""), *self.conversation.said_by("system")])
+        explained: set[str] = set()
+        for part in re.split(r"[\n;.]|, (?=(?:or |and )?\W?\w+\W? (?:for|if|when)\b)", guide):
+            places = {o: at for o in options if (at := part.lower().find(str(o).lower())) >= 0}
+            lists_all = len(places) >= max(2, len(options))
+            if places.get(option) == min(places.values(), default=-1) and not lists_all:
+                explained |= meanings(part)
+        return explained

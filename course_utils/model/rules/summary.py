@@ -3,7 +3,8 @@
 import re
 
 from course_utils.model.rules.conversation import Conversation
-from course_utils.model.rules.facts import Line, facts_in, latest_facts
+from course_utils.model.rules.facts import Line
+from course_utils.model.rules.reading import facts_in, latest_facts
 from course_utils.model.words import AMOUNT, listed, meanings, order_ids, products
 
 # Besides the name and the latest order number, which are always kept.
@@ -43,7 +44,7 @@ def wants_summary(conversation: Conversation) -> bool:
         mentions = [text for text in own if re.search(rf"(?i)\b{_NOUN}", text)]
         if mentions and (own[-1] in mentions or not own[-1].endswith("?")):
             return True
-    orders = [line.text for line in conversation.lines if line.role == "system"]
+    orders = conversation.said_by("system")
     return any(
         _ORDER_TO_SUMMARIZE.search(text) and not re.search(r"(?i)\b(when|if) |you can", text)
         for text in orders
