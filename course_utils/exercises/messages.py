@@ -316,18 +316,18 @@ def _asks(*texts: str, **carried: str) -> Case:
 def _names_orders(rng: Random) -> Case:
     old, first, last = rng.sample(list(ORDERS), 3)
     unknown = f"A{rng.randint(2000, 9999)}"
-    return _asks(f"Not {first} but {last}, or {unknown}", order_id=old) | {"open_order": last}
+    return _asks(f"Not {first} but {last}, or {unknown}", order_id=old) | {"expected_order": last}
 
 
 _NEW_ORDER = [
-    _asks("Where is A1002?") | {"open_order": "A1002"},
-    _asks("Hi", "Hello", "Where is A1004?") | {"open_order": "A1004"},
+    _asks("Where is A1002?") | {"expected_order": "A1002"},
+    _asks("Hi", "Hello", "Where is A1004?") | {"expected_order": "A1004"},
 ]
 _NO_NEW_ORDER = [
-    _asks("Hi") | {"open_order": None},
-    _asks("Is it A9999?") | {"open_order": None},
-    _asks("Any news?", order_id="A1004") | {"open_order": "A1004"},
-    _asks("A1001", "Or A1003?", "Neither", order_id="A1002") | {"open_order": "A1002"},
+    _asks("Hi") | {"expected_order": None},
+    _asks("Is it A9999?") | {"expected_order": None},
+    _asks("Any news?", order_id="A1004") | {"expected_order": "A1004"},
+    _asks("A1001", "Or A1003?", "Neither", order_id="A1002") | {"expected_order": "A1002"},
 ]
 
 
@@ -343,15 +343,15 @@ def _converses(answer: Answer, messages: Messages) -> None:
 @build_order_desk.criterion(
     "notes the last real order named", examples=_NEW_ORDER, generate=_names_orders, count=2
 )
-def _notes_order(answer: Answer, inputs: dict[str, Any], open_order: str) -> None:
+def _notes_order(answer: Answer, inputs: dict[str, Any], expected_order: str) -> None:
     why = "order_id becomes the last order in the newest message that is also in ORDERS."
-    expect(_one_turn(answer, inputs)[0].get("order_id"), open_order, why)
+    expect(_one_turn(answer, inputs)[0].get("order_id"), expected_order, why)
 
 
 @build_order_desk.criterion("otherwise leaves order_id alone", examples=_NO_NEW_ORDER, guard=True)
-def _keeps_order(answer: Answer, inputs: dict[str, Any], open_order: str | None) -> None:
+def _keeps_order(answer: Answer, inputs: dict[str, Any], expected_order: str | None) -> None:
     why = "The newest message names no real order, so the update must leave order_id out."
-    expect(_one_turn(answer, inputs)[0].get("order_id", "absent"), open_order or "absent", why)
+    expect(_one_turn(answer, inputs)[0].get("order_id", "absent"), expected_order or "absent", why)
 
 
 @build_order_desk.criterion(
@@ -361,15 +361,17 @@ def _keeps_order(answer: Answer, inputs: dict[str, Any], open_order: str | None)
     count=2,
     points=2,
 )
-def _briefs_model(answer: Answer, inputs: dict[str, Any], open_order: str | None) -> None:
+def _briefs_model(answer: Answer, inputs: dict[str, Any], expected_order: str | None) -> None:
     _, sent = _one_turn(answer, inputs)
     _expect_prompted(sent)
     prompt = sent[0].text
-    if open_order and not (open_order in prompt and ORDERS[open_order]["status"] in prompt.lower()):
+    if expected_order and not (
+        expected_order in prompt and ORDERS[expected_order]["status"] in prompt.lower()
+    ):
         raise Wrong(
             "The model cannot see order_id. The system message must give the number and status "
             "of the order that is open now, even one named in this very turn.",
             sent=describe(sent[0]),
         )
-    if any(number in prompt for number in ORDERS if number != open_order):
+    if any(number in prompt for number in ORDERS if number != expected_order):
         raise Wrong("The system message tells of an order that is not open.", sent=describe(prompt))

@@ -218,6 +218,11 @@ def adds_to_the_count_itself(readers):
     return desk(readers, lambda state: tally(state) | {"turn_count": state["turn_count"] + 1})
 
 
+@wrong("build_front_desk", "a step after the readers")
+def closes_beside_the_readers(readers):
+    return desk(readers | {"tally": tally}, close=lambda state: {})
+
+
 @wrong("build_front_desk", "one after another")
 def in_a_row(readers):
     builder = StateGraph(desk(readers).builder.state_schema)
