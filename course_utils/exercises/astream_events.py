@@ -1,0 +1,204 @@
+"""Lesson 11: the root event, and an audit of a turn."""
+
+import inspect
+from collections import Counter
+from collections.abc import Callable
+from random import Random
+from typing import Any, TypedDict
+
+from langchain_core.callbacks import adispatch_custom_event
+from langchain_core.messages import (
+    AIMessage,
+    RemoveMessage,
+)
+from langchain_core.runnables import RunnableConfig, RunnableLambda
+from langchain_core.tools import StructuredTool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
+
+from course_utils.checking import Case, Exercise, Wrong, describe, expect, expect_type
+from course_utils.model import offline_model
+
+Answer = Callable[..., Any]
+
+watch_run = Exercise(
+    "watch_run",
+    hints=[
+        "Two faults are in the `if`. The third is an argument that is never used.",
+        "The root's last event is an `on_chain_end` whose `parent_ids` is empty. The config is "
+        "the second argument of `astream_events`.",
+    ],
+    errors={"Checkpointer requires": "The config never reached the graph. Pass it on."},
+)
+
+
+class _Bill(TypedDict):
+    total: int
+    order_id: str
+
+
+def _bill(rng: Random) -> Case:
+    return {"total": rng.randint(10, 99)}
+
+
+async def _result(running: Any) -> Any:
+    if not inspect.isawaitable(running):
+        raise Wrong("Your answer must be an async def that returns its result, with no yield.")
+    return await running
+
+
+async def _watch(answer: Answer, total: int, name: str, thread: str | None = None) -> None:
+    runs: list[_Bill] = []
+    events: list[Any] = []
+    inner = StateGraph(_Bill).add_node("post", lambda state: {"total": 5}).add_edge(START, "post")
+
+    async def add_postage(state: _Bill) -> dict[str, Any]:
+        runs.append(state)
+        postage = await inner.compile().ainvoke(state)
+        return {"total": state["total"] + postage["total"]}
+
+    builder = StateGraph(_Bill).add_node(add_postage).add_edge(START, "add_postage")
+    graph = builder.compile(InMemorySaver() if thread else None, name=name)
+    config = {"configurable": {"thread_id": thread}} if thread else {}
+    state = await _result(answer(graph, {"total": total, "order_id": "A1"}, config, events.append))
+    mistakes = {
+        "No event matched. A graph ends with on_chain_end, whatever its name.": None,
+        "This is an inner graph's state. The root has no parent_ids.": {
+            "total": 5,
+            "order_id": "A1",
+        },
+    }
+    why = "The final state is the output in the root's end event."
+    expect(state, {"total": total + 5, "order_id": "A1"}, why, mistakes)
+    expect(len(runs), 1, "The graph must run only once.", show="runs: {}".format)
+    depths = [len(e["parent_ids"]) for e in events if e["event"].endswith(("_start", "_end"))]
+    if depths != [0, 1, 2, 3, 3, 2, 1, 0] or len(events) == len(depths):
+        raise Wrong("on_event must be given every event, once, the last one included.")
+
+
+@watch_run.criterion("passes on the events and returns the final state", generate=_bill, count=1)
+async def _default_name(answer: Answer, total: int) -> None:
+    await _watch(answer, total, "LangGraph")
+
+
+@watch_run.criterion("finds the root under any name", generate=_bill, count=1)
+async def _any_name(answer: Answer, total: int) -> None:
+    await _watch(answer, total, "add_postage")
+
+
+@watch_run.criterion("runs with the config", generate=_bill, count=1)
+async def _with_config(answer: Answer, total: int) -> None:
+    await _watch(answer, total, "LangGraph", thread="maya-1")
+
+
+audit_turn = Exercise(
+    "audit_turn",
+    hints=[
+        "Read the thread with `await graph.aget_state(config)` first. Then one loop over the "
+        "events can collect everything, with a branch for each kind that matters.",
+        "The kinds are `on_custom_event`, `on_chat_model_end`, the root's `on_chain_end`, and "
+        "`on_tool_start`, at which you note the tool's name under its `run_id`.",
+        "When a model call ends, look for one of those ids among all its `parent_ids`. If there "
+        'is none, use `metadata["langgraph_node"]`.',
+    ],
+    errors={
+        "KeyError: 'messages'": "A new thread has no messages key. Nor has every event's output.",
+        "Checkpointer requires": "The graph needs the config, to know its thread.",
+        "No synchronous function": "This graph has async nodes, so it must be run asynchronously.",
+    },
+)
+
+
+class _AuditedShop:
+    """Calls two tools at once, keeps the last turn only, and does its own accounts."""
+
+    def __init__(self, tools: list[str]) -> None:
+        self.tools, self.model, self.runs = tools, offline_model(), 0
+        self.tokens: Counter[str] = Counter()
+        builder = StateGraph(MessagesState).add_edge(START, "agent")
+        tool_node = ToolNode([self.tool(name) for name in tools])
+        builder.add_sequence([self.agent, ("tools", tool_node), self.tidy])
+        self.graph = builder.compile(InMemorySaver(), name="shop")
+
+    async def spend(self, spender: str) -> None:
+        reply: Any = await self.model.ainvoke(f"Hello, I am {spender.title()}. " * len(spender))
+        self.tokens[spender] += reply.usage_metadata["total_tokens"]
+
+    def tool(self, name: str) -> StructuredTool:
+        async def work() -> str:
+            return await RunnableLambda(self.spend).ainvoke(name) or "Done."
+
+        return StructuredTool.from_function(coroutine=work, name=name, description="Works.")
+
+    async def agent(self, state: MessagesState) -> dict[str, Any]:
+        self.runs += 1
+        await adispatch_custom_event("audit", {"heard": state["messages"][-1].text})
+        await adispatch_custom_event("progress", "Thinking")
+        await self.spend("agent")
+        await self.spend("agent")
+        calls = [{"name": name, "args": {}, "id": f"call_{name}"} for name in self.tools]
+        return {"messages": [AIMessage("", tool_calls=calls)]}
+
+    async def tidy(self, state: MessagesState) -> dict[str, Any]:
+        await adispatch_custom_event("audit", "tidied")
+        await self.spend("tidy")
+        # All but the first message of the thread's older turns.
+        old = state["messages"][1 : -2 - len(self.tools)]
+        return {"messages": [RemoveMessage(str(message.id)) for message in old]}
+
+    async def turn(self, answer: Answer, text: str, key: str) -> Any:
+        self.runs, self.tokens = 0, Counter()
+        record = expect_type(await _result(answer(self.graph, text, _THREAD)), dict)
+        expect(self.runs, 1, "The graph must run exactly once.", show="runs: {}".format)
+        if key not in record:
+            raise Wrong(
+                "The record needs the keys messages, notes and tokens.", got=describe(record)
+            )
+        return record[key]
+
+
+_THREAD: RunnableConfig = {"configurable": {"thread_id": "maya-1"}}
+
+
+def _request(rng: Random) -> Case:
+    tools = rng.sample(["write_card", "translate", "suggest_tea", "check_address"], 2)
+    return {"text": f"I would like {rng.randint(2, 99)} mugs.", "tools": tools}
+
+
+@audit_turn.criterion("lists each turn's new messages", generate=_request, count=1)
+async def _audit_messages(answer: Answer, text: str, tools: list[str]) -> None:
+    shop = _AuditedShop(tools[:1])
+    for why in (
+        "On a new thread all the final messages are new, the customer's own among them.",
+        "On the second turn old messages were removed. Compare ids with the thread as it was.",
+    ):
+        got = await shop.turn(answer, text, "messages")
+        expect(got, shop.graph.get_state(_THREAD).values["messages"][-3:], why)
+
+
+@audit_turn.criterion("collects the audit notes", generate=_request, count=1)
+async def _audit_notes(answer: Answer, text: str, tools: list[str]) -> None:
+    got = await _AuditedShop(tools[:1]).turn(answer, text, "notes")
+    why = "The notes are the data of the custom events named audit, and of no others."
+    expect(got, [{"heard": text}, "tidied"], why)
+
+
+@audit_turn.criterion("adds up each node's tokens", generate=_request, count=1)
+async def _node_tokens(answer: Answer, text: str, tools: list[str]) -> None:
+    shop = _AuditedShop(tools[:1])
+    got = expect_type(await shop.turn(answer, text, "tokens"), dict)
+    nodes = ("agent", "tidy")
+    why = "A node may call a model more than once. Add up the total_tokens of all its calls."
+    expect({n: got.get(n) for n in nodes}, {n: shop.tokens[n] for n in nodes}, why)
+
+
+@audit_turn.criterion("charges a tool for the calls inside it", generate=_request, count=1)
+async def _tool_tokens(answer: Answer, text: str, tools: list[str]) -> None:
+    shop = _AuditedShop(tools)
+    got = expect_type(await shop.turn(answer, text, "tokens"), dict)
+    why = "Two tools ran at once. Only a call's parent_ids say which one it is inside."
+    if "tools" in got:
+        why = "A tool may be any of a call's parents, not just the last. Use the tool's own name."
+    of_tools = {name: count for name, count in got.items() if name not in ("agent", "tidy")}
+    expect(of_tools, {name: shop.tokens[name] for name in tools}, why)
