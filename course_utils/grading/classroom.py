@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import shutil
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
@@ -126,9 +125,7 @@ def _save(
         (folder / _RECEIPT).unlink(missing_ok=True)
         rmtree(folder)
     folder.mkdir(parents=True)
-    for name, path in grader.support_files(student).items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, folder / name)
+    grader.copy_support_files(student, folder)
     for lesson, notebook in zip(grader.lessons, notebooks, strict=True):
         (folder / f"{lesson.name}.ipynb").write_text(json.dumps(notebook), encoding="utf-8")
 

@@ -3,13 +3,17 @@
 Most of a lesson demonstrates things, and running that again for each student changes no score.
 """
 
+import re
 from collections import defaultdict
 
-from course_utils.grading.lesson import CHECK_CALL, Lesson, role
+from course_utils.grading.lesson import Lesson, role
 from course_utils.grading.statements import Statement, statements_of
 from course_utils.notebook_files import Cell
 
+_CHECK_CALL = re.compile(r"""check\(\s*["']\w+["'],\s*[\w.]+,?\s*\)""")
 _MOST_STATEMENTS = 1000  # The search is quadratic, so a longer notebook just runs whole.
+# Code that uses one of these can reach any name.
+_REFLECTION = {"eval", "exec", "globals", "locals", "vars", "get_ipython", "_"}
 
 
 def is_demonstration(cell: Cell, lesson: Lesson) -> bool:
@@ -21,7 +25,7 @@ def is_demonstration(cell: Cell, lesson: Lesson) -> bool:
 def needless_statements(cells: list[Cell], lesson: Lesson) -> dict[str, set[int]]:
     """For each code cell's id, the numbers of the statements that need not run."""
     # An instructor's own test might look at anything, such as a file that a demonstration wrote.
-    if not all(CHECK_CALL.fullmatch(c["source"].strip()) for c in cells if role(c) == "test"):
+    if not all(_CHECK_CALL.fullmatch(c["source"].strip()) for c in cells if role(c) == "test"):
         return {}
     places, statements, wanted = [], [], []
     for cell in cells:
@@ -57,10 +61,8 @@ def _reach(statements: list[Statement]) -> list[set[int]]:
             # A function looks its globals up when it is called, which may be now.
             late = (makers[name] for name in statements[maker].reads_when_called)
             waiting |= reach[maker].union(*late) - found
-        # A magic or `eval` can reach any name. So can a cell with a mistake, for all that is known.
-        if statement.is_opaque or any(
-            statements[it].is_opaque and statements[it].reads_when_called for it in found
-        ):
+        called = (statements[maker].reads_when_called for maker in found)
+        if _REFLECTION & statement.reads.union(*called):
             found = set(range(n))
         reach.append(found)
         for name in statement.reads:

@@ -18,7 +18,10 @@ from course_utils.grading.notes import Kind, add_note
 from course_utils.grading.statements import statements_of
 from course_utils.notebook_files import RESULT_MIME, Cell, Notebook, grade_id
 
-_MOST_CRASHES = 20
+NewKernel = Callable[[], AbstractContextManager[Kernel]]
+
+_MOST_KERNELS = 20
+_SLOW_CHECK_SECONDS = 3
 _DENIED = re.compile(r"Permission denied|Operation not permitted")
 
 
@@ -62,7 +65,7 @@ class Execution:
         self._needless = needless_statements(self._cells, self.lesson)
         self._statements = {cell["id"]: statements_of(cell["source"]) for cell in self._cells}
 
-    def run(self, new_kernel: Callable[[], AbstractContextManager[Kernel]]) -> None:
+    def run(self, new_kernel: NewKernel) -> None:
         deadline = time.monotonic() + self.notebook_seconds
         self._run_past_crashes(new_kernel, deadline)
         if self._missed_a_demonstration():
@@ -76,30 +79,31 @@ class Execution:
                 self._score(cell, reply)
         self._note_denials()
 
-    def _run_past_crashes(
-        self, new_kernel: Callable[[], AbstractContextManager[Kernel]], deadline: float
-    ) -> None:
+    def _run_past_crashes(self, new_kernel: NewKernel, deadline: float) -> None:
         """After a crash, start again in a new kernel without the statement that caused it."""
-        for _ in range(_MOST_CRASHES):
+        for _ in range(_MOST_KERNELS):
             with new_kernel() as kernel:
                 for cell in filter(self._is_due, self._cells):
                     if (seconds := deadline - time.monotonic()) <= 0:
                         return
-                    skip = (
-                        self._needless.get(cell["id"], set()) | self._fatal_statements[cell["id"]]
-                    )
-                    try:
-                        self._replies[cell["id"]] = kernel.run(
-                            cell["source"],
-                            skip,
-                            role(cell) == "test",
-                            min(seconds, self.cell_seconds),
-                        )
-                    except KernelLost as loss:
-                        self._set_aside(cell, loss)
+                    if not self._run_cell(kernel, cell, min(seconds, self.cell_seconds)):
                         break
                 else:
                     return
+
+    def _run_cell(self, kernel: Kernel, cell: Cell, seconds: float) -> bool:
+        """Returns whether the kernel is fit for the next cell."""
+        skip = self._needless.get(cell["id"], set()) | self._fatal_statements[cell["id"]]
+        start = time.monotonic()
+        try:
+            self._replies[cell["id"]] = kernel.run(
+                cell["source"], skip, role(cell) == "test", seconds
+            )
+        except KernelLost as loss:
+            self._set_aside(cell, loss)
+            return False
+        # A slow check may have given up on a thread that still runs, and would slow the next one.
+        return self._is_due(cell) or time.monotonic() - start < _SLOW_CHECK_SECONDS
 
     def _is_due(self, cell: Cell) -> bool:
         is_checked = RESULT_MIME in self._replies.get(cell["id"], {}).get("result", {})
@@ -164,7 +168,7 @@ class Execution:
             leave_ungraded(test, text)
 
     def _note_denials(self) -> None:
-        """Code that works on the student's machine may fail here. That matters if points are lost."""
+        """Code that ran at home may be refused here, which matters if points are lost."""
         if all(score(cell) == points(cell) for cell in self._cells if is_graded(cell)):
             return
         for cell in self._cells:

@@ -1,6 +1,7 @@
 """The settings and the steps that all ways of grading share."""
 
 import hashlib
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -18,7 +19,7 @@ from course_utils.errors import CourseError
 from course_utils.grading.execution import Execution, fail, leave_ungraded
 from course_utils.grading.kernel import confinement
 from course_utils.grading.kernel.launcher import Kernel, Launcher
-from course_utils.grading.lesson import CHECK_CALL, Lesson, is_graded, load_lessons, role
+from course_utils.grading.lesson import Lesson, is_graded, load_lessons, role
 from course_utils.grading.notes import add_note, read_notes
 from course_utils.grading.statements import statements_of
 from course_utils.grading.submission import files_in, is_notebook
@@ -32,8 +33,9 @@ def module_seed(root: Path, module: str) -> str:
     secret = path.read_bytes().strip() if path.is_file() else b""
     if not secret:
         raise CourseError(
-            f"{path} is missing or empty, so the graded cases would be the public ones. Restore it, "
-            "or delete it and run `lgcourse init .` for a new seed, which may change some scores."
+            f"{path} is missing or empty, so the graded cases would be the public ones. "
+            "Restore it, or delete it and run `lgcourse init .` for a new seed, "
+            "which may change some scores."
         )
     return hashlib.sha256(secret + b"/" + module.encode()).hexdigest()[:32]
 
@@ -70,7 +72,7 @@ class Grader(LoggingConfigurable):
         return Launcher(
             self.seed,
             imports=list(dict.fromkeys(filter(None, imports))),
-            exercises=CHECK_CALL.findall("\n".join(code)),
+            exercises=re.findall(r"""check\(\s*["'](\w+)""", "\n".join(code)),
             confine=self.confine,
             secrets=list(map(str, secrets)),
             megabytes=self.megabytes,
@@ -78,16 +80,20 @@ class Grader(LoggingConfigurable):
 
     def support_files(self, student: str) -> dict[Path, Path]:
         """What lies beside the notebooks, by name. The instructor's copy of a file wins."""
-        theirs = self.config.Autograde.get("exclude_overwriting", {}).get(self.module, [])
-        submitted = self.folder(self.course.submitted_directory, student)
-        source = self.folder(self.course.source_directory)
-        return {
-            path.relative_to(folder): path
-            for folder in (submitted, source)
-            for path in files_in(folder)
-            if not is_notebook(path)
-            and not (folder == source and path in map(source.joinpath, theirs))
+        editable = self.config.Autograde.get("exclude_overwriting", {}).get(self.module, [])
+        given = _beside_notebooks(self.folder(self.course.source_directory))
+        given = {name: path for name, path in given.items() if name not in map(Path, editable)}
+        own = _beside_notebooks(self.folder(self.course.submitted_directory, student))
+        return given | {
+            name: path
+            for name, path in own.items()
+            if not any(name.is_relative_to(it) or it.is_relative_to(name) for it in given)
         }
+
+    def copy_support_files(self, student: str, folder: Path) -> None:
+        for name, path in self.support_files(student).items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, folder / name)
 
     def job(self, notebook: Notebook, lesson: Lesson, student: str) -> Callable[[Launcher], None]:
         """The work of running a repaired notebook in place, which any thread may do."""
@@ -113,11 +119,18 @@ class Grader(LoggingConfigurable):
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
             folder = Path(name)
             (folder / ".env").touch()  # The search for one ends here.
-            for relative, path in self.support_files(student).items():
-                (folder / relative).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, folder / relative)
+            self.copy_support_files(student, folder)
             with launcher.kernel(folder) as kernel:
                 yield kernel
+
+
+def _beside_notebooks(folder: Path) -> dict[Path, Path]:
+    files = {path.relative_to(folder): path for path in files_in(folder)}
+    return {
+        name: path
+        for name, path in files.items()
+        if not any(map(is_notebook, [name, *name.parents]))
+    }
 
 
 def _give_up(notebook: Notebook) -> None:

@@ -1,6 +1,5 @@
 """A lesson as the instructor released it: what submissions are repaired against."""
 
-import re
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +10,6 @@ from nbgrader.coursedir import CourseDirectory
 
 from course_utils.errors import CourseError
 from course_utils.notebook_files import Cell, Notebook, grade_id, read_notebook
-
-CHECK_CALL = re.compile(r"""check\(\s*["'](\w+)["'],\s*[\w.]+,?\s*\)""")
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ class RunAndScore(NbGraderPreprocessor):
 
 
 class KeepCheckPoints(NbGraderPreprocessor):
-    """Leaves a student's copy with each check's own points, once the gradebook has the instructor's.
+    """Gives the student's copy each check's own points. The gradebook has the instructor's.
 
     A student's Validate does no scaling, and raises on a score above the cell's points.
     """

@@ -10,6 +10,7 @@ from traitlets.config import Config
 
 from course_utils.grading.execution import score
 from course_utils.grading.lesson import is_graded, role
+from course_utils.grading.notes import read_notes
 from course_utils.notebook_files import Notebook, grade_id
 
 
@@ -17,8 +18,8 @@ def save_scores(
     gradebook: Gradebook, submission: SubmittedAssignment, notebook: Notebook, config: Config
 ) -> None:
     """What nbgrader's SaveAutoGrades and AssignLatePenalties do, for the caller to commit."""
-    name = notebook["metadata"]["lgcourse"]["lesson"]
-    lesson = next(it for it in submission.assignment.notebooks if it.name == name)
+    about = notebook["metadata"]["lgcourse"]
+    lesson = next(it for it in submission.assignment.notebooks if it.name == about["lesson"])
     row = (
         gradebook.db.query(SubmittedNotebook)
         .filter_by(notebook_id=lesson.id, assignment_id=submission.id)
@@ -32,6 +33,10 @@ def save_scores(
         return {names[it.cell_id]: it for it in query.filter(table.notebook_id == row.id)}
 
     grades, comments = rows(Grade, lesson.grade_cells), rows(Comment, lesson.solution_cells)
+    is_missing = any(it["kind"] == "missing" for it in read_notes(notebook)) and not about["file"]
+    for task in rows(Grade, lesson.task_cells).values():
+        task.auto_score = 0 if is_missing else None
+        task.needs_manual_grade = not is_missing and task.manual_score is None
     for cell in notebook["cells"]:
         if is_graded(cell):
             grade = grades[grade_id(cell) or ""]

@@ -10,22 +10,20 @@ from functools import lru_cache
 from types import CodeType
 
 _DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_BAD_CODE = (SyntaxError, ValueError, RecursionError, MemoryError)
-# Code that uses one of these can reach any name.
-_REFLECTION = {"eval", "exec", "globals", "locals", "vars", "get_ipython", "_"}
 
 
 @dataclass(frozen=True)
 class Statement:
     binds: frozenset[str]
     reads: frozenset[str]
-    reads_when_called: frozenset[str] = frozenset()
+    reads_when_called: frozenset[str]
     # `x` in `x.add(1)` or `x[0] = 1`.
-    alters: frozenset[str] = frozenset()
-    # Whether it always binds its names, so that their earlier values are gone.
+    alters: frozenset[str]
+    # It always binds its names, so their earlier values are gone.
     replaces: bool = False
-    # Whether it only defines something that calls do not change: a function, a number, the model.
+    # It only defines something that use does not change: a function, a number, the model.
     is_definition: bool = False
+    # What it defines is not fully known, as with a magic or `import *`.
     is_opaque: bool = False
     import_line: str | None = None
 
@@ -44,12 +42,12 @@ def names_read(source: str) -> set[str]:
 
 @lru_cache(maxsize=1024)
 def statements_of(source: str) -> tuple[Statement, ...]:
-    """A cell that is not plain Python, for a magic or a mistake, is one opaque statement."""
+    """A cell that is not plain Python is one statement, taken to use every word in it."""
     if (parsed := _parse(source)) is not None:
         return tuple(_analyse(node, code) for node, code in parsed)
     defined = re.findall(r"(?m)^(?:(?:async def|def|class) +(\w+)|(\w+) *[:=])", source)
     words = frozenset(re.findall(r"\w+", source))
-    return (Statement(frozenset(a or b for a, b in defined), words, words, is_opaque=True),)
+    return (Statement(frozenset(a or b for a, b in defined), words, words, words, is_opaque=True),)
 
 
 def _parse(source: str) -> list[tuple[ast.stmt, CodeType]] | None:
@@ -60,47 +58,43 @@ def _parse(source: str) -> list[tuple[ast.stmt, CodeType]] | None:
                 (node, compile(ast.Module([node], []), "<cell>", "exec", flags))
                 for node in ast.parse(source).body
             ]
-    except _BAD_CODE:
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
 
 def _analyse(node: ast.stmt, code: CodeType) -> Statement:
-    binds, reads, inner_reads = set(), set(), set()
+    binds: set[str] = set()
+    reads: set[str] = set()
+    inner_reads: set[str] = set()
+    globals_set: set[str] = set()
     for scope in _scopes(code):
         for step in dis.get_instructions(scope):
             if step.opname in ("LOAD_NAME", "LOAD_GLOBAL", "DELETE_NAME"):
                 (reads if scope is code else inner_reads).add(step.argval)
             elif step.opname == "STORE_NAME" and scope is code:
                 binds.add(step.argval)
-            elif step.opname == "STORE_GLOBAL":  # as `global x` does: calling it changes x
-                binds.add(step.argval)
-                reads.add("globals")
-    is_import = isinstance(node, ast.Import | ast.ImportFrom)
+            elif step.opname == "STORE_GLOBAL":
+                globals_set.add(step.argval)
     # `import a.b` adds to `a`, so it does not replace an earlier `import a.c`.
     replaces = isinstance(node, (*_DEFINITIONS, ast.Assign)) and not isinstance(node, ast.Import)
     return Statement(
-        binds=frozenset(binds),
+        binds=frozenset(binds | globals_set),
         reads=frozenset(reads | inner_reads),
         reads_when_called=frozenset(inner_reads),
         alters=frozenset(_altered(node)),
-        replaces=replaces,
-        is_definition=_is_definition(node),
-        is_opaque=bool((reads | inner_reads) & _REFLECTION) or (is_import and _is_sweeping(node)),
-        import_line=ast.unparse(node) if is_import else None,
+        replaces=replaces and not globals_set,
+        is_definition=_is_definition(node) and not globals_set,
+        is_opaque=isinstance(node, ast.ImportFrom)
+        and (node.module == "__future__" or node.names[0].name == "*"),
+        import_line=ast.unparse(node) if isinstance(node, ast.Import | ast.ImportFrom) else None,
     )
 
 
 def _scopes(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _scopes(constant)
-
-
-def _is_sweeping(node: ast.stmt) -> bool:
-    return isinstance(node, ast.ImportFrom) and (
-        node.module == "__future__" or node.names[0].name == "*"
-    )
+    waiting = [code]
+    while waiting:
+        yield (scope := waiting.pop())
+        waiting += [constant for constant in scope.co_consts if isinstance(constant, CodeType)]
 
 
 def _is_definition(node: ast.stmt) -> bool:
@@ -110,23 +104,22 @@ def _is_definition(node: ast.stmt) -> bool:
         case ast.Assign(targets=[ast.Name()], value=ast.Call(func=ast.Name(id="get_model"))):
             return True
         case ast.FunctionDef() | ast.AsyncFunctionDef():  # `@app.get(...)` changes `app`
-            return not any("." in ast.unparse(it) for it in node.decorator_list)
+            parts = (part for decorator in node.decorator_list for part in ast.walk(decorator))
+            return not any(isinstance(part, ast.Attribute) for part in parts)
     return isinstance(node, _DEFINITIONS)
 
 
 def _altered(node: ast.stmt) -> Iterator[str]:
-    match node:
-        case ast.Expr(value=ast.Call(func=ast.Attribute() as method)):
-            targets: list[ast.expr] = [method]
-        case ast.Assign() | ast.Delete():
-            targets = node.targets
-        case ast.AugAssign():
-            targets = [node.target]
-        case _:
-            return
-    for target in targets:
-        root = target
+    """Also inside a loop or a `with`, but not in a definition, which runs nothing yet."""
+    for inner in [] if isinstance(node, _DEFINITIONS) else ast.walk(node):
+        match inner:
+            case ast.Expr(value=ast.Call(func=ast.Attribute() as target)):
+                root: ast.expr = target
+            case ast.Attribute() | ast.Subscript() if not isinstance(inner.ctx, ast.Load):
+                root = inner
+            case _:
+                continue
         while isinstance(root, ast.Attribute | ast.Subscript):
             root = root.value
-        if isinstance(root, ast.Name) and root is not target:
+        if isinstance(root, ast.Name):
             yield root.id

@@ -3,7 +3,9 @@
 import json
 import logging
 import shutil
+import tempfile
 from copy import deepcopy
+from functools import cache
 from pathlib import Path
 
 import nbformat
@@ -124,6 +126,15 @@ class Copy:
         return json.dumps(self.notebook)
 
 
+@cache
+def empty_gradebook():
+    """Made once, because nbgrader starts a program to stamp a new one with its version."""
+    with tempfile.TemporaryDirectory() as folder:
+        with Gradebook(f"sqlite:///{folder}/gradebook.db", "langgraph") as gradebook:
+            gradebook.add_assignment(MODULE)
+        return Path(folder, "gradebook.db").read_bytes()
+
+
 class SmallCourse:
     def __init__(self, root: Path, settings=""):
         self.root = root
@@ -135,8 +146,7 @@ class SmallCourse:
         for name, cells in lessons().items():
             notebook = new_notebook(cells=cells, metadata={"kernelspec": kernelspec})
             nbformat.write(notebook, root / "solutions" / MODULE / f"{name}.ipynb")
-        with self.gradebook() as gradebook:
-            gradebook.add_assignment(MODULE)
+        (root / "gradebook.db").write_bytes(empty_gradebook())
         self.run(GenerateAssignment)
 
     def configure(self, settings):

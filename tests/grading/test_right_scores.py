@@ -160,6 +160,18 @@ CHECKED = {
         FULL,
         "",
     ),
+    "looks names up by itself": (
+        lambda c: c.solved().set("quote_refund", REFUND.replace("LIMITS", "globals()['LIMITS']")),
+        FULL,
+        "",
+    ),
+    "names a demonstration in a string": (
+        lambda c: c.solved().set(
+            ANSWER, f"import typing\ndef f(x: 'shown'): ...\ntyping.get_type_hints(f)\n{MERGE}"
+        ),
+        FULL,
+        "",
+    ),
     "logs to stderr": (
         lambda c: c.solved().set(
             ANSWER, "import logging\n" + MERGE.replace("return", "logging.error('hi'); return")
@@ -366,4 +378,5 @@ def test_output_holds_no_markup_of_the_students(course):
 
 def test_demonstration_runs_only_if_something_may_depend_on_it(course):
     assert "demonstrating" not in course.printed("right")
-    assert "demonstrating" in course.printed("magics and await")
+    assert "demonstrating" in course.printed("looks names up by itself")
+    assert "demonstrating" in course.printed("names a demonstration in a string")
