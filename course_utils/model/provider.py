@@ -89,7 +89,7 @@ class OfflineProvider(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
 
         cut_after = None
         if isinstance(reply, CutStream):
-            reply, cut_after = reply.text, reply.after
+            cut_after, reply = reply.after, reply.text
         completion = _complete(record, respond(body) if reply is None else reply, seed)
         kind = "text/event-stream" if body.get("stream") else "application/json"
         stream = _Body(record, completion, self.delay, cut_after)
