@@ -1,7 +1,4 @@
-"""How much CPU time each view takes to open: on a lesson's graph, and at 500 steps or messages.
-
-Run from the top folder: python -m benchmarks.views
-"""
+"""The CPU time that each view takes to open, on a lesson's graph, and at 500 steps or messages."""
 
 import os
 import subprocess
@@ -47,7 +44,8 @@ def long_runs() -> None:
     measure("500 steps, a message each, with no view", lambda: talker(500).invoke(inputs))
     steps = measure("  step_through", lambda: course.step_through(talker(500), inputs))
     measure("  moving its slider", lambda: setattr(find(steps, widgets.IntSlider)[0], "value", 499))
-    measure("  event_timeline", lambda: course.event_timeline(talker(500), inputs))
+    unlimited = {"recursion_limit": 1000}  # astream_events would stop at 25
+    measure("  event_timeline", lambda: course.event_timeline(talker(500), inputs, unlimited))
     saved.invoke(inputs, THREAD)
     measure("their checkpoints, read with no view", lambda: list(saved.get_state_history(THREAD)))
     measure("  checkpoint_history", lambda: course.checkpoint_history(saved, THREAD))

@@ -84,7 +84,7 @@ class Conversation:
         config = merge_configs(self.config, {"callbacks": [self.turns[-1]]})
         modes: Any = ["values", "messages", "tools", "custom"]
         try:
-            async for inner, mode, data in self.graph.astream(  # type: ignore[misc]
+            async for inner, mode, data in self.graph.astream(
                 inputs, config, context=self.context, stream_mode=modes, subgraphs=True
             ):
                 if mode != "values":

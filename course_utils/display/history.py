@@ -80,10 +80,9 @@ def _tree(snapshots: list[StateSnapshot]) -> list[Entry]:
         entries.append(
             Entry(number, branch, _cause(snapshot, parent), snapshot, _news(snapshot, parent))
         )
-        first, *forks = children[_id(snapshot.config)] or [None]
-        if first:
-            waiting.append((*first, depth, False))
-            waiting += [(*fork, depth + 1, True) for fork in reversed(forks)]
+        offspring = children[_id(snapshot.config)]
+        waiting += [(*first, depth, False) for first in offspring[:1]]
+        waiting += [(*fork, depth + 1, True) for fork in reversed(offspring[1:])]
     return entries
 
 
@@ -96,7 +95,8 @@ def _cause(snapshot: StateSnapshot, parent: StateSnapshot | None) -> str:
 
 def _news(snapshot: StateSnapshot, parent: StateSnapshot | None) -> str:
     """What this checkpoint holds that its parent does not."""
-    before, news = state_of(parent.values if parent else None), []
+    before = state_of(parent.values if parent else None)
+    news: list[str] = []
     for key, value in state_of(snapshot.values).items():
         old = before.get(key, [])
         if is_messages(value):

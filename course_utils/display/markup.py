@@ -1,5 +1,6 @@
 """The pieces of HTML that the views share. Whatever takes text escapes it."""
 
+import os
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from html import escape
@@ -13,6 +14,15 @@ CLASSES = ("lg-view", "mathjax_ignore", "tex2jax_ignore")
 # An untrusted notebook drops the stylesheet. These keep a view readable there.
 _TAGS = {"role": "b", "badge": "i", "note": "small"}
 _LEFT = 'style="text-align:left;vertical-align:top"'
+
+
+def in_lab() -> bool:
+    return "JPY_SESSION_NAME" in os.environ
+
+
+def being_graded() -> bool:
+    # A Validate that crashes leaves nbgrader's variable set for every kernel that Lab starts later.
+    return "NBGRADER_EXECUTION" in os.environ and not in_lab()
 
 
 def figure(body: str) -> str:

@@ -1,13 +1,12 @@
 """`plot_tokens`: how many tokens each turn costs, under one policy or several."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from io import StringIO
 from itertools import cycle
 from typing import Any
 
-from course_utils.display.markup import GREY, figure, image, span, table
+from course_utils.display.markup import GREY, being_graded, figure, image, span, table
 from course_utils.errors import CourseError
 
 # Each stands out from both a white and a near-black page.
@@ -56,7 +55,7 @@ class TokenPlot:
         return "\n".join([f"{self.title}, by turn", *(": ".join(row) for row in self._rows())])
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        if os.environ.get("NBGRADER_EXECUTION"):  # loading matplotlib would slow every submission
+        if being_graded():  # loading matplotlib would slow every submission
             rows = [[span("prose", cell) for cell in row] for row in self._rows()]
             html = figure(table("state", [self.title, "By turn"], rows))
         else:

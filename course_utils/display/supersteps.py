@@ -42,13 +42,16 @@ async def record(graph: Pregel, inputs: Any, config: RunnableConfig, context: An
     state = _freeze_state((await graph.aget_state(config)).values) if has_saver(graph) else {}
     given = _freeze_state(inputs.update if isinstance(inputs, Command) else inputs)
     steps = [Step(state, ["__start__"], [("", key, value) for key, value in given.items()])]
-    number, tasks, results = None, {}, {}
+    number = None
+    tasks: dict[str, tuple[bool, str]] = {}  # by id: whether a Send made it, and its node
+    results: dict[str, list[tuple[str, Frozen]]] = {}
+    data: Any
 
     def close() -> None:
         # Parallel nodes finish in any order; their writes are applied in the order of the tasks.
-        for task, node in sorted(tasks.items(), key=lambda item: item[1]):
-            steps[-1].nodes.append(node[1])
-            steps[-1].writes += [(node[1], *write) for write in results.get(task, [])]
+        for task, (_, node) in sorted(tasks.items(), key=lambda item: item[1]):
+            steps[-1].nodes.append(node)
+            steps[-1].writes += [(node, *write) for write in results.get(task, [])]
         tasks.clear()
 
     try:

@@ -1,6 +1,5 @@
 """What the interactive views have in common: one object, shown live, static or as text."""
 
-import os
 from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import ipywidgets as widgets
 from IPython.display import display
 
-from course_utils.display.markup import CLASSES, STYLE, div, figure
+from course_utils.display.markup import CLASSES, STYLE, being_graded, div, figure, in_lab
 
 WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 
@@ -37,10 +36,10 @@ class View(ABC):
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         html = self.html() + div("note", "Run this cell to use the view's controls.")
         static = {"text/plain": self.text(), "text/html": figure(html)}
-        if os.environ.get("NBGRADER_EXECUTION"):
+        if being_graded():
             return static
         live = {WIDGET_MIME: self.widget._repr_mimebundle_()[WIDGET_MIME]}
-        if "JPY_SESSION_NAME" not in os.environ:
+        if not in_lab():
             return static | live
         # Reopened with a new kernel, Lab shows an error for a widget and ignores the rest of its
         # bundle. So there the widget is an output of its own, and style.css shows one of the two.

@@ -37,7 +37,11 @@ _PANEL = "jupyterapp.shell.currentWidget"
 class Lab:
     def __init__(self, page, folder):
         self.page, self.folder = page, folder
-        self.notebook = page.locator(".jp-NotebookPanel:not(.lm-mod-hidden)")
+
+    @property
+    def notebook(self):
+        """The notebook in front."""
+        return self.page.locator(f"[id='{self.page.evaluate(f'{_PANEL}.id')}']")
 
     def command(self, name, **arguments):
         script = "async ([name, args]) => { await jupyterapp.commands.execute(name, args) }"

@@ -33,8 +33,7 @@ def show(request):
     return VIEWS[request.param]
 
 
-def test_the_bundle_has_three_forms_and_its_text_is_the_same_in_every_run(show, monkeypatch):
-    monkeypatch.delenv("JPY_SESSION_NAME", raising=False)
+def test_the_bundle_has_three_forms_and_its_text_is_the_same_in_every_run(show):
     first, second = (
         show(chain(MessagesState, InMemorySaver(), echo=echo), "Hi")._repr_mimebundle_()
         for _ in range(2)
@@ -48,6 +47,15 @@ def test_grading_makes_no_widget(show, monkeypatch):
     view = show(chain(MessagesState, InMemorySaver(), echo=echo), "Hi")
     assert set(view._repr_mimebundle_()) == {"text/plain", "text/html"}
     assert "widget" not in vars(view)
+
+
+def test_in_lab_the_widget_is_an_output_of_its_own_even_after_a_crashed_validate(monkeypatch):
+    outputs = []
+    monkeypatch.setenv("JPY_SESSION_NAME", "lesson.ipynb")
+    monkeypatch.setenv("NBGRADER_EXECUTION", "validate")
+    monkeypatch.setattr("course_utils.display.view.display", lambda data, raw: outputs.append(data))
+    outputs.append(chat(chain(MessagesState, echo=echo))._repr_mimebundle_())
+    assert [WIDGET_MIME in output for output in outputs] == [True, False]
 
 
 def test_markup_stays_text(show):
