@@ -5,6 +5,7 @@ import copy
 import threading
 from collections.abc import AsyncIterator, Coroutine
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -22,7 +23,14 @@ T = TypeVar("T")
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.SelectorEventLoop()  # psycopg refuses the loop that Windows has by default
-    threading.Thread(target=loop.run_forever, name="course views", daemon=True).start()
+
+    def serve() -> None:
+        while True:
+            # A node that raises one of these stops the loop, and every later view would hang.
+            with suppress(SystemExit, KeyboardInterrupt):
+                loop.run_forever()
+
+    threading.Thread(target=serve, name="course views", daemon=True).start()
     return loop
 
 

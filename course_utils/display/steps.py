@@ -108,7 +108,7 @@ class StepThrough(View):
         if not updates and (step.after is None or before == after):
             return [name, _value(before, {}, last), "", span("note", "unchanged")]
         if step.after is None:
-            return [name, _value(before, {}, last), updates, span("note", "not applied")]
+            return [name, _value(before, {}, last), updates, span("note", "run stopped")]
         gone, new = _marks(before, after)
         return [name, _value(before, gone, last), updates, _value(after, new, last)]
 

@@ -22,7 +22,7 @@ class Step:
     before: dict[str, Frozen]
     nodes: list[str] = field(default_factory=list)
     writes: list[tuple[str, str, Frozen]] = field(default_factory=list)  # node, key, value
-    after: dict[str, Frozen] | None = None  # None if the writes were never applied
+    after: dict[str, Frozen] | None = None  # None if the run stopped in this step
     error: str = ""
     interrupt: str = ""
 

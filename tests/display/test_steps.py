@@ -1,5 +1,6 @@
 import asyncio
 import operator
+import sys
 from dataclasses import dataclass
 from typing import Annotated, TypedDict
 
@@ -69,10 +70,16 @@ def test_a_run_that_raises_opens_on_its_error():
     assert repr(view).endswith("step 2: pay\n  raised KeyError: 'card'")
 
 
-def test_clashing_writes_are_shown_as_not_applied():
+def test_a_node_that_exits_does_not_break_later_views():
+    with pytest.raises(SystemExit):
+        step_through(chain(Basket, leave=lambda _: sys.exit()), {})
+    assert "0 → 12" in repr(step_through(chain(Basket, tea=add_tea), {"total": 0}))
+
+
+def test_clashing_writes_are_both_shown():
     builder = StateGraph(Basket).add_node("a", lambda _: {"total": 1}).add_node("b", add_tea)
     view = step_through(builder.add_edge(START, "a").add_edge(START, "b").compile(), {"total": 0})
-    assert "0 from a 1 from b 12 not applied" in on_screen(view)
+    assert "0 from a 1 from b 12 run stopped" in on_screen(view)
     assert "raised InvalidUpdateError" in on_screen(view)
 
 
