@@ -6,10 +6,12 @@ import secrets
 import shutil
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 from nbgrader.api import Gradebook
 from nbgrader.converters import GenerateAssignment, NbGraderException
 from nbgrader.coursedir import CourseDirectory
+from nbgrader.dbutil import ALEMBIC_DIR
 from traitlets.config import Config, PyFileConfigLoader
 
 from course_utils.errors import CourseError
@@ -17,8 +19,13 @@ from course_utils.paths import COURSE, NOTEBOOKS, SOLUTIONS, lessons_in
 
 _CONFIG = "nbgrader_config.py"
 _MORE_SETTINGS = """
-# The same pages as `lgcourse grade` writes. nbgrader's own would run students' scripts.
+# Without these, nbgrader's feedback and Formgrader run students' scripts in your browser.
 c.GenerateFeedback.exporter_class = "course_utils.grading.report_feedback.FeedbackExporter"
+c.HTMLExporter.sanitize_html = True
+c.HTMLExporter.filters = {
+    "clean_html": "course_utils.grading.report_html.clean",
+    "markdown2html": "course_utils.grading.report_html.markdown",
+}
 
 # On a shared server, name a folder that the students can write to, and give them the same line.
 c.Exchange.root = __file__.removesuffix("nbgrader_config.py") + "exchange"
@@ -129,8 +136,18 @@ def _load(root: Path) -> CourseDirectory:
 
 
 def _modules(course: CourseDirectory) -> list[str]:
-    with Gradebook(course.db_url, course.course_id) as gradebook:
+    # For a new gradebook nbgrader runs `alembic`, which is on PATH only in an active environment.
+    with (
+        patch("nbgrader.api.get_alembic_version", _schema_version),
+        Gradebook(course.db_url, course.course_id) as gradebook,
+    ):
         return sorted(assignment.name for assignment in gradebook.assignments)
+
+
+def _schema_version() -> str | None:
+    from alembic.script import ScriptDirectory
+
+    return ScriptDirectory(ALEMBIC_DIR).get_current_head()
 
 
 def student_folder(course: CourseDirectory, step: str, student: str, module: str) -> Path:

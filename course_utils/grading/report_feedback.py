@@ -11,6 +11,7 @@ from nbgrader.api import Gradebook
 from course_utils.grading.notes import read_notes
 from course_utils.grading.report_html import TEMPLATES, pages
 from course_utils.grading.report_scores import LessonScore, read_scores
+from course_utils.grading.report_tally import mistakes
 from course_utils.notebook_files import Notebook
 
 
@@ -24,6 +25,7 @@ def feedback_page(notebook: Notebook, student: str, lesson: str, score: LessonSc
     page = pages.get_template("feedback.html").render(
         cells=notebook["cells"],
         has_work=notebook["metadata"].get("lgcourse", {}).get("file", "") is not None,
+        mistakes=mistakes,
         notes=read_notes(notebook),
         student=student,
         lesson=lesson,

@@ -3,8 +3,6 @@
 Most cells are the same for the whole class, so each distinct one is rendered once.
 """
 
-import re
-from base64 import b64encode
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -17,7 +15,7 @@ from nbconvert.filters import strip_ansi
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
-from turbohtml.clean import DEFAULT_CSS_PROPERTIES, OnDisallowed, Policy, Sanitizer
+from turbohtml.clean import DEFAULT_CSS_PROPERTIES, Policy, Sanitizer
 
 TEMPLATES = Path(__file__).with_name("templates")
 _LONGEST_FORMATTED = 20_000  # characters; parsing a longer cell could stall the class's feedback
@@ -42,10 +40,13 @@ _SANITIZER = Sanitizer(
         url_schemes=frozenset({"http", "https", "data"}),
         attribute_filter=_embedded_only,
         css_properties=DEFAULT_CSS_PROPERTIES | set(_LAYOUT.split()),
-        on_disallowed_tag=OnDisallowed.ESCAPE,
     )
 )
-_MARKDOWN = mistune.create_markdown(escape=False, plugins=["table", "strikethrough"])
+_MARKDOWN = mistune.create_markdown(
+    # The sanitizer judges tags and addresses afterwards.
+    renderer=mistune.HTMLRenderer(escape=False, allow_harmful_protocols=True),
+    plugins=["table", "strikethrough"],
+)
 _LEXER, _FORMATTER = PythonLexer(), HtmlFormatter(nowrap=True)
 
 
@@ -53,11 +54,24 @@ def _plain(text: str) -> Markup:
     return Markup("<pre>{}</pre>").format(strip_ansi(text).rstrip())
 
 
+def clean(html: str) -> Markup:
+    return Markup(_SANITIZER.sanitize(html))
+
+
 @lru_cache(maxsize=512)
-def markdown(source: str) -> Markup:
-    if len(source) > _LONGEST_FORMATTED:
-        return _plain(source)
-    return Markup(_SANITIZER.sanitize(str(_MARKDOWN(source))))
+def _parsed(source: str) -> str:
+    return str(_plain(source) if len(source) > _LONGEST_FORMATTED else _MARKDOWN(source))
+
+
+@jinja2.pass_context
+def markdown(context: jinja2.runtime.Context, source: str) -> Markup:
+    """A filter for a template's `cell`, with the pictures that were pasted into that cell."""
+    html = _parsed(source)
+    for name, forms in context.get("cell", {}).get("attachments", {}).items():
+        for kind, picture in forms.items():
+            address = f'"data:{kind};base64,{"".join(picture)}"'
+            html = html.replace(f'"attachment:{mistune.escape_url(name)}"', address, 1)
+    return clean(html)
 
 
 @lru_cache(maxsize=512)
@@ -72,18 +86,12 @@ def output(shown: dict[str, Any]) -> Markup:
         return _plain("".join(shown["text"]))
     if shown["output_type"] == "error":
         return _plain("\n".join(shown["traceback"]) or f"{shown['ename']}: {shown['evalue']}")
-    data = {kind: "".join(value) for kind, value in shown["data"].items() if "json" not in kind}
-    # Without its stylesheet or controls, HTML reads worse than the text that comes with it.
-    if "text/html" in data and not re.search("<(style|script|svg|input)", data["text/html"]):
-        return Markup(_SANITIZER.sanitize(data["text/html"]))
-    if "image/svg+xml" in data:  # As an image, SVG runs no script.
-        data["image/svg+xml"] = b64encode(data["image/svg+xml"].encode(errors="replace")).decode()
-    for kind in ("image/png", "image/jpeg", "image/svg+xml"):
-        if kind in data:
-            return Markup('<img alt="" src="data:{};base64,{}">').format(kind, data[kind])
-    if "text/markdown" in data:
-        return markdown(data["text/markdown"])
-    return _plain(data.get("text/plain", ""))
+    data = shown["data"]
+    if "text/html" in data:
+        return clean("".join(data["text/html"]))
+    if "image/png" in data:
+        return Markup('<img src="data:image/png;base64,{}">').format("".join(data["image/png"]))
+    return _plain("".join(data.get("text/plain", "")))
 
 
 def number(value: float) -> str:

@@ -65,8 +65,8 @@ def read_scores(
     for who, lesson, name, text in (
         wanted.join(comment, comment.notebook_id == notebook.id)
         .join(cell, cell.id == comment.cell_id)
-        .filter(comment.comment.isnot(None))
-        .add_columns(cell.name, comment.comment)
+        .filter(comment.manual_comment != "")
+        .add_columns(cell.name, comment.manual_comment)
     ):
         scores[who, lesson].comments[name] = text
     return scores

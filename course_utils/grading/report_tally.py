@@ -69,8 +69,7 @@ class ExerciseTally:
             outcome = "blank"
         else:
             outcome = "part" if mark.score else "none"
-            # Each is counted once a student, though one mistake can fail several criteria.
-            self.mistakes.update(list(dict.fromkeys(m[:_LONGEST_MISTAKE] for m in _mistakes(cell))))
+            self.mistakes.update(mistakes(cell))
         self.outcomes[outcome] += 1
 
 
@@ -89,10 +88,11 @@ def _is_blank(cell: Cell) -> bool:
     )
 
 
-def _mistakes(cell: Cell) -> list[str]:
-    mistakes = [f"{error['ename']}: {error['evalue']}".rstrip(": ") for error in _errors(cell)]
-    # A student's own code can display anything under the result's type.
+def mistakes(cell: Cell) -> list[str]:
+    """What went wrong in a test. One mistake can fail several criteria, and is listed once."""
+    found = [f"{error['ename']}: {error['evalue']}".rstrip(": ") for error in _errors(cell)]
+    # The record comes from the student's own kernel, so it may have any shape.
     with suppress(KeyError, TypeError):
         for result in _results(cell):
-            mistakes += [str(it["diagnosis"]) for it in result["criteria"] if it["diagnosis"]]
-    return mistakes
+            found += [str(it["diagnosis"]) for it in result["criteria"] if it["diagnosis"]]
+    return list(dict.fromkeys(text[:_LONGEST_MISTAKE] for text in found))
