@@ -6,24 +6,22 @@ from random import Random
 from typing import Any, TypedDict
 
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
-from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 
 from course_utils.checking import Case, Exercise, Wrong, describe, expect, expect_graph, expect_type
-from course_utils.model import offline_model
 
 Answer = Callable[..., Any]
 
-_APPROVE, _REJECT = {"action": "approve"}, {"action": "reject"}
+APPROVE, REJECT = {"action": "approve"}, {"action": "reject"}
 
 
-def _thread(thread_id: str = "maya") -> Any:
+def on_thread(thread_id: str = "maya") -> Any:
     return {"configurable": {"thread_id": thread_id}, "recursion_limit": 20}
 
 
-def _expect_question(question: Any, holds: dict[str, Any], diagnosis: str) -> None:
+def expect_question(question: Any, holds: dict[str, Any], diagnosis: str) -> None:
     if not isinstance(question, dict) or {key: question.get(key) for key in holds} != holds:
         raise Wrong(diagnosis, expected=describe(holds), got=describe(question))
 
@@ -51,13 +49,13 @@ def _granted(answer: Answer, amount: int, decision: dict[str, Any] | None) -> An
     builder = StateGraph(_Claim).add_node("review", answer).add_edge(START, "review")
     graph = builder.compile(checkpointer=InMemorySaver())
     claim: Any = {"claim_id": f"C{amount * 7}", "amount": amount}
-    result = graph.invoke(claim, _thread())
+    result = graph.invoke(claim, on_thread())
     if decision is not None:
         if "__interrupt__" not in result:
             raise Wrong("A claim of more than 20 must pause for the manager.")
         why = "The question must be a dict that tells the manager the claim_id and the amount."
-        _expect_question(result["__interrupt__"][0].value, claim, why)
-        result = graph.invoke(Command(resume=decision), _thread())
+        expect_question(result["__interrupt__"][0].value, claim, why)
+        result = graph.invoke(Command(resume=decision), on_thread())
         if "__interrupt__" in result:
             raise Wrong("It asked a second time. Call interrupt once, and keep what it returns.")
     elif "__interrupt__" in result:
@@ -84,7 +82,7 @@ def _small(answer: Answer, amount: int) -> None:
     count=2,
 )
 def _approved(answer: Answer, amount: int) -> None:
-    expect(_granted(answer, amount, _APPROVE), amount, "An approved claim is granted in full.")
+    expect(_granted(answer, amount, APPROVE), amount, "An approved claim is granted in full.")
 
 
 @review_claim.criterion(
@@ -95,19 +93,18 @@ def _approved(answer: Answer, amount: int) -> None:
 )
 def _edited(answer: Answer, amount: int, edited_to: int) -> None:
     granted = _granted(answer, amount, {"action": "edit", "amount": edited_to})
-    if edited_to > amount:
-        expect(granted, amount, "An edit may lower the amount, but never raise it.")
-    else:
-        expect(granted, edited_to, "After an edit, the manager's amount is the one granted.")
+    why = "After an edit, the smaller of the manager's amount and the claim is granted."
+    uncapped = {"An edit may lower the amount, but never raise it.": edited_to}
+    expect(granted, min(amount, edited_to), why, uncapped)
 
 
 @review_claim.criterion(
     "grants nothing otherwise",
-    examples=[{"decision": _REJECT}, {"decision": {"action": "later", "amount": 9}}],
+    examples=[{"decision": REJECT}, {"decision": {"action": "later", "amount": 9}}],
 )
 def _refused(answer: Answer, decision: dict[str, Any]) -> None:
     why = "An unknown action must not pay. Test for the two that do."
-    if decision == _REJECT:
+    if decision == REJECT:
         why = "A rejected claim gets 0. Any answer is a non-empty dict, so read its action."
     expect(_granted(answer, 34, decision), 0, why)
 
@@ -141,7 +138,7 @@ class _Office:
 
     def run(self, inputs: Any, claim_id: str) -> Any:
         graph = expect_graph(self.answer(self.saver, self, self.notified.append))
-        return graph.invoke(inputs, _thread(claim_id))
+        return graph.invoke(inputs, on_thread(claim_id))
 
     def submit(self, claim_id: str, amount: int) -> None:
         paid_before = len(self.payments)
@@ -164,11 +161,11 @@ def _claim(rng: Random) -> Case:
 def _pays(answer: Answer, claim_id: str, amount: int) -> None:
     office = _Office(answer)
     for its_id, decision, amounts, why in [
-        ("C1", _REJECT, [], "A claim that was not approved reached the bank."),
-        (claim_id, _APPROVE, [amount], "An approved claim is paid its amount, once."),
+        ("C1", REJECT, [], "A claim that was not approved reached the bank."),
+        (claim_id, APPROVE, [amount], "An approved claim is paid its amount, once."),
         (
             "C2",
-            _APPROVE,
+            APPROVE,
             [amount] * 2,
             "Two claims shared one key, so the bank ignored the second.",
         ),
@@ -185,7 +182,7 @@ def _notifies(answer: Answer, claim_id: str, amount: int) -> None:
     expect(
         office.notified, [claim_id], "By the pause, the manager must have been told the id once."
     )
-    office.run(Command(resume=_APPROVE), claim_id)
+    office.run(Command(resume=APPROVE), claim_id)
     why = "The resume notified again. A node that interrupts runs again from its first line."
     expect(office.notified, [claim_id], why)
 
@@ -196,7 +193,7 @@ def _retries(answer: Answer, claim_id: str, amount: int) -> None:
     office.submit(claim_id, amount)
     office.loses_reply = True
     with suppress(ConnectionError):
-        office.run(Command(resume=_APPROVE), claim_id)
+        office.run(Command(resume=APPROVE), claim_id)
     office.run(None, claim_id)
     office.expect_paid([amount], "A retry must use the same key as the first attempt.")
 
@@ -230,8 +227,8 @@ class _Chat:
         self.graph: Any = builder.compile(checkpointer=InMemorySaver())
         self.turn_ends = []
         for question in questions:
-            self.graph.invoke({"messages": [HumanMessage(question)]}, _thread())
-            self.turn_ends.append(self.graph.get_state(_thread()).config)
+            self.graph.invoke({"messages": [HumanMessage(question)]}, on_thread())
+            self.turn_ends.append(self.graph.get_state(on_thread()).config)
 
     def _agent(self, state: MessagesState) -> dict[str, Any]:
         last = state["messages"][-1]
@@ -247,11 +244,11 @@ class _Chat:
         return {"messages": [ToolMessage("Shipped.", tool_call_id=call_id)]}
 
     def texts(self) -> list[str]:
-        return [message.text for message in self.graph.get_state(_thread()).values["messages"]]
+        return [message.text for message in self.graph.get_state(on_thread()).values["messages"]]
 
     def expect_regenerated(self, answer: Answer, if_misplaced: str) -> None:
         prompt, calls, tool_runs = self.texts()[:-1], len(self.prompts), self.tool_runs
-        result = answer(self.graph, _thread())
+        result = answer(self.graph, on_thread())
         if self.tool_runs > tool_runs:
             raise Wrong("A tool ran again. Go back to the last agent step, not to the question.")
         if len(self.prompts) == calls:
@@ -299,147 +296,3 @@ def _on_its_branch(answer: Answer, questions: list[str], forked_after_turn: int)
     conversation.graph.update_state(conversation.turn_ends[forked_after_turn - 1], {"messages": []})
     why = "It replayed from the wrong branch or turn. Follow parent_config from the latest state."
     conversation.expect_regenerated(answer, why)
-
-
-build_careful_agent = Exercise(
-    "build_careful_agent",
-    hints=[
-        "Start from `build_agent`, and put a node of your own in place of `ToolNode`.",
-        "Give that node two loops. The first only collects a decision for each call, by "
-        "`interrupt` if the tool is guarded. The second runs the tools, and is reached only once "
-        "every answer is on file.",
-        'For an edit, invoke the tool with `call | {"args": call["args"] | decision["args"]}`. '
-        'For a refusal, make `ToolMessage(DECLINED, tool_call_id=call["id"])`.',
-    ],
-    errors={
-        "must be followed by tool messages": "A call was left without a result. A declined call "
-        "needs its ToolMessage too.",
-        "validation error.*Field required": "A tool lost an argument. An edit names only those "
-        "that change, so merge it into the rest.",
-    },
-)
-
-_DECLINED = "The manager declined this."
-
-
-def _call(name: str, decision: dict[str, Any] | None = None, **args: Any) -> dict[str, Any]:
-    """A call that the model makes, and the manager's decision if its tool is guarded."""
-    return {"name": name, "args": args} | ({"decision": decision} if decision else {})
-
-
-def _shop_tools(ran: list[str]) -> list[Any]:
-    def done(name: str, **args: Any) -> str:
-        ran.append(_effect(name, args))
-        return _effect(name, args)
-
-    @tool
-    def voucher(order_id: str) -> str:
-        """Send a voucher."""
-        return done("voucher", order_id=order_id)
-
-    @tool
-    def refund(order_id: str, amount: int) -> str:
-        """Refund part of an order."""
-        return done("refund", order_id=order_id, amount=amount)
-
-    return [voucher, refund]
-
-
-def _effect(name: str, args: dict[str, Any]) -> str:
-    return f"{name}({', '.join(map(str, args.values()))})"
-
-
-def _outcome(call: dict[str, Any]) -> str:
-    decision = call.get("decision", _APPROVE)
-    if decision["action"] not in ("approve", "edit"):
-        return _DECLINED
-    return _effect(call["name"], call["args"] | decision.get("args", {}))
-
-
-def _answer_questions(build: Callable[[], Any], calls: list[Any], ran: list[str]) -> Any:
-    result = build().invoke({"messages": [HumanMessage("My order is broken.")]}, _thread())
-    for call in (call for call in calls if "decision" in call):
-        if "__interrupt__" not in result:
-            raise Wrong("A guarded call got no question of its own. Interrupt once for each.")
-        if ran:
-            raise Wrong(
-                "A tool ran while a question was open, so a resume may repeat it. Ask every "
-                "question first.",
-                ran=describe(ran),
-            )
-        question = result["__interrupt__"][0]
-        why = "Ask about each guarded call in order, with a dict of its name and args."
-        _expect_question(question.value, {"name": call["name"], "args": call["args"]}, why)
-        result = build().invoke(Command(resume={question.id: call["decision"]}), _thread())
-    if "__interrupt__" in result:
-        raise Wrong("It paused once too often. Only a tool named in guarded needs approval.")
-    return result
-
-
-def _serves(answer: Answer, calls: list[dict[str, Any]]) -> None:
-    ran: list[str] = []
-    made = [{"name": c["name"], "args": c["args"], "id": f"call_{n}"} for n, c in enumerate(calls)]
-    model = offline_model([AIMessage("", tool_calls=made), "All done."])
-    tools, saver = _shop_tools(ran), InMemorySaver()
-    guarded = {call["name"] for call in calls if "decision" in call} or {"cancel"}
-
-    def build() -> Any:
-        graph = expect_graph(answer(model, tools, guarded, saver))
-        if graph.checkpointer is not saver:
-            raise Wrong("A paused run lives in the saver. Compile with the one that is given.")
-        return graph
-
-    result = _answer_questions(build, calls, ran)
-    outcomes = [_outcome(call) for call in calls]
-    effects = sorted(outcome for outcome in outcomes if outcome != _DECLINED)
-    why = "The wrong calls ran. Only an approved, edited or unguarded call runs, and just once."
-    unedited = sorted(_effect(call["name"], call["args"]) for call in calls)
-    edits = any(call.get("decision", {}).get("action") == "edit" for call in calls)
-    known = {"The call ran with the model's arguments, not the manager's.": unedited}
-    expect(sorted(ran), effects, why, known if edits else None)
-    requests = model.provider.requests
-    why = "The model is called once for the question, and once more with the results."
-    expect(len(requests), 2, why, show="model calls: {}".format)
-    why = "The model was not told of the tools. Bind them."
-    expect(sorted(requests[0].tools), ["refund", "voucher"], why)
-    sent = [(m.tool_call_id, m.text) for m in requests[1].messages if isinstance(m, ToolMessage)]
-    wanted = [(f"call_{n}", outcome) for n, outcome in enumerate(outcomes)]
-    expect(sorted(sent), wanted, "Each call's result is what its tool returned, or DECLINED.")
-    expect(result["messages"][-1].text, "All done.", "The run ends with the model's reply.")
-
-
-def _refund(rng: Random, decision: dict[str, Any]) -> dict[str, Any]:
-    order_id = f"A{rng.randint(1000, 9999)}"
-    return _call("refund", decision, order_id=order_id, amount=rng.randint(50, 99))
-
-
-def _edit(rng: Random) -> dict[str, Any]:
-    return {"action": "edit", "args": {"amount": rng.randint(10, 49)}}
-
-
-def _several(rng: Random) -> Case:
-    decisions = rng.sample([_APPROVE, _REJECT, _edit(rng)], 3)
-    return {"calls": [_call("voucher", order_id="A1001"), *(_refund(rng, d) for d in decisions)]}
-
-
-build_careful_agent.criterion(
-    "runs an unguarded tool without asking",
-    examples=[{"calls": [_call("refund", order_id="A1001", amount=34)]}],
-)(_serves)
-build_careful_agent.criterion(
-    "asks about a guarded call, and runs it on approval",
-    examples=[{"calls": [_call("voucher", _APPROVE, order_id="A1001")]}],
-)(_serves)
-build_careful_agent.criterion(
-    "tells the model of a declined call",
-    examples=[
-        {"calls": [_call("refund", decision, order_id="A1001", amount=34)]}
-        for decision in (_REJECT, {"action": "later"})
-    ],
-)(_serves)
-build_careful_agent.criterion(
-    "runs an edited call", generate=lambda rng: {"calls": [_refund(rng, _edit(rng))]}, count=1
-)(_serves)
-build_careful_agent.criterion(
-    "asks every question first, and runs nothing twice", generate=_several, count=1, points=2
-)(_serves)

@@ -1,0 +1,255 @@
+"""Lesson 8: a lock for each thread, and expiry."""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from random import Random
+from typing import Any, TypedDict
+
+from langchain_core.messages import AIMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, MessagesState, StateGraph
+
+from course_utils.checking import Case, Exercise, Wrong, describe, expect, expect_type
+from course_utils.exercises.databases import on_thread
+
+Answer = Callable[..., Any]
+
+make_sender = Exercise(
+    "make_sender",
+    hints=[
+        "Keep a dict from thread id to lock. Make it in `make_sender`, outside `send`, so that "
+        "every call sees the same one.",
+        "If `acquire(blocking=False)` fails, return `BUSY` without releasing: the lock is someone "
+        "else's. If it succeeds, run the graph in `try` and release in `finally`.",
+    ],
+    errors={
+        "release unlocked lock": "A refused call released the lock, which belonged to the run in "
+        "progress.",
+    },
+)
+
+_BUSY = "One moment, I am still answering your last message."
+_SECONDS_TO_WAIT = 3
+
+
+class _Desk:
+    """The learner's `send`, over a graph that can take other calls in the middle of a run."""
+
+    def __init__(self, answer: Answer) -> None:
+        self.during_next_run: Callable[[], None] = lambda: None
+        builder = StateGraph(MessagesState).add_node("reply", self._reply)
+        self.graph = builder.add_edge(START, "reply").compile(checkpointer=InMemorySaver())
+        self.send = answer(self.graph)
+        if not callable(self.send):
+            raise Wrong("make_sender must return the function send.", got=describe(self.send))
+
+    def _reply(self, state: MessagesState) -> dict[str, Any]:
+        event, self.during_next_run = self.during_next_run, lambda: None
+        event()
+        return {"messages": [AIMessage(f"Noted: {state['messages'][-1].text}")]}
+
+    def replies_during_a_run(self, thread_id: str, other_ids: list[str]) -> list[Any]:
+        replies: list[Future[Any]] = []
+
+        def interject() -> None:
+            replies.extend(self._send_from_a_worker(other) for other in other_ids)
+
+        self.during_next_run = interject
+        self.expect_reply(thread_id, "first", "The run that came first must get its reply.")
+        return [reply.result() for reply in replies]
+
+    def _send_from_a_worker(self, thread_id: str) -> Future[Any]:
+        reply: Future[Any] = Future()
+
+        def work() -> None:
+            try:
+                reply.set_result(self.send(thread_id, "second"))
+            except Exception as error:
+                reply.set_exception(error)
+
+        # A daemon, since a wrong answer may leave it waiting for ever.
+        threading.Thread(target=work, daemon=True).start()
+        if not wait([reply], _SECONDS_TO_WAIT).done:
+            raise Wrong("A second call waited for the first run to end. It must return at once.")
+        return reply
+
+    def expect_reply(self, thread_id: str, text: str, if_busy: str) -> None:
+        why = "send returns the text of the graph's last message."
+        expect(self.send(thread_id, text), f"Noted: {text}", why, {if_busy: _BUSY})
+
+    def questions(self, thread_id: str) -> list[str]:
+        messages = self.graph.get_state(on_thread(thread_id)).values.get("messages", [])
+        return [message.text for message in messages if message.type == "human"]
+
+
+def _customer(rng: Random) -> Case:
+    return {"thread_id": f"chat-{rng.randint(100, 999)}"}
+
+
+@make_sender.criterion("answers one message after another", generate=_customer, count=2)
+def _in_turn(answer: Answer, thread_id: str) -> None:
+    desk, texts = _Desk(answer), ["Hello", "Send a mug"]
+    for text in texts:
+        desk.expect_reply(thread_id, text, "No run was in progress. Release the lock after a run.")
+    expect(desk.questions(thread_id), texts, "Each text is saved once, on the thread given.")
+
+
+@make_sender.criterion("refuses a busy thread, and no other", generate=_customer, count=2, points=2)
+def _refuses(answer: Answer, thread_id: str) -> None:
+    desk = _Desk(answer)
+    other, second, third = desk.replies_during_a_run(thread_id, ["omar", thread_id, thread_id])
+    expect(second, _BUSY, "Two runs overlapped on one thread. Do both calls see the same lock?")
+    expect(third, _BUSY, "Refusing one call freed the thread, although its run had not ended.")
+    expect(other, "Noted: second", "Another customer was refused. Keep a lock for each thread.")
+    saved = list(desk.graph.get_state_history(on_thread(thread_id)))
+    if any(message.text == "second" for s in saved for message in s.values["messages"]):
+        raise Wrong("A refused message was saved. Take the lock before you run the graph.")
+
+
+@make_sender.criterion("frees the thread when the graph raises", generate=_customer, count=1)
+def _frees(answer: Answer, thread_id: str) -> None:
+    def fail() -> None:
+        raise ConnectionError("The model is not answering.")
+
+    desk = _Desk(answer)
+    desk.during_next_run = fail
+    try:
+        desk.send(thread_id, "Hello")
+    except ConnectionError:
+        desk.expect_reply(thread_id, "Again", "An error left the thread locked. Use finally.")
+    else:
+        raise Wrong("The graph was set to raise, and send must let that exception through.")
+
+
+expire_threads = Exercise(
+    "expire_threads",
+    hints=[
+        "Work in two passes. First collect the thread ids from `saver.list(None)` in a set. Then "
+        "decide about each thread.",
+        '`graph.get_state({"configurable": {"thread_id": thread_id}})` is the latest snapshot. '
+        "With a listed checkpoint's own config you would get that checkpoint instead.",
+        "Delete when the id starts with the prefix, `datetime.fromisoformat(latest.created_at) < "
+        "cutoff`, and `latest.tasks` is empty.",
+    ],
+    errors={
+        "not supported between.*'str'": "created_at is text. Read it with datetime.fromisoformat.",
+    },
+)
+
+_CUTOFF = datetime(2030, 5, 1, 12, tzinfo=UTC)
+
+
+class _SweptSaver(SqliteSaver):
+    """Dates its checkpoints by `now`, and complains where the real saver would hang."""
+
+    now = _CUTOFF
+    listing = False
+
+    def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
+        dated = checkpoint | {"ts": self.now.isoformat()}
+        return super().put(config, dated, metadata, new_versions)
+
+    def list(self, *args: Any, **kwargs: Any) -> Iterator[Any]:
+        saved = [*super().list(*args, **kwargs)]
+        try:
+            self.listing = True
+            yield from saved
+        finally:
+            self.listing = False
+
+    def cursor(self, transaction: bool = True) -> Any:
+        if self.listing:
+            raise Wrong(
+                "The saver was used in the middle of its own list(), where SqliteSaver would "
+                "hang. Collect the ids first."
+            )
+        return super().cursor(transaction)
+
+
+class _Visit(TypedDict):
+    fails: bool
+
+
+def _serve(state: _Visit) -> None:
+    if state["fails"]:
+        raise ConnectionError("The line is dead.")
+
+
+@contextmanager
+def _database(hours: dict[str, list[int]], unfinished: Iterable[str]) -> Iterator[Any]:
+    """A graph whose threads had a run at each of these hours, counted from the cutoff."""
+    with closing(sqlite3.connect(":memory:", check_same_thread=False)) as connection:
+        saver = _SweptSaver(connection)
+        builder = StateGraph(_Visit).add_node("serve", _serve).add_edge(START, "serve")
+        graph = builder.compile(checkpointer=saver)
+        for thread_id, runs in hours.items():
+            for hour in runs:
+                saver.now = _CUTOFF + timedelta(hours=hour)
+                fails = thread_id in unfinished and hour == runs[-1]
+                with suppress(ConnectionError):
+                    graph.invoke({"fails": fails}, on_thread(thread_id))
+        yield graph
+
+
+def _why_kept(thread_id: str, prefix: str, runs: list[int], unfinished: bool) -> str | None:
+    if not thread_id.startswith(prefix):
+        return "Someone else's thread was deleted. Its id does not start with the prefix."
+    if runs[-1] == 0:
+        return "A thread saved exactly at the cutoff was deleted. That is not before it."
+    if runs[-1] > 0:
+        return "A thread in use was deleted. Only its latest checkpoint tells its age."
+    return "A half-done job was deleted. Keep a thread that has tasks." if unfinished else None
+
+
+def _sweeps(
+    answer: Answer, prefix: str, hours_from_cutoff: dict[str, list[int]], unfinished: Any = ()
+) -> None:
+    with _database(hours_from_cutoff, unfinished) as graph:
+        returned = answer(graph, prefix, _CUTOFF)
+        deleted = [it for it in hours_from_cutoff if not graph.checkpointer.get(on_thread(it))]
+    for thread_id, runs in hours_from_cutoff.items():
+        why_kept = _why_kept(thread_id, prefix, runs, thread_id in unfinished)
+        if why_kept and thread_id in deleted:
+            raise Wrong(why_kept, deleted=describe(thread_id))
+        if not why_kept and thread_id not in deleted:
+            raise Wrong("An old, finished thread is still there.", kept=describe(thread_id))
+    ids = list(returned) if isinstance(returned, set | tuple) else expect_type(returned, list)
+    expect(sorted(ids, key=str), sorted(deleted), "Return the id of each deleted thread, once.")
+
+
+def _old_and_new(rng: Random) -> Case:
+    prefix = rng.choice(["shop-", "chat/", "eu:"])
+    ages = [-rng.randint(1, 99), -rng.randint(1, 99), rng.randint(1, 99)]
+    numbers = rng.sample(range(100), len(ages))
+    hours = {f"{prefix}{number}": [age] for number, age in zip(numbers, ages, strict=True)}
+    return {"prefix": prefix, "hours_from_cutoff": hours}
+
+
+def _shop(hours: dict[str, list[int]], **others: Any) -> Case:
+    return {"prefix": "shop-", "hours_from_cutoff": {"shop-old": [-1]} | hours, **others}
+
+
+expire_threads.criterion(
+    "deletes old threads, and returns their ids",
+    examples=[{"prefix": "shop-", "hours_from_cutoff": {}}, _shop({"shop-new": [1]})],
+    generate=_old_and_new,
+    count=2,
+    points=2,
+)(_sweeps)
+expire_threads.criterion(
+    "goes by a thread's latest checkpoint",
+    examples=[_shop({"shop-back": [-48, 2], "shop-gone": [-9, -2]}), _shop({"shop-edge": [0]})],
+)(_sweeps)
+expire_threads.criterion(
+    "leaves other people's threads alone",
+    examples=[_shop({"bank-1": [-5], "workshop-1": [-5], "works-2": [-5]})],
+)(_sweeps)
+expire_threads.criterion(
+    "keeps a half-done job",
+    examples=[_shop({"shop-stuck": [-9, -5]}, unfinished=["shop-stuck"])],
+)(_sweeps)

@@ -1,0 +1,78 @@
+from langchain_core.messages import ToolMessage
+from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.types import interrupt
+
+from tests.catalogue import right, wrong
+
+DECLINED = "The manager declined this."
+
+
+def loop(model, saver, *nodes):
+    builder = StateGraph(MessagesState).add_sequence(list(nodes))
+    builder.add_node("model", lambda state: {"messages": [model.invoke(state["messages"])]})
+    builder.add_conditional_edges("model", tools_condition, {"tools": nodes[0][0], END: END})
+    return builder.add_edge(START, "model").add_edge(nodes[-1][0], "model").compile(saver)
+
+
+@right("build_careful_agent")
+def reviews_then_uses_tool_node(model, tools, guarded, saver):
+    def review(state):
+        message, calls, refusals = state["messages"][-1], [], []
+        for call in message.tool_calls:
+            decision = interrupt(call) if call["name"] in guarded else {"action": "approve"}
+            calls.append(call | {"args": call["args"] | decision.get("args", {})})
+            if decision["action"] not in ("approve", "edit"):
+                refusals.append(ToolMessage(DECLINED, tool_call_id=call["id"], status="error"))
+        return {"messages": [message.model_copy(update={"tool_calls": calls}), *refusals]}
+
+    def run(state):
+        message = next(m for m in reversed(state["messages"]) if m.type == "ai")
+        answered = {m.tool_call_id for m in state["messages"] if m.type == "tool"}
+        calls = [call for call in message.tool_calls if call["id"] not in answered]
+        return ToolNode(tools).invoke(calls) if calls else None
+
+    return loop(model.bind_tools(tools), saver, ("review", review), ("run", run))
+
+
+def careful(model, tools, guarded, saver, gather=list, edit=dict.__or__, refusals=True):
+    def decide(call):
+        return call, interrupt(call) if call["name"] in guarded else {"action": "approve"}
+
+    def run(state):
+        results = []
+        for call, decision in gather(map(decide, state["messages"][-1].tool_calls)):
+            if decision["action"] == "edit":
+                call = call | {"args": edit(call["args"], decision["args"])}
+            if decision["action"] in ("approve", "edit"):
+                results.append(next(t for t in tools if t.name == call["name"]).invoke(call))
+            elif refusals:
+                results.append(ToolMessage(DECLINED, tool_call_id=call["id"]))
+        return {"messages": results}
+
+    return loop(model.bind_tools(tools), saver, ("run", run))
+
+
+@wrong("build_careful_agent", "Ask every question first")
+def asks_as_it_goes(model, tools, guarded, saver):
+    return careful(model, tools, guarded, saver, gather=iter)
+
+
+@wrong("build_careful_agent", "needs its ToolMessage too")
+def skips_a_declined_call(model, tools, guarded, saver):
+    return careful(model, tools, guarded, saver, refusals=False)
+
+
+@wrong("build_careful_agent", "merge it into the rest")
+def replaces_all_arguments(model, tools, guarded, saver):
+    return careful(model, tools, guarded, saver, edit=lambda old, new: new)
+
+
+@wrong("build_careful_agent", "not the manager's")
+def ignores_the_edit(model, tools, guarded, saver):
+    return careful(model, tools, guarded, saver, edit=lambda old, new: new | old)
+
+
+@wrong("build_careful_agent", "paused once too often")
+def guards_refunds_by_name(model, tools, guarded, saver):
+    return careful(model, tools, guarded | {"refund"}, saver)

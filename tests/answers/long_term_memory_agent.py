@@ -1,0 +1,98 @@
+from uuid import NAMESPACE_OID, uuid4, uuid5
+
+from langchain_core.messages import SystemMessage
+from langgraph.graph import START, MessagesState, StateGraph
+from pydantic import BaseModel
+
+from tests.catalogue import harmless, right, wrong
+
+
+class Notes(BaseModel):
+    facts: list[str]
+
+
+class Recalling(MessagesState):
+    notes: list[str]
+    question: str
+
+
+def agent(
+    model,
+    store,
+    saver,
+    depth=3,
+    least=0.2,
+    key=lambda fact: uuid5(NAMESPACE_OID, fact),
+    source=lambda state: f"List the facts in: {state['question']}",
+    keeps_prompt=False,
+):
+    def recall(state, runtime):
+        question = state["messages"][-1].content
+        namespace = ("customers", runtime.context.user_id, "notes")[:depth]
+        hits = store.search(namespace, query=question)[:3]
+        return {"question": question, "notes": [h.value["text"] for h in hits if h.score > least]}
+
+    async def reply(state):
+        prompt = [SystemMessage(f"Known: {state['notes']}")] if state["notes"] else []
+        return {
+            "messages": [*prompt * keeps_prompt, await model.ainvoke(prompt + state["messages"])]
+        }
+
+    def remember(state, runtime):
+        taker = model.with_structured_output(Notes)
+        for fact in taker.invoke(source(state)).facts:
+            store.put(
+                ("customers", runtime.context.user_id, "notes"), str(key(fact)), {"text": fact}
+            )
+
+    builder = StateGraph(Recalling).add_sequence([recall, reply, remember])
+    return builder.add_edge(START, "recall").compile(checkpointer=saver, store=store)
+
+
+harmless(
+    "build_remembering_agent",
+    "builder = StateGraph(MessagesState, context_schema=Customer).add_sequence([respond, remember])"
+    " => builder = StateGraph(MessagesState).add_sequence([respond, remember])",
+    "A context that is already a Customer reaches the nodes without a schema.",
+)
+harmless(
+    "build_remembering_agent",
+    "extractor = model.with_structured_output(Notes, method='function_calling')"
+    " => extractor = model.with_structured_output(Notes)",
+    "Either way of sending the schema gives the same notes.",
+)
+
+
+@right("build_remembering_agent")
+def in_three_nodes(model, store, saver):
+    return agent(model, store, saver)
+
+
+@wrong("build_remembering_agent", "nobody else's")
+def searches_every_customer(model, store, saver):
+    return agent(model, store, saver, depth=1)
+
+
+@wrong("build_remembering_agent", "A poor match")
+def ignores_the_score(model, store, saver):
+    return agent(model, store, saver, least=-1)
+
+
+@wrong("build_remembering_agent", "made a second note")
+def random_keys(model, store, saver):
+    return agent(model, store, saver, key=lambda fact: uuid4())
+
+
+@wrong("build_remembering_agent", "an item")
+def one_key_for_all(model, store, saver):
+    return agent(model, store, saver, key=lambda fact: "note")
+
+
+@wrong("build_remembering_agent", "new message alone")
+def takes_notes_from_its_reply(model, store, saver):
+    return agent(model, store, saver, source=lambda state: state["messages"][-1:])
+
+
+@wrong("build_remembering_agent", "will go stale")
+def saves_the_prompt(model, store, saver):
+    return agent(model, store, saver, keeps_prompt=True)
