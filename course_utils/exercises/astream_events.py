@@ -118,7 +118,8 @@ class _AuditedShop:
         self.tokens: Counter[str] = Counter()
         builder = StateGraph(MessagesState).add_edge(START, "agent")
         tool_node = ToolNode([self.tool(name) for name in tools])
-        builder.add_sequence([self.agent, ("tools", tool_node), self.tidy])
+        builder.add_node(self.agent).add_node(tool_node).add_node(self.tidy)
+        builder.add_edge("agent", "tools").add_edge("tools", "tidy")
         self.graph = builder.compile(InMemorySaver(), name="shop")
 
     async def spend(self, spender: str) -> None:
@@ -127,7 +128,8 @@ class _AuditedShop:
 
     def tool(self, name: str) -> StructuredTool:
         async def work() -> str:
-            return await RunnableLambda(self.spend).ainvoke(name) or "Done."
+            await RunnableLambda(self.spend).ainvoke(name)
+            return "Done."
 
         return StructuredTool.from_function(coroutine=work, name=name, description="Works.")
 

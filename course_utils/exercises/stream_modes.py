@@ -1,17 +1,16 @@
-"""Lesson 10: filtering parts, joining fragments, progress from a tool, and a whole turn."""
+"""Lesson 10: filtering parts, joining fragments, and progress from a tool."""
 
 from collections.abc import Callable
 from random import Random
 from typing import Any
 
 from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage, ToolMessage
-from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.tools import BaseTool
 from langgraph.config import get_stream_writer
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 
 from course_utils.checking import Case, Exercise, Wrong, describe, expect, expect_type
-from course_utils.checking.streams import PiecesModel, Reader
 from course_utils.model import offline_model
 from course_utils.shop import ORDERS, PRODUCTS, TOOLS
 
@@ -38,13 +37,15 @@ def _said(message: Any, node: str = "agent", speakers: tuple[str, ...] = ("agent
 
 def _by_a_speaker(rng: Random) -> Case:
     speakers = tuple(rng.sample(["agent", "greet", "hand_off", "reply"], 2))
-    return _said(AIMessageChunk(f" {rng.choice(list(PRODUCTS))}"), rng.choice(speakers), speakers)
+    return _said(
+        AIMessageChunk(content=f" {rng.choice(list(PRODUCTS))}"), rng.choice(speakers), speakers
+    )
 
 
 @customer_text.criterion(
     "gives the text of a speaker's chunks",
-    examples=[_said(AIMessageChunk(text)) for text in ("Hi", " tea", "", ".\n\n")]
-    + [_said(AIMessageChunk([{"type": "text", "text": "Hello"}]))],
+    examples=[_said(AIMessageChunk(content=text)) for text in ("Hi", " tea", "", ".\n\n")]
+    + [_said(AIMessageChunk(content=[{"type": "text", "text": "Hello"}]))],
     generate=_by_a_speaker,
 )
 def _chunks(answer: Answer, part: dict[str, Any], speakers: list[str]) -> None:
@@ -66,7 +67,7 @@ def _whole(answer: Answer, part: dict[str, Any], speakers: list[str]) -> None:
 @customer_text.criterion(
     "hides other nodes, other messages and other modes",
     examples=[
-        _said(AIMessageChunk("Rude customer"), "agent_notes"),
+        _said(AIMessageChunk(content="Rude customer"), "agent_notes"),
         _said(AIMessage("Rude customer"), "agent", ("greet", "agent_reply")),
         _said(ToolMessage("cost price: 3", tool_call_id="call_1"), "tools", ("tools",)),
         _said(HumanMessage("Where is A1002?")),
@@ -116,15 +117,12 @@ def _replies(rng: Random, *sizes: int) -> Case:
     return {"replies": [[call() for _ in range(size)] for size in sizes]}
 
 
-def _tool_loop(agent: Any, tools: list[BaseTool], schema: Any = MessagesState) -> StateGraph:
-    builder = StateGraph(schema).add_node("agent", agent).add_node(ToolNode(tools))
-    builder.add_edge(START, "agent").add_edge("tools", "agent")
-    return builder.add_conditional_edges("agent", tools_condition)
-
-
 def _joined(answer: Answer, replies: list[list[dict[str, Any]]], why: str) -> None:
     model = offline_model([*(AIMessage("", tool_calls=calls) for calls in replies), "Done."])
-    graph = _tool_loop(lambda state: {"messages": model.invoke(state["messages"])}, TOOLS).compile()
+    builder = StateGraph(MessagesState).add_node(ToolNode(TOOLS))
+    builder.add_node("agent", lambda state: {"messages": model.invoke(state["messages"])})
+    builder.add_edge(START, "agent").add_edge("tools", "agent")
+    graph: Any = builder.add_conditional_edges("agent", tools_condition).compile()
     parts = list(graph.stream({"messages": ["Hello"]}, stream_mode="messages", version="v2"))
     got = [
         {key: expect_type(call, dict).get(key) for key in ("name", "args", "id")}
@@ -190,7 +188,8 @@ async def _take_stock(answer: Answer, stock: dict[str, int]) -> tuple[Any, list[
     graph = StateGraph(MessagesState).add_node(ToolNode([made])).add_edge(START, "tools").compile()
     inputs: Any = {"messages": [AIMessage("", tool_calls=[_call(made.name, products=list(stock))])]}
     parts = [p async for p in graph.astream(inputs, stream_mode=["custom", "values"], version="v2")]
-    *log, state = [part["data"] for part in parts[1:]]
+    data: list[Any] = [part["data"] for part in parts]
+    _, *log, state = data
     return state["messages"][-1].content, [it for it in log if not isinstance(it, tuple)], log
 
 
@@ -223,117 +222,3 @@ async def _in_time(answer: Answer, stock: dict[str, int]) -> None:
             raise Wrong("The warehouse never got the question.", got=describe(log))
         if _progress(product) not in log[: log.index(("asked", product))]:
             raise Wrong("Progress is no use once the wait is over. Write first.", got=describe(log))
-
-
-stream_turn = Exercise(
-    "stream_turn",
-    hints=[
-        "One `async for` over `graph.astream`, with a list of four modes, and a branch for each.",
-        'A `tools` part has `data["event"] == "tool-started"` and `data["tool_name"]`. Test that '
-        "custom data is a dictionary before you look for its key.",
-        "Each `values` part holds the whole state. Remember the latest, and yield it after the "
-        "loop.",
-    ],
-    errors={
-        "No synchronous function": "This graph has async nodes, so it needs astream.",
-        "tuple indices|too many values": 'Ask for version="v2", and read each part as a dict.',
-        "KeyError: 'tool_name'": "Only the tool-started event has a tool_name.",
-        "KeyError: 'progress'|'str' object has no attribute 'get'|string indices|not iterable": (
-            "Other things are written to the custom stream too. Pass over them."
-        ),
-    },
-)
-
-
-class _Turn(MessagesState):
-    notes: str
-
-
-def _turn(rng: Random) -> Case:
-    return {
-        "tool": rng.choice(["track_parcel", "ask_warehouse", "find_invoice"]),
-        "progress": f"Number {rng.randint(2, 9)} in the queue",
-        "pieces": [f"{rng.randint(10, 99)}", " ", "tins", "\n", "\n"],
-    }
-
-
-async def _play(answer: Answer, tool: str, progress: str, pieces: list[str], paced: bool) -> Any:
-    """The answer's reader, after a run with a tool round, a reply, and a private model call."""
-    reader, calls = Reader(), []
-    private = PiecesModel(pieces=["(private)"])
-    pacing = {"after_piece": reader.await_next} if paced else {}
-
-    async def agent(state: _Turn) -> dict[str, Any]:
-        first = len(state["messages"]) == 1
-        calls.append(first)
-        reply = await PiecesModel(pieces=["Wait."] if first else pieces, **pacing).ainvoke("Hi")
-        reply.tool_calls = [_call(tool)] if first else []  # type: ignore[list-item]
-        return {"messages": [reply]}
-
-    async def work() -> str:
-        for item in (None, {"progress": progress}):
-            if item:
-                get_stream_writer()(item)
-            if paced:
-                await reader.await_next()
-        for noise in ({"metric": 1}, "progress bar", 7):
-            get_stream_writer()(noise)
-        return (await private.ainvoke("Hi")).text
-
-    async def agent_notes(state: _Turn) -> dict[str, Any]:
-        return {"notes": (await private.ainvoke("Hi")).text}
-
-    tools: Any = [StructuredTool.from_function(coroutine=work, name=tool, description="Works.")]
-    builder = StateGraph(_Turn).add_node(agent).add_node(ToolNode(tools)).add_node(agent_notes)
-    builder.add_conditional_edges(
-        "agent", tools_condition, {"tools": "tools", "__end__": "agent_notes"}
-    )
-    graph = builder.add_edge(START, "agent").add_edge("tools", "agent").compile()
-    for item in await reader.read(answer(graph, {"messages": [HumanMessage("Hello")]})):
-        if not isinstance(item, tuple | list) or len(item) != 2:
-            raise Wrong(
-                "Each thing yielded must be a pair: a kind and a value.", got=describe(item)
-            )
-    expect(sum(calls), 1, "Run the graph once: a run costs money.", show="runs: {}".format)
-    return reader
-
-
-def _of_kind(reader: Reader, wanted: str) -> list[Any]:
-    return [value for kind, value in reader.got if kind == wanted]
-
-
-@stream_turn.criterion("yields the agent's tokens, and only those", generate=_turn, count=1)
-async def _tokens(answer: Answer, **turn: Any) -> None:
-    tokens = _of_kind(await _play(answer, **turn, paced=False), "token")
-    why = "Yield every piece from the agent as it is, even one that is only white space."
-    if "(private)" in tokens:
-        why = "Text from another node got through. Compare langgraph_node with 'agent'."
-    elif "" in tokens:
-        why = "Some chunks have no text. Leave them out."
-    expect(tokens, ["Wait.", *turn["pieces"]], why)
-
-
-@stream_turn.criterion("reports a tool's start and its progress", generate=_turn, count=1)
-async def _statuses(answer: Answer, **turn: Any) -> None:
-    statuses = _of_kind(await _play(answer, **turn, paced=False), "status")
-    start, progress = f"Running {turn['tool']}", turn["progress"]
-    late = {"An update comes after the tool has finished. Use the tools mode.": [progress, start]}
-    why = "There is one status for a tool's start, and one for each progress text."
-    expect(statuses, [start, progress], why, late)
-
-
-@stream_turn.criterion("ends with the whole final state", generate=_turn, count=1)
-async def _done(answer: Answer, **turn: Any) -> None:
-    reader = await _play(answer, **turn, paced=False)
-    others = [kind for kind, _ in reader.got if kind not in ("token", "status")]
-    if others != ["done"] or reader.got[-1][0] != "done":
-        raise Wrong("After the tokens and statuses comes one done.", got=describe(reader.got))
-    state = reader.got[-1][1]
-    if not isinstance(state, dict) or "notes" not in state or len(state.get("messages", ())) != 4:
-        raise Wrong("The final state is the data of the last values part.", got=describe(state))
-
-
-@stream_turn.criterion("yields each pair as soon as it happens", generate=_turn, count=1)
-async def _promptly(answer: Answer, **turn: Any) -> None:
-    if (await _play(answer, **turn, paced=True)).held_back:
-        raise Wrong("The run stood still, and a pair that was due did not come. Yield in the loop.")

@@ -1,0 +1,62 @@
+from tests.catalogue import right, wrong
+
+
+@right("stream_turn")
+async def old_format(graph, inputs):
+    states = []
+    async for item in graph.astream(inputs, stream_mode=["values", "custom", "tools", "messages"]):
+        match item:
+            case "values", state:
+                states.append(state)
+            case "custom", {"progress": text}:
+                yield ["status", text]
+            case "tools", {"event": "tool-started", "tool_name": name}:
+                yield ["status", "Running " + name]
+            case "messages", (chunk, {"langgraph_node": "agent"}) if chunk.content:
+                yield ["token", chunk.content]
+    yield ["done", states[-1]]
+
+
+@wrong("stream_turn", "Yield in the loop")
+async def collects_first(graph, inputs):
+    for pair in [pair async for pair in old_format(graph, inputs)]:
+        yield pair
+
+
+@wrong("stream_turn", "Run the graph once")
+async def invokes_for_the_state(graph, inputs):
+    async for kind, value in old_format(graph, inputs):
+        yield kind, await graph.ainvoke(inputs) if kind == "done" else value
+
+
+@wrong("stream_turn", "Use the tools mode")
+async def status_from_updates(graph, inputs):
+    async for mode, data in graph.astream(inputs, stream_mode=["updates", "custom"]):
+        if mode == "updates" and "tools" in data:
+            yield "status", f"Running {data['tools']['messages'][0].name}"
+        elif isinstance(data, dict) and "progress" in data:
+            yield "status", data["progress"]
+
+
+@wrong("stream_turn", "another node")
+async def any_node(graph, inputs):
+    async for message, _ in graph.astream(inputs, stream_mode="messages"):
+        if message.text:
+            yield "token", message.text
+
+
+@wrong("stream_turn", "Pass over them")
+async def trusts_custom_data(graph, inputs):
+    async for data in graph.astream(inputs, stream_mode="custom"):
+        yield "status", data["progress"]
+
+
+@wrong("stream_turn", "last values part")
+async def last_update_as_state(graph, inputs):
+    async for kind, value in old_format(graph, inputs):
+        yield kind, {"notes": value["notes"]} if kind == "done" else value
+
+
+@wrong("stream_turn", "has no yield")
+async def returns_a_list(graph, inputs):
+    return [pair async for pair in old_format(graph, inputs)]
