@@ -58,7 +58,7 @@ def in_process(app: ASGIApp) -> httpx2.AsyncClient:
     """A client that calls `app` with no socket, and without running its lifespan.
 
     A response streams. To leave `client.stream(...)` early is to disconnect, and that waits for
-    the app to return. An exception in the app is raised to the caller.
+    the app to return. An exception in the app is raised to a caller who is still reading.
     """
     return httpx2.AsyncClient(transport=_StreamingTransport(app), base_url="http://localhost")
 
@@ -105,7 +105,8 @@ class _Exchange(httpx2.AsyncByteStream):
 
     async def aclose(self) -> None:
         self.gone.set()
-        await self.task
+        # FastAPI can itself raise when a client leaves with an event on its way.
+        await asyncio.gather(self.task, return_exceptions=True)
 
 
 def _scope(request: httpx2.Request) -> dict[str, Any]:

@@ -30,6 +30,8 @@ def app():
             yield ServerSentEvent(event="token", data=body)
             if then == "wait":
                 await asyncio.Event().wait()
+            while then == "flood":
+                yield ServerSentEvent(event="token", data=body)
             if then == "fail":
                 raise LookupError("no such tea")
         finally:
@@ -71,6 +73,14 @@ def test_in_process_response_streams_and_can_be_left(app):
         return event
 
     assert asyncio.run(first_event()) == ("token", body)
+
+
+def test_in_process_caller_can_leave_with_events_on_their_way(app):
+    async def first_event():
+        async with in_process(app).stream("POST", "/echo?then=flood", json={}) as response:
+            return await anext(read_events(response))
+
+    assert asyncio.run(first_event()) == ("token", {})
 
 
 def test_in_process_caller_gets_the_apps_exception(app):

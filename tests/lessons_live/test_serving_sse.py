@@ -1,0 +1,188 @@
+"""Lesson 12's own code on a real uvicorn: directly, behind nginx, and in Chromium."""
+
+import ast
+import asyncio
+import shutil
+import socket
+import subprocess
+import threading
+import time
+from contextlib import contextmanager, nullcontext
+from itertools import count
+
+import httpx2
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from course_utils import offline_model
+from course_utils.checking.streams import PiecesModel
+from course_utils.model import CutStream
+from course_utils.scaffold.serving import bearer, serve
+from tests.lessons import Task, cells_of, lesson_path
+from tests.scaffold.browser import chromium_page, say
+
+PATIENCE = 30
+PIECES = ["Steep", "\n\n", "煎茶 🍵", "<b>gently</b>"]
+TASK = Task(lesson_path("12"), "build_chat_app")
+build_chat_app = TASK.load(TASK.reference)
+build_agent = TASK.load("build_chat_app = build_agent")
+
+
+class ToollessModel(PiecesModel):
+    def bind_tools(self, tools, **kwargs):
+        return self
+
+
+class Shop:
+    """The lesson's app, with a model that waits for the test's leave after each piece."""
+
+    def __init__(self):
+        self.leave = threading.Semaphore(0)
+        self.waiting, self.stopped = threading.Event(), threading.Event()
+        self.app = build_chat_app(build_agent(ToollessModel(pieces=PIECES, after_piece=self.wait)))
+
+    async def wait(self):
+        self.waiting.set()
+        try:
+            while not self.leave.acquire(blocking=False):
+                await asyncio.sleep(0.005)
+        except asyncio.CancelledError:
+            self.stopped.set()
+            raise
+
+
+@contextmanager
+def nginx(upstream, folder, directives=""):
+    program = shutil.which("nginx") or pytest.skip("nginx is not installed")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    (folder / "nginx.conf").write_text(f"""
+        daemon off; master_process off; pid nginx.pid; events {{}}
+        http {{
+            access_log off; {" ".join(f"{kind}_temp_path {kind};" for kind in kinds)}
+            server {{
+                listen 127.0.0.1:{port};
+                location / {{ proxy_pass {upstream}; {directives} }}
+            }}
+        }}
+    """)
+    with subprocess.Popen([program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as process:
+        try:
+            while not (folder / "nginx.pid").exists():  # It is written once the port is open.
+                assert process.poll() is None, "nginx did not start"
+                time.sleep(0.01)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def turn(url, seconds=PATIENCE):
+    headers = bearer("demo-maya")
+    with httpx2.Client(base_url=url, headers=headers, timeout=PATIENCE, trust_env=False) as client:
+        path = f"/threads/{client.post('/threads').json()['thread_id']}/messages"
+        with client.sse(path, method="POST", json={"text": "Hi"}, timeout=seconds) as events:
+            yield ((event.event, event.json()) for event in events)
+
+
+@pytest.fixture
+def shop():
+    return Shop()
+
+
+@pytest.fixture(params=["directly", "through nginx"])
+def url(request, shop, tmp_path):
+    direct = request.param == "directly"
+    with serve(shop.app) as own, nullcontext(own) if direct else nginx(own, tmp_path) as url:
+        yield url
+
+
+def test_each_token_arrives_before_the_next_is_written(shop, url):
+    with turn(url) as events:
+        for piece in PIECES:
+            assert next(events) == ("token", {"text": piece})
+            shop.leave.release()
+        assert list(events) == [("done", {})]
+    assert not shop.stopped.is_set()
+
+
+def test_disconnect_stops_the_model_call(shop, url):
+    with turn(url) as events:
+        next(events)
+        assert not shop.stopped.is_set()
+    assert shop.stopped.wait(PATIENCE)
+
+
+def test_disconnect_stops_a_model_that_is_far_ahead_of_its_reader(shop):
+    """Then the endpoint is paused at a yield, where no `finally` of its own would run."""
+
+    async def stall_after_the_last_piece():
+        if next(written) == len(pieces):
+            await shop.wait()
+
+    written, pieces = count(1), ["tea " * 50_000] * 200
+    model = ToollessModel(pieces=pieces, after_piece=stall_after_the_last_piece)
+    with serve(build_chat_app(build_agent(model))) as url:
+        with turn(url) as events:
+            next(events)
+            assert shop.waiting.wait(PATIENCE)
+        assert shop.stopped.wait(PATIENCE)
+
+
+def test_nginx_holds_tokens_back_without_the_header(shop, tmp_path):
+    with (
+        serve(shop.app) as own,
+        nginx(own, tmp_path, "proxy_ignore_headers X-Accel-Buffering;") as url,
+        pytest.raises(httpx2.ReadTimeout),
+        turn(url, seconds=1) as events,
+    ):
+        next(events)
+
+
+def test_page_shows_tokens_as_they_come_and_can_stop_them(shop):
+    with serve(shop.app) as url, chromium_page(url) as page:
+        say(page, "Hi")
+        for shown in range(1, len(PIECES) + 1):
+            page.wait_for_function(
+                "text => document.querySelector('.ai')?.textContent === text",
+                arg="".join(PIECES[:shown]),
+            )
+            shop.leave.release()
+
+        say(page, "Again")
+        expect(page.locator(".ai")).to_have_count(2)
+        page.get_by_role("button", name="Stop").click()
+        assert shop.stopped.wait(PATIENCE)
+        expect(page.locator(".error")).to_have_count(0)
+
+        model = offline_model([None, CutStream("It has shipped.", after=2)])
+        with serve(build_chat_app(build_agent(model))) as failing:
+            page.goto(failing)
+            say(page, "Where is A1002?")
+            expect(page.locator("#log > *")).to_contain_text(
+                ["Where is A1002?", "Running lookup_order", "It has", "Sorry"]
+            )
+
+
+def test_cells_that_serve_can_run_twice_and_leave_no_port_open(capsys):
+    def listening():
+        connections = psutil.Process().net_connections()
+        return {it.laddr for it in connections if it.status == psutil.CONN_LISTEN}
+
+    async def run(source, names):
+        code = compile(source, "<cell>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+        await (eval(code, names) or asyncio.sleep(0))
+
+    before, names, served = listening(), {"__name__": "__main__"}, 0
+    for cell in cells_of(TASK.lesson):
+        source = cell["source"].replace("MINUTES = 0", "MINUTES = 0.001")
+        if cell["cell_type"] != "code" or source.startswith(("check(", "event_timeline", "await")):
+            continue
+        for _ in range(2):
+            asyncio.run(run(source, names))
+            served += "serve(" in source
+            assert listening() == before
+    assert served == 10
+    assert capsys.readouterr().out.count("Open http://127.0.0.1:") == 2
