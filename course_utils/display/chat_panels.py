@@ -63,6 +63,8 @@ def beside(conversation: Conversation) -> str:
     answering = [call for call in calls if call.node == calls[0].node]
     for call in calls:
         messages = "".join(message_html(message, limit=_LONGEST) for message in call.messages)
+        if call.tools:
+            messages += div("note", f"Tool definitions: {', '.join(call.tools)}")
         parts.append(
             f"<details{' open' if call is answering[-1] else ''}><summary>"
             f"{span('name', call.node)} {span('note', _size(call))}</summary>{messages}</details>"

@@ -24,6 +24,7 @@ class Call:
 
     node: str
     messages: list[BaseMessage]
+    tools: list[str]
     reported_tokens: int | None = None
 
     @property
@@ -50,7 +51,9 @@ class CallRecorder(BaseCallbackHandler):
         self, serialized: Any, messages: list[list[BaseMessage]], *, run_id: UUID, **kwargs: Any
     ) -> None:
         node = (kwargs.get("metadata") or {}).get("langgraph_node", "")
-        self.calls[run_id] = Call(node, list(messages[0]))
+        tools = (kwargs.get("invocation_params") or {}).get("tools") or []
+        names = [tool.get("function", tool).get("name", "") for tool in tools]
+        self.calls[run_id] = Call(node, list(messages[0]), names)
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
         reply = getattr(response.generations[0][0], "message", None)

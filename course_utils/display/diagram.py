@@ -46,7 +46,7 @@ class Diagram:
 
     def _lay_out(self, shape: Graph, direction: str) -> str:
         dot = AGraph(directed=True, strict=False, rankdir=direction, bgcolor="transparent", dpi=64)
-        dot.graph_attr.update(nodesep=0.16, ranksep=0.3, pad=0.06, fontname=_FONT, fontsize=10)
+        dot.graph_attr.update(nodesep=0.16, ranksep=0.38, pad=0.06, fontname=_FONT, fontsize=10)
         dot.node_attr.update(_NODE, fontname=_FONT)
         dot.edge_attr.update(color=GREY, fontcolor=GREY, fontname=_FONT, fontsize=10)
         dot.edge_attr.update(arrowsize=0.65)

@@ -74,6 +74,7 @@ def test_tool_progress_and_tokens_show_before_the_turn_ends():
     send(view, "Where is order A1001?")
     assert progress.is_set() and tokens.is_set()
     assert "…" not in on_screen(view)
+    assert "tool It is in Leeds. Tool definitions: lookup_order" in on_screen(view)
 
 
 @pytest.mark.parametrize(
