@@ -154,8 +154,11 @@ def _judge_transcript(answer: Answer, runs: list[list[BaseMessage]]) -> None:
 
 full_transcript.criterion(
     "gives every message once, in order, removed ones too",
-    examples=[{"runs": []}, {"runs": [[_said(1), _said(2)], [_said(3), RemoveMessage("m1")]]}]
-    + [{"runs": [[_said(1, "Yes."), _said(2)], [_said(3, "Yes."), RemoveMessage("m3")]]}],
+    examples=[
+        {"runs": []},
+        {"runs": [[_said(1), _said(2)], [_said(3), RemoveMessage("m1")]]},
+        {"runs": [[_said(1, "Yes."), _said(2)], [_said(3, "Yes."), RemoveMessage("m3")]]},
+    ],
     generate=_forgetful,
     count=2,
     points=2,

@@ -7,7 +7,7 @@ from itertools import count
 from random import Random
 from typing import Any
 
-from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from course_utils.checking import Case, Exercise, Wrong, describe, expect_graph, outline
 from course_utils.exercises.histories import (
@@ -110,7 +110,7 @@ def _judge_reply(run: _Run) -> None:
         )
     given = gist(run.messages)
     added = [message for message in run.result if gist([message])[0] not in given]
-    reply = [("ai", run.answers[0], None, [])]
+    reply = gist([AIMessage(run.answers[0])])
     if gist(added) != reply or gist(run.result[-1:]) != reply:
         _judge_not_stored(run)
         raise Wrong(

@@ -81,7 +81,7 @@ def _works_in_a_graph(answer: Answer, user_id: str, conversation_id: str) -> Non
     _expect_apart(answer, [pair, (user_id, "1")], "One user's conversations share a thread.")
     _expect_apart(answer, [pair, ("omar", conversation_id)], "Two users share a thread.")
     builder = StateGraph(MessagesState).add_node("listen", lambda state: {})
-    graph = builder.add_edge(START, "listen").compile(InMemorySaver())
+    graph: Any = builder.add_edge(START, "listen").compile(InMemorySaver())
     for text in ("One.", "Two."):
         graph.invoke({"messages": [("user", text)]}, answer(*pair))
     saved = [message.text for message in graph.get_state(config).values.get("messages", [])]

@@ -206,7 +206,9 @@ turn_window.criterion(
 def _window_is_pure(answer: Answer, turns: int, current: Messages, update: Messages) -> None:
     before = deepcopy([current, update])
     answer(turns)(current, update)
-    expect([current, update], before, "The reducer changed a list that it was given, as += does.")
+    why = "The reducer changed a list that it was given, as += does."
+    for after, given in zip((current, update), before, strict=True):
+        expect(after, given, why, show=outline)
 
 
 shelve_results = Exercise(
