@@ -88,6 +88,17 @@ def status(folder: Path | None) -> None:
 
 
 @main.command()
+@click.argument("notebook", type=click.Path(path_type=Path))
+@click.argument("program", type=click.Path(path_type=Path))
+def export(notebook: Path, program: Path) -> None:
+    """Copy the capstone's "# App" cells into a new Python file."""
+    from course_utils.export import export_app
+
+    export_app(notebook, program)
+    click.echo(f"Wrote {program}. Run it with: python {program}")
+
+
+@main.command()
 def doctor() -> None:
     """Say what is wrong with the set-up, and how to mend it."""
     from course_utils.doctor import run

@@ -27,7 +27,8 @@ def execute(path: Path, environment: Mapping[str, str]) -> NotebookNode:
     """The notebook with new outputs. It runs in a copy of its folder, out of reach of `.env`."""
     notebook = nbformat.read(path, as_version=4)
     with TemporaryDirectory() as scratch:
-        folder = shutil.copytree(path.parent, Path(scratch) / "lesson")
+        others = shutil.ignore_patterns("*.ipynb", ".env")
+        folder = shutil.copytree(path.parent, Path(scratch) / "lesson", ignore=others)
         client = NotebookClient(
             notebook,
             timeout=SECONDS_A_CELL,

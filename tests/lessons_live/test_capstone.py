@@ -1,0 +1,53 @@
+"""The capstone, exported and run from a terminal as its last section says."""
+
+import sys
+
+import psutil
+from click.testing import CliRunner
+from playwright.sync_api import expect
+
+from course_utils.authoring.execute import strict_environment
+from course_utils.cli import main
+from tests.lessons import lesson_path
+from tests.lessons_live.backends import free_port, running
+from tests.scaffold.browser import chromium_page, say
+
+
+def export(notebook, program):
+    return CliRunner().invoke(main, ["export", str(notebook), str(program)])
+
+
+def test_a_waiting_refund_survives_a_killed_server(tmp_path):
+    program, port = tmp_path / "support_app.py", free_port()
+    assert export(lesson_path("16"), program).exit_code == 0
+
+    def server():
+        command = [sys.executable, program, str(port)]
+        return running(
+            command, tmp_path / "log", "Uvicorn running", cwd=tmp_path, env=strict_environment()
+        )
+
+    with server(), chromium_page(f"http://127.0.0.1:{port}") as page:
+        say(page, "Please refund order A1001.")
+        expect(page.get_by_role("button", name="Approve")).to_be_visible()
+        [first] = [it for it in psutil.Process().children() if str(program) in it.cmdline()]
+        first.kill()
+        first.wait()
+        with server():
+            page.reload()
+            expect(page.get_by_text("Please refund order A1001.")).to_be_visible()
+            page.get_by_role("button", name="Approve").click()
+            expect(page.get_by_text("Order A1001 is refunded: $34.")).to_be_visible()
+            say(page, "Where is order A1003?")
+            expect(page.get_by_text("no order A1003 on your account")).to_be_visible()
+
+
+def test_export_never_overwrites_a_program(tmp_path):
+    (tmp_path / "app.py").write_text("mine")
+    assert "exists" in export(lesson_path("16"), tmp_path / "app.py").output
+    assert (tmp_path / "app.py").read_text() == "mine"
+
+
+def test_export_names_a_notebook_with_no_app_in_it(tmp_path):
+    assert "No cell" in export(lesson_path("01"), tmp_path / "app.py").output
+    assert not (tmp_path / "app.py").exists()
