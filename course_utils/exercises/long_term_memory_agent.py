@@ -49,7 +49,7 @@ def _takes_notes(request: Request) -> bool:
 
 
 class _RoundingStore(InMemoryStore):
-    """Rounds its scores, so that a note can score exactly 0.2 on every machine."""
+    """Rounds its scores, so that a note can score exactly 0.1 on every machine."""
 
     def batch(self, ops: Any) -> Any:
         results = super().batch(ops)
@@ -141,8 +141,8 @@ def _scored(rng: Random) -> Case:
 
 
 @build_remembering_agent.criterion(
-    "recalls the best three notes that score above 0.2",
-    examples=[{"scores": {"Has a cat.": 0.2, "Loves oolong.": 0.21}}],
+    "recalls the best three notes that score above 0.1",
+    examples=[{"scores": {"Has a cat.": 0.1, "Loves oolong.": 0.11}}],
     generate=_scored,
     count=1,
     points=2,
@@ -152,7 +152,7 @@ def _recalls(answer: Answer, scores: dict[str, float]) -> None:
     shop.file("maya", scores)
     shop.say("maya", "monday", _QUESTION)
     third_best = sorted(scores.values())[-3:][0]
-    wanted = [text for text, score in scores.items() if score > 0.2 and score >= third_best]
+    wanted = [text for text, score in scores.items() if score > 0.1 and score >= third_best]
     mistakes = {
         "No note was in the system message. Search with the latest message's text.": [],
         "A poor match was sent. A search returns its best, however low they score.": [

@@ -21,7 +21,7 @@ def agent(
     store,
     saver,
     depth=3,
-    least=0.2,
+    least=0.1,
     key=lambda fact: uuid5(NAMESPACE_OID, fact),
     source=lambda state: f"List the facts in: {state['question']}",
     keeps_prompt=False,
