@@ -82,7 +82,7 @@ def _outline(notebook: Notebook, path: Path) -> Lesson:
         for cell in cells
         if (id_ := grade_id(cell) or "").endswith("-check")
     }
-    return Lesson(path.parent.name, title or path.stem, points)
+    return Lesson(path.parent.name, (title or path.stem).replace("`", ""), points)
 
 
 def _shares(notebook: Notebook) -> dict[str, float]:

@@ -34,7 +34,7 @@ def save(path, *cells, lesson=None, title="State", encoding="utf-8"):
 def folder(tmp_path, monkeypatch):
     for name in ("release", "work"):
         save(tmp_path / name / FIRST, check_cell("quote"), check_cell("route"))
-        save(tmp_path / name / SECOND, check_cell("merge"), title="Reducers")
+        save(tmp_path / name / SECOND, check_cell("merge"), title="`Reducers`")
     monkeypatch.setitem(read_progress.__globals__, "NOTEBOOKS", tmp_path / "release")
     return tmp_path / "work"
 

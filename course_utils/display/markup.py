@@ -16,13 +16,8 @@ _TAGS = {"role": "b", "badge": "i", "note": "small"}
 _LEFT = 'style="text-align:left;vertical-align:top"'
 
 
-def in_lab() -> bool:
-    return "JPY_SESSION_NAME" in os.environ
-
-
 def being_graded() -> bool:
-    # A Validate that crashes leaves nbgrader's variable set for every kernel that Lab starts later.
-    return "NBGRADER_EXECUTION" in os.environ and not in_lab()
+    return "NBGRADER_EXECUTION" in os.environ
 
 
 def figure(body: str) -> str:

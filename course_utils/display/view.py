@@ -1,5 +1,6 @@
 """What the interactive views have in common: one object, shown live, static or as text."""
 
+import os
 from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import ipywidgets as widgets
 from IPython.display import display
 
-from course_utils.display.markup import CLASSES, STYLE, being_graded, div, figure, in_lab
+from course_utils.display.markup import CLASSES, STYLE, being_graded, div, figure
 
 WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
 
@@ -34,12 +35,12 @@ class View(ABC):
         return self.text()
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        if being_graded():
+            return {"text/plain": self.text(), "text/html": figure(self.html())}
         html = self.html() + div("note", "Run this cell to use the view's controls.")
         static = {"text/plain": self.text(), "text/html": figure(html)}
-        if being_graded():
-            return static
         live = {WIDGET_MIME: self.widget._repr_mimebundle_()[WIDGET_MIME]}
-        if not in_lab():
+        if "JPY_SESSION_NAME" not in os.environ:  # Lab sets it
             return static | live
         # Reopened with a new kernel, Lab shows an error for a widget and ignores the rest of its
         # bundle. So there the widget is an output of its own, and style.css shows one of the two.

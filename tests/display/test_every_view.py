@@ -44,15 +44,15 @@ def test_the_bundle_has_three_forms_and_its_text_is_the_same_in_every_run(show):
 
 def test_grading_makes_no_widget(show, monkeypatch):
     monkeypatch.setenv("NBGRADER_EXECUTION", "validate")
+    monkeypatch.setenv("JPY_SESSION_NAME", "lesson.ipynb")  # nbgrader's kernels have this too
     view = show(chain(MessagesState, InMemorySaver(), echo=echo), "Hi")
     assert set(view._repr_mimebundle_()) == {"text/plain", "text/html"}
     assert "widget" not in vars(view)
 
 
-def test_in_lab_the_widget_is_an_output_of_its_own_even_after_a_crashed_validate(monkeypatch):
+def test_in_lab_the_widget_is_an_output_of_its_own(monkeypatch):
     outputs = []
     monkeypatch.setenv("JPY_SESSION_NAME", "lesson.ipynb")
-    monkeypatch.setenv("NBGRADER_EXECUTION", "validate")
     monkeypatch.setattr("course_utils.display.view.display", lambda data, raw: outputs.append(data))
     outputs.append(chat(chain(MessagesState, echo=echo))._repr_mimebundle_())
     assert [WIDGET_MIME in output for output in outputs] == [True, False]
