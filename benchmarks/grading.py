@@ -22,6 +22,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from random import Random
+from typing import Any
 
 import psutil
 from nbgrader.api import Grade, Gradebook
@@ -46,7 +47,7 @@ c.CourseDirectory.release_directory = "notebooks"
 def catalogued(exercise: str, kind: str, name: str) -> list[str]:
     """The `right` or `wrong` answers to an exercise, each as a cell that defines `name`."""
     path = CATALOGUE / f"{modules_by_id()[exercise].rpartition('.')[2]}.py"
-    statements = ast.parse(path.read_text(encoding="utf-8")).body
+    statements: list[Any] = ast.parse(path.read_text(encoding="utf-8")).body
     labels = {}
     for node in statements:
         decorators = getattr(node, "decorator_list", [])
@@ -85,8 +86,8 @@ def hand_in(course: Path, module: str, size: int) -> None:
             for cell in (it for it in cells if it["cell_type"] == "code"):
                 cell["outputs"] = outputs.get(cell["id"], [])
                 if (exercise := grade_id(cell)) in modules_by_id():
-                    check = ast.parse(reference[f"{exercise}-check"], mode="eval").body
-                    name = ast.unparse(check.args[1])  # type: ignore[attr-defined]
+                    check: Any = ast.parse(reference[f"{exercise}-check"], mode="eval").body
+                    name = ast.unparse(check.args[1])
                     right = [reference[exercise], *catalogued(exercise, "right", name)]
                     wrong = catalogued(exercise, "wrong", name) or [cell["source"]]
                     if pool := rng.choices([right, wrong, []], [60, 25, 15])[0]:
@@ -140,7 +141,7 @@ def _memory_of_children() -> int:
 
 
 def scores(courses: list[Path]) -> dict[tuple[str, str], float]:
-    found = {}
+    found: dict[tuple[str, str], float] = {}
     for course in courses:
         with Gradebook(f"sqlite:///{course}/gradebook.db", "langgraph") as gradebook:
             found |= {(it.student.id, it.name): it.auto_score for it in gradebook.db.query(Grade)}

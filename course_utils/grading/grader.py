@@ -16,10 +16,11 @@ from traitlets import Bool, Float, Int
 from traitlets.config import LoggingConfigurable
 
 from course_utils.errors import CourseError
-from course_utils.grading.execution import Execution, fail, leave_ungraded
+from course_utils.grading.execution import Execution
 from course_utils.grading.kernel import confinement
 from course_utils.grading.kernel.launcher import Kernel, Launcher
 from course_utils.grading.lesson import Lesson, is_graded, load_lessons, role
+from course_utils.grading.marking import fail, leave_ungraded
 from course_utils.grading.notes import add_note, read_notes
 from course_utils.grading.statements import statements_of
 from course_utils.grading.submission import files_in, is_notebook
@@ -140,6 +141,6 @@ def _give_up(notebook: Notebook) -> None:
         if cell["cell_type"] == "code":
             cell["outputs"] = []
         if is_graded(cell) and note["kind"] != "missing":
-            leave_ungraded(cell, note["text"])
+            leave_ungraded(notebook, cell, note["kind"], note["text"])
         elif role(cell) == "test":
             fail(cell, note["text"])

@@ -28,6 +28,10 @@ def role(cell: Cell) -> str | None:
     return "answer" if marks.get("solution") else "test" if marks.get("grade") else "locked"
 
 
+def name_of(cell: Cell) -> str:
+    return f"The {role(cell)} cell {grade_id(cell)}"
+
+
 def is_graded(cell: Cell) -> bool:
     return bool(cell["metadata"].get("nbgrader", {}).get("grade"))
 

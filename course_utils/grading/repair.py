@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
-from course_utils.grading.lesson import Lesson, role
+from course_utils.grading.lesson import Lesson, name_of, role
 from course_utils.grading.notes import Kind, add_note
 from course_utils.grading.statements import names_bound, names_read, parses, statements_of
 from course_utils.notebook_files import Cell, Notebook, grade_id
@@ -100,7 +100,7 @@ class _Repair:
 
     def _note(self, origin: int, text: str, kind: Kind = "repair", look: bool = False) -> None:
         cell = self.lesson.cells[origin]
-        name = f"The {role(cell)} cell {grade_id(cell)}" if role(cell) else f"Cell {origin + 1}"
+        name = name_of(cell) if role(cell) else f"The lesson's cell {origin + 1}"
         add_note(self.notebook, kind, f"{name} {text}", needs_look=look)
 
     def _from(self, origin: int) -> list[Piece]:

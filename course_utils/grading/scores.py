@@ -8,8 +8,8 @@ from nbgrader.preprocessors import AssignLatePenalties
 from nbgrader.utils import compute_checksum
 from traitlets.config import Config
 
-from course_utils.grading.execution import score
 from course_utils.grading.lesson import is_graded, role
+from course_utils.grading.marking import score
 from course_utils.grading.notes import read_notes
 from course_utils.notebook_files import Notebook, grade_id
 

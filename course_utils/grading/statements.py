@@ -21,7 +21,7 @@ class Statement:
     alters: frozenset[str]
     # It always binds its names, so their earlier values are gone.
     replaces: bool = False
-    # It only defines something that use does not change: a function, a number, the model.
+    # It only defines something that use does not change: a function, a type, the model.
     is_definition: bool = False
     # What it defines is not fully known, as with a magic or `import *`.
     is_opaque: bool = False
@@ -103,6 +103,8 @@ def _is_definition(node: ast.stmt) -> bool:
             return True
         case ast.Assign(targets=[ast.Name()], value=ast.Call(func=ast.Name(id="get_model"))):
             return True
+        case ast.Assign(targets=[ast.Name()], value=ast.Subscript(value=ast.Name(id=generic))):
+            return generic in ("Annotated", "Literal")
         case ast.FunctionDef() | ast.AsyncFunctionDef():  # `@app.get(...)` changes `app`
             parts = (part for decorator in node.decorator_list for part in ast.walk(decorator))
             return not any(isinstance(part, ast.Attribute) for part in parts)

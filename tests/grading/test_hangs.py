@@ -1,7 +1,11 @@
 """A hang costs only the exercises that it touches."""
 
+import os
+
+import psutil
 import pytest
 
+from course_utils.grading import execution
 from course_utils.grading.classroom import grade_class
 from tests.grading.small_course import MERGE, MODULE, SmallCourse
 
@@ -29,7 +33,9 @@ def course(tmp_path_factory):
         course.hand_in(student, course.solved().set("merge_preferences", source))
     crashes = "import os\n" + "os._exit(1)\n" * 30
     course.hand_in("crashes", course.solved().add(crashes, after="merge_preferences-check"))
-    grade_class(course.root, MODULE)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(execution, "slowdown", lambda: 1)
+        grade_class(course.root, MODULE)
     return course
 
 
@@ -43,3 +49,22 @@ def test_exercise_that_is_never_reached_has_no_score(course):
         [4, None],
         {"crash!", "ungraded!"},
     )
+
+
+def test_check_waits_longer_than_at_home_and_reports_a_stopped_answer(tmp_path, monkeypatch):
+    course = SmallCourse(tmp_path)
+    nap = "[time.sleep(0.1) for _ in range(next(naps, 0))]; return"
+    # The first call takes 5 seconds, or a minute. At home, a check waits for 4.
+    for student, tenths in [("slow", 50), ("stuck", 600)]:
+        source = f"import time\nnaps = iter([{tenths}])\n" + MERGE.replace("return", nap)
+        course.hand_in(student, course.solved().set("merge_preferences", source))
+    monkeypatch.setattr(execution, "slowdown", lambda: 1)
+    grade_class(tmp_path, MODULE)
+    assert (course.scores("slow"), course.notes("slow")) == ([4, 1], set())
+    assert (course.scores("stuck"), course.notes("stuck")) == ([3, 1], {"timeout!"})
+
+
+@pytest.mark.parametrize(("load", "times"), [(0.1, 1), (3, 3), (500, 10)])
+def test_limits_stretch_with_the_load_on_each_core(monkeypatch, load, times):
+    monkeypatch.setattr(psutil, "getloadavg", lambda: (load * os.cpu_count(), 0, 0))
+    assert execution.slowdown() == times

@@ -53,7 +53,7 @@ def obstacle() -> str | None:
 def readable_paths(secrets: list[Path]) -> list[Path]:
     """Python, its libraries and the system's, leaving out the secrets wherever they lie."""
     hidden = [path.resolve() for path in secrets]
-    roots = [*sys.path, PACKAGE, Path(sys.base_prefix, "lib"), *_SYSTEM_PATHS]
+    roots = [*sys.path, str(PACKAGE), f"{sys.base_prefix}/lib", *_SYSTEM_PATHS]
     existing = {Path(root).resolve() for root in roots if root and os.path.exists(root)}
     return [path for root in existing for path in _without(root, hidden)]
 

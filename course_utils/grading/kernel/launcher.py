@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Self
@@ -54,9 +54,8 @@ class Kernel:
             self._requests.write(json.dumps(request).encode() + b"\n")
             self._requests.flush()
 
-    def run(
-        self, source: str, skip: Collection[int], is_test: bool, seconds: float
-    ) -> dict[str, Any]:
+    def run(self, seconds: float, **request: Any) -> dict[str, Any]:
+        """Have the kernel call `Shell.run(**request)`, and kill it if that takes too long."""
         timed_out = threading.Event()
 
         def stop() -> None:
@@ -67,7 +66,7 @@ class Kernel:
         timer.start()
         statement = None
         try:
-            self._send({"source": source, "skip": list(skip), "is_test": is_test})
+            self._send(request)
             while isinstance(reply := json.loads(self._replies.readline(_MOST_REPLY_BYTES)), int):
                 statement = reply
         except ValueError:

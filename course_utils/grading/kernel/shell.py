@@ -8,9 +8,10 @@ import inspect
 import io
 import os
 import sys
+import time
 import traceback
 from base64 import b64encode
-from collections.abc import Callable, Container
+from collections.abc import Awaitable, Callable, Container
 from typing import Any
 
 from IPython.core.compilerop import CachingCompiler
@@ -20,11 +21,13 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 from course_utils import learner
-from course_utils.checking import CheckResult
+from course_utils.checking import CheckResult, runner
 from course_utils.grading.kernel.originals import Originals
 
 _MOST_CHARACTERS = 20_000
 _MOST_IMAGE_CHARACTERS = 500_000
+# Kernels share the cores, and an answer that was in time at home must be in time here.
+_PATIENCE = 2
 Output = dict[str, Any]
 
 
@@ -76,7 +79,7 @@ class _Stream(io.TextIOBase):
 
 
 class _Publisher(DisplayPublisher):
-    def publish(self, data: dict[str, Any], *_: Any, **__: Any) -> None:  # type: ignore[override]
+    def publish(self, data: dict[str, Any], *_: Any, **__: Any) -> None:
         _outputs.show(data)
 
     def clear_output(self, wait: bool = False) -> None:
@@ -84,7 +87,7 @@ class _Publisher(DisplayPublisher):
 
 
 class _IPython(InteractiveShell):
-    def system(self, command: str) -> None:  # type: ignore[override]
+    def system(self, command: str) -> None:
         print(f"Not run while grading: {command}")
 
     def ask_exit(self) -> None:
@@ -97,15 +100,15 @@ class _IPython(InteractiveShell):
 class Shell:
     def __init__(self) -> None:
         config = Config({"HistoryManager": {"enabled": False}})
-        self._ipython = _IPython.instance(config=config, display_pub_class=_Publisher)
-        self._formatter: Any = self._ipython.display_formatter
+        self._ipython: Any = _IPython.instance(config=config, display_pub_class=_Publisher)
+        self._formatter = self._ipython.display_formatter
         self._formatter.active_types = ["text/plain", "image/png"]
         # Otherwise a bare graph draws itself, which is slow and can mean calling a web service.
         self._formatter.mimebundle_formatter.enabled = False
         self._ipython.builtin_trap.activate()
         self._names = self._ipython.user_ns
         self._transform = TransformerManager().transform_cell
-        self._compiler = CachingCompiler()
+        self._compiler: Any = CachingCompiler()
         self._compiler.flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
         self._seed = os.environ["LGCOURSE_SEED"]
         self._count = 0
@@ -116,32 +119,49 @@ class Shell:
         self._originals = Originals()
 
     async def run(
-        self, source: str, skip: Container[int], is_test: bool, announce: Callable[[int], None]
+        self,
+        source: str,
+        skip: Container[int],
+        is_test: bool,
+        slowdown: float,
+        announce: Callable[[int], None],
     ) -> dict[str, Any]:
         """Run all but the `skip` statements, calling `announce` with each one's number first."""
         reply: dict[str, Any] = {}
-        students_check = self._names.get("check", learner.check)
-        if is_test:
-            reply["undone"] = self._originals.restore()
-            self._names["check"] = learner.check
-            os.environ["LGCOURSE_SEED"] = self._seed
+        evaluation = self._evaluate(source, skip, announce)
         try:
-            value = await self._evaluate(source, skip, announce)
             if is_test:
-                reply["tampered"] = self._originals.restore()
-                self._names["check"] = students_check
-            if is_test and type(value) is CheckResult:
-                reply["result"] = value._repr_mimebundle_()
-            elif is_test and value is not None:
-                reply["result"] = {"text/plain": repr(value)[:_MOST_CHARACTERS]}
-            elif value is not None:
-                self._names["_"] = value
-                _outputs.show(self._formatter.format(value)[0])
-            if not is_test:
+                await self._test(evaluation, slowdown, reply)
+            else:
+                if (value := await evaluation) is not None:
+                    self._names["_"] = value
+                    _outputs.show(self._formatter.format(value)[0])
                 self._ipython.events.trigger("post_execute")  # Matplotlib shows its figures here.
         except BaseException as error:
             reply["error"] = _describe(error)
         return {**reply, "outputs": _outputs.take()}
+
+    async def _test(
+        self, evaluation: Awaitable[Any], slowdown: float, reply: dict[str, Any]
+    ) -> None:
+        """Run a test with the checking code, the seed and the name `check` as they should be."""
+        reply["undone"] = self._originals.restore()
+        os.environ["LGCOURSE_SEED"] = self._seed
+        runner.SECONDS_A_CASE *= _PATIENCE * slowdown
+        runner.SECONDS_A_CHECK *= _PATIENCE * slowdown
+        slow_after = time.monotonic() + runner.SECONDS_A_CASE
+        students_check = self._names.get("check", learner.check)
+        self._names["check"] = learner.check
+        try:
+            value = await evaluation
+        finally:
+            self._names["check"] = students_check
+            reply["tampered"] = self._originals.restore()
+        if type(value) is CheckResult:
+            reply["result"] = value._repr_mimebundle_()
+            reply["slow"] = time.monotonic() > slow_after
+        elif value is not None:
+            reply["result"] = {"text/plain": repr(value)[:_MOST_CHARACTERS]}
 
     async def _evaluate(
         self, source: str, skip: Container[int], announce: Callable[[int], None]
