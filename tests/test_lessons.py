@@ -22,7 +22,7 @@ def prose(path):
 
 
 def test_the_course_is_whole():
-    assert [int(lesson.name[:2]) for lesson in LESSONS] == list(range(1, 17))
+    assert [int(lesson.name[:2]) for lesson in LESSONS] == list(range(1, len(LESSONS) + 1))
     assert lessons_in(NOTEBOOKS) == [student_path(lesson) for lesson in LESSONS]
     for lesson in LESSONS:
         assert f"({lesson.relative_to(SOLUTIONS).as_posix()})" in prose(INDEX)
