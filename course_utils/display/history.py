@@ -72,17 +72,17 @@ def _tree(snapshots: list[StateSnapshot]) -> list[Entry]:
         parent_id = _id(snapshot.parent_config)
         children[parent_id if parent_id in by_id else None].append((number, snapshot))
     entries = []
-    waiting = [(*root, 0, False) for root in reversed(children[None])]
+    waiting = [(root, 0, False) for root in reversed(children[None])]
     while waiting:
-        number, snapshot, depth, forked = waiting.pop()
+        (number, snapshot), depth, forked = waiting.pop()
         parent = by_id.get(_id(snapshot.parent_config))
         branch = "│ " * (depth - 1) + "├─●" if forked else "│ " * depth + "●"
         entries.append(
             Entry(number, branch, _cause(snapshot, parent), snapshot, _news(snapshot, parent))
         )
         offspring = children[_id(snapshot.config)]
-        waiting += [(*first, depth, False) for first in offspring[:1]]
-        waiting += [(*fork, depth + 1, True) for fork in reversed(offspring[1:])]
+        waiting += [(first, depth, False) for first in offspring[:1]]
+        waiting += [(fork, depth + 1, True) for fork in reversed(offspring[1:])]
     return entries
 
 
