@@ -81,7 +81,7 @@ def start(folder: Path | None, no_launch: bool) -> None:
 @click.argument("folder", metavar="[DIR]", type=_FOLDER, required=False)
 def status(folder: Path | None) -> None:
     """Show your points, from the notebooks saved in DIR."""
-    from course_utils.progress import status_text
+    from course_utils.points import status_text
 
     # On Binder, a learner works in the repository's own notebooks/.
     click.echo(status_text(_work_folder(folder, Path("notebooks"))))

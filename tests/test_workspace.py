@@ -77,7 +77,7 @@ def test_folder_that_cannot_be_made_is_a_message(tmp_path):
 @pytest.mark.parametrize(
     ("code", "unwanted"),
     [
-        ("import course_utils.cli, course_utils.progress", "langchain_core nbformat nbgrader"),
+        ("import course_utils.cli, course_utils.points", "langchain_core nbformat nbgrader"),
         ("from course_utils import *", "nbgrader"),
     ],
 )

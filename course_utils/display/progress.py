@@ -5,12 +5,8 @@ from html import escape
 from pathlib import Path
 from urllib.parse import quote
 
-import course_utils
 from course_utils.display.markup import div, figure, span, table
-from course_utils.progress import Lesson, as_text, next_lesson, read_progress, total
-
-# That import made `course_utils.progress` the module, but to a learner it is the function below.
-vars(course_utils).pop("progress", None)
+from course_utils.points import Lesson, as_text, next_lesson, read_progress, total
 
 
 def progress() -> "Progress":

@@ -91,10 +91,12 @@ class Lab:
 
 
 @contextmanager
-def _server(folder):
+def _server(folder, python, config):
     """Yields the address of a server that has none of this user's settings, and leaves none."""
     with TemporaryDirectory() as scratch:
         home, token = Path(scratch), secrets.token_hex()
+        if config:
+            shutil.copytree(config, home / "config")
         for name, values in _SETTINGS.items():
             path = home / f"config/lab/user-settings/@jupyterlab/{name}.jupyterlab-settings"
             path.parent.mkdir(parents=True)
@@ -107,7 +109,7 @@ def _server(folder):
             "JUPYTER_TOKEN": token,
         }
         with (home / "log").open("w") as log:
-            command = [sys.executable, "-m", "jupyterlab", *_OPTIONS]
+            command = [python, "-m", "jupyterlab", *_OPTIONS]
             server = psutil.Popen(
                 command, cwd=folder, env=environment, stdout=log, stderr=subprocess.STDOUT
             )
@@ -120,17 +122,17 @@ def _server(folder):
                 ).read_text()
                 time.sleep(0.1)
             about = json.loads(next(home.glob("runtime/jpserver-*.json")).read_text())
-            yield f"http://127.0.0.1:{about['port']}/lab?token={token}"
+            yield f"http://127.0.0.1:{about['port']}/?token={token}"
         finally:
             server.terminate()  # it stops its kernels first
             server.wait(PATIENCE)
 
 
 @contextmanager
-def jupyterlab(folder):
+def jupyterlab(folder, python=sys.executable, config=None):
     chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
     expect.set_options(timeout=PATIENCE * 1000)
-    with _server(folder) as url, sync_playwright() as playwright:
+    with _server(folder, python, config) as url, sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=chromium, args=["--disable-background-networking"]
         )

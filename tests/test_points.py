@@ -5,7 +5,7 @@ import pytest
 from course_utils.display.progress import progress
 from course_utils.errors import CourseError
 from course_utils.notebook_files import RESULT_MIME
-from course_utils.progress import read_progress, status_text
+from course_utils.points import read_progress, status_text
 
 FIRST, SECOND = "1_state/01_state.ipynb", "1_state/02_reducers.ipynb"
 
@@ -115,9 +115,3 @@ def test_the_view_links_to_lessons_from_the_index_and_from_a_lesson(
     html = progress()._repr_html_()
     assert f'Next: <a href="{prefix}{FIRST}">State</a>' in html
     assert f'<a href="{prefix}2_more/a%20%23b.ipynb">&lt;Own&gt;</a>' in html
-
-
-def test_the_public_name_is_the_function():
-    from course_utils import progress as imported
-
-    assert imported is progress
