@@ -16,6 +16,7 @@ from nbgrader.utils import rmtree
 from course_utils.errors import CourseError
 from course_utils.grading import lms_files
 from course_utils.grading.course import open_course, student_folder, student_folders
+from course_utils.grading.lms_files import Entry
 from course_utils.grading.lms_names import Author, group_by_author
 from course_utils.grading.lms_unpack import unpack
 
@@ -63,10 +64,23 @@ def import_download(root: Path, module: str, download: Path) -> Outcome:
         )
         raise CourseError(_printable([problem, *unplaced[:10]]))
     outcome = Outcome(unplaced=unplaced)
+    try:
+        _import(submissions, course, module, outcome)
+    except OSError as error:
+        raise CourseError(
+            f"The import stopped, and will carry on when run again: {error}"
+        ) from error
+    return outcome
+
+
+def _import(
+    submissions: dict[Author, list[Entry]], course: CourseDirectory, module: str, outcome: Outcome
+) -> None:
+    """Everything is unpacked before anything is placed, so a refusal changes nothing."""
     room = lms_files.MAX_DOWNLOAD_BYTES
     with (
         Gradebook(course.db_url, course.course_id) as gradebook,
-        tempfile.TemporaryDirectory(prefix=".import-", dir=root) as staging,
+        tempfile.TemporaryDirectory(prefix=".import-", dir=course.root) as staging,
     ):
         due = gradebook.find_assignment(module).duedate
         ids = _student_ids(list(submissions), course, module, gradebook)
@@ -76,7 +90,7 @@ def import_download(root: Path, module: str, download: Path) -> Outcome:
             unpacked = unpack(files, module, folder)
             if (room := room - unpacked.size) < 0:
                 raise CourseError(
-                    f"With the zip files inside it, {download} unpacks to more than "
+                    f"With the zip files inside it, the download unpacks to more than "
                     f"{lms_files.MAX_DOWNLOAD_BYTES // lms_files.MB:,} MB, so nothing was "
                     "imported. Import it in parts."
                 )
@@ -94,7 +108,6 @@ def import_download(root: Path, module: str, download: Path) -> Outcome:
             f'To set one: nbgrader db assignment add {module} --duedate "2030-01-31 23:59:00 UTC". '
             "Then import again."
         )
-    return outcome
 
 
 def _printable(lines: list[str]) -> str:
@@ -138,8 +151,8 @@ def _student_ids(
     taken = {student.casefold() for student in earlier.values()}
     ids = {}
     for author in authors:
-        student = earlier.pop(author.key, None)
-        if student is None:
+        student = earlier.pop(author.key, "")
+        if not student:
             student = wish(author)
             if (
                 author.system == "Moodle"

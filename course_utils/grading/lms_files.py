@@ -17,6 +17,7 @@ from course_utils.errors import CourseError
 MB = 1_000_000
 MAX_DOWNLOAD_BYTES = 4_000 * MB
 MAX_DOWNLOAD_FILES = 100_000
+_MOST_NESTED = 40
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
 
 
@@ -69,6 +70,8 @@ def zip_entries(source: Path | io.BytesIO) -> Iterator[Entry]:
 def _refusal(path: PurePosixPath, info: zipfile.ZipInfo) -> str:
     if path.is_absolute() or ".." in path.parts or re.fullmatch("[A-Za-z]:", path.parts[0]):
         return "its path leads outside the folder"
+    if len(path.parts) > _MOST_NESTED:
+        return f"it lies more than {_MOST_NESTED} folders deep"
     if info.flag_bits & 1:
         return "it is protected by a password"
     # Only with these two does zipfile stop unpacking at the size that the entry declares.

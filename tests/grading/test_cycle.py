@@ -40,10 +40,10 @@ ANSWERS = {
         for name, cell in SOLVED.items()
         if name and cell["metadata"]["nbgrader"]["solution"]
     },
-    # All 3 points of the first, and 2 of 3 for sending a refund of exactly 50 to review.
+    # All 3 points of the first, and 2 of 3 for paying a refund of 0.
     "partial": {
         "quote_refund": reference("quote_refund"),
-        "route_claim": reference("route_claim").replace("> 50", ">= 50"),
+        "route_claim": reference("route_claim").replace("== 0", "< 0"),
     },
     "blank": {},
 }
@@ -115,7 +115,7 @@ def test_the_cycle(root, tmp_path, monkeypatch):
     nbgrader(root, "export")
     assert scores_in(root / "grades.csv", "student_id") == SCORES
     nbgraders = (root / f"feedback/partial/{MODULE}/{LESSON}.html").read_text("utf-8")
-    assert "50 included" in nbgraders
+    assert "A refund of 0 is declined" in nbgraders
     assert "onerror" not in nbgraders
 
     shutil.rmtree(root / "feedback")

@@ -215,6 +215,7 @@ def test_work_that_was_collected_another_way_is_not_lost(root):
     assert (root / "replaced/ann/1_state/1/a.ipynb").read_text() == "collected"
 
 
+@pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning")
 def test_a_late_mark_needs_a_due_date_and_goes_when_canvas_drops_it(root):
     files = {"ann_LATE_1_2_a.ipynb": "a", "late_2_3_LATE_a.ipynb": "b"}
     assert "Canvas marks 1 as late, but 1_state has no due date" in run(root, files).summary()
@@ -249,6 +250,12 @@ def test_an_entry_that_escapes_is_refused(root, name):
     assert placed(root)["ann-1/a.ipynb"] == "a"
 
 
+def test_a_folder_that_cannot_be_written_is_named(root):
+    (root / "submitted").touch()
+    with pytest.raises(CourseError, match="The import stopped.*submitted"):
+        run(root, {"ann/a.ipynb": "a"})
+
+
 def test_a_link_is_not_followed(root):
     (root.parent / "in/ann").mkdir(parents=True)
     (root.parent / "in/ann/a.ipynb").write_text("a")
@@ -268,6 +275,7 @@ def test_one_students_bad_files_cost_nobody_else(root):
             "c_3_3_w.zip": zipped({"a.ipynb": "c"}, zipfile.ZIP_BZIP2),
             f"d_4_4_\x1b[2J{'x' * 300}.ipynb": "d",
             "e_5_5_a.ipynb": "e",
+            "f/" * 30_000 + "a.ipynb": "f",
         },
     ).summary()
     assert placed(root).keys() == {"a-1/w.zip", "c-3/w.zip", "e-5/a.ipynb"}
@@ -278,6 +286,7 @@ def test_one_students_bad_files_cost_nobody_else(root):
         "d-4 handed in no notebook",
     ]:
         assert words in summary
+    assert "folders deep" in summary
     assert "\x1b" not in summary
 
 
