@@ -177,7 +177,9 @@ def test_cells_that_serve_can_run_twice_and_leave_no_port_open(capsys):
 
     before, names, served = listening(), {"__name__": "__main__"}, 0
     for cell in cells_of(TASK.lesson):
-        source = cell["source"].replace("MINUTES = 0", "MINUTES = 0.001")
+        source = (
+            cell["source"].replace("MINUTES = 0", "MINUTES = 1").replace("sleep(1)", "sleep(0)")
+        )
         if cell["cell_type"] != "code" or source.startswith(("check(", "event_timeline", "await")):
             continue
         for _ in range(2):
