@@ -1,5 +1,6 @@
 """Lesson 3: merging messages by id, and what is stored against what is sent."""
 
+import inspect
 from collections.abc import Callable
 from copy import deepcopy
 from random import Random
@@ -41,6 +42,17 @@ def _chatter(rng: Random, length: int) -> Messages:
     return _talk(*(f"{rng.randint(2, 99)} {rng.choice(list(PRODUCTS))}" for _ in range(length)))
 
 
+def run_graph(graph: Any, inputs: dict[str, Any], steps: int = 20) -> dict[str, Any]:
+    """Tells a nested list of messages from an unwritten answer: both raise NotImplementedError."""
+    try:
+        return graph.invoke(inputs, {"recursion_limit": steps})
+    except NotImplementedError as error:
+        if "Message as a sequence" not in str(error):
+            raise
+        why = "A list of messages must be flat. Unpack the conversation: [prompt, *messages]."
+        raise Wrong(why, raised=str(error)) from error
+
+
 merge_messages = Exercise(
     "merge_messages",
     hints=[
@@ -54,7 +66,13 @@ merge_messages = Exercise(
 )
 
 
+def _names_in(answer: Answer) -> tuple[str, ...]:
+    return answer.__code__.co_names if inspect.isfunction(answer) else ()
+
+
 def _expect_merged(answer: Answer, current: Messages, update: Messages, why: str) -> None:
+    if answer is add_messages or "add_messages" in _names_in(answer):
+        raise Wrong("That is LangGraph's own reducer. This once, do the merging yourself.")
     expected = add_messages(list(current), list(update))
     ids = [message.id for message in update]
     mistakes = {
@@ -117,7 +135,7 @@ def _replaces(answer: Answer, current: Messages, update: Messages) -> None:
     count=3,
 )
 def _twice(answer: Answer, current: Messages, update: Messages) -> None:
-    why = "An id counts as seen once the update itself has brought it. The later message wins."
+    why = "Once the update itself has brought an id, a later message with it takes its place."
     _expect_merged(answer, current, update, why)
 
 
@@ -143,6 +161,9 @@ def _card(rng: Random) -> str:
 
 def _expect_masked(answer: Answer, messages: Messages, cards: list[str]) -> None:
     update = answer({"messages": deepcopy(messages)})
+    if isinstance(update, list):
+        why = 'A node returns an update: put the list in a dict, under "messages".'
+        raise Wrong(why, got=describe(update))
     if update is not None or cards:
         expect_type(update, dict)
     after: Any = add_messages(list(messages), (update or {}).get("messages", []))
@@ -217,7 +238,7 @@ _REPLY = "Let me see."
 def _one_turn(answer: Answer, inputs: dict[str, Any]) -> tuple[dict[str, Any], Messages]:
     """A run's result, and what the model was sent."""
     model = offline_model([_REPLY])
-    result = expect_graph(answer(model)).invoke(deepcopy(inputs), {"recursion_limit": 20})
+    result = run_graph(expect_graph(answer(model)), deepcopy(inputs))
     why = "A run makes one call, to the model that your function was given."
     expect(len(model.provider.requests), 1, why, show="calls: {}".format)
     return result, model.provider.requests[0].messages
@@ -288,7 +309,7 @@ def _signs_off(answer: Answer) -> None:
         "The second sign-off replaced the first. A message object that is reused keeps its id.",
     ):
         inputs = {"messages": [*messages, HumanMessage("Hi")]}
-        messages = graph.invoke(inputs, {"recursion_limit": 20})["messages"]
+        messages = run_graph(graph, inputs)["messages"]
         expect(messages[-1].text, _SIGN_OFF, why)
 
 
@@ -338,6 +359,10 @@ def _converses(answer: Answer, messages: Messages) -> None:
     _expect_no_prompt(result["messages"])
     why = "messages keeps what it had, and gains the model's reply as an AI message."
     _expect_said(result["messages"], [*messages, AIMessage(_REPLY)], why)
+    corrected = _talk("Hi") + _talk("Hey")
+    if len(_one_turn(answer, {"messages": corrected})[0]["messages"]) > 2:
+        why = "A correction stands beside its original. The reducer must be add_messages."
+        raise Wrong(why, given=f"messages = {_with_ids(corrected)}")
 
 
 @build_order_desk.criterion(
@@ -369,8 +394,9 @@ def _briefs_model(answer: Answer, inputs: dict[str, Any], expected_order: str | 
         expected_order in prompt and ORDERS[expected_order]["status"] in prompt.lower()
     ):
         raise Wrong(
-            "The model cannot see order_id. The system message must give the number and status "
-            "of the order that is open now, even one named in this very turn.",
+            "The system message must give the number and status of the order that is open now, "
+            "even one named in this very turn. (A node sees order_id only if the schema that its "
+            "state is annotated with has that key.)",
             sent=describe(sent[0]),
         )
     if any(number in prompt for number in ORDERS if number != expected_order):

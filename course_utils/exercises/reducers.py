@@ -191,7 +191,11 @@ def _repeats(answer: Answer, limit: int, current: list[str], update: list[str]) 
 
 
 @recent_products.criterion(
-    "is a pure reducer that LangGraph accepts", generate=_with_repeats, count=3, guard=True
+    "is a pure reducer that LangGraph accepts",
+    examples=[{"limit": 3, "current": ["mug"], "update": ["oolong"]}],
+    generate=_with_repeats,
+    count=3,
+    guard=True,
 )
 def _fits(answer: Answer, limit: int, current: list[str], update: list[str]) -> None:
     reducer = _reducer(answer, limit)
@@ -301,7 +305,7 @@ _READERS = ["ask_history", "hear_mood", "spot_products"]
 
 def _desk_result(answer: Answer, carried: Values, updates: list[Values]) -> Values:
     """One turn, in which each reader returns one of `updates`."""
-    runs = []
+    runs, seen = [], []
 
     def reader(update: Values) -> Answer:
         def read(state: Values) -> Values:
@@ -309,6 +313,7 @@ def _desk_result(answer: Answer, carried: Values, updates: list[Values]) -> Valu
             expect(state.get("text"), "Hello", why)
             metadata = get_config()["metadata"]
             runs.append((metadata["langgraph_node"], metadata["langgraph_step"]))
+            seen.append((state, deepcopy(state)))
             return deepcopy(update)
 
         return read
@@ -320,6 +325,8 @@ def _desk_result(answer: Answer, carried: Values, updates: list[Values]) -> Valu
     expect(sorted(name for name, _ in runs), list(readers), why)
     if len({step for _, step in runs}) > 1:
         raise Wrong("The readers ran one after another. Give each its own edge from START.")
+    state, as_it_was = seen[0]
+    expect(state, as_it_was, "A reducer changed a list that a reader was given. Build a new one.")
     return result
 
 
@@ -343,18 +350,20 @@ def _category(answer: Answer, carried: Values, updates: list[Values]) -> None:
     "lists each product once",
     examples=[
         _writes("products_asked", ["oolong", "mug"], ["oolong"]),
-        _writes("products_asked", [], ["teapot", "mug", "mug"]),
+        _writes("products_asked", [], ["mug", "mug"]),
+        # The longest case is tried last, when a fault can only be in the first write.
+        {"carried": {}, "updates": [{"products_asked": 2 * list(PRODUCTS)}]},
     ],
     generate=lambda rng: _writes("products_asked", *(rng.sample(list(PRODUCTS), 2) for _ in "abc")),
     count=2,
 )
 def _products(answer: Answer, carried: Values, updates: list[Values]) -> None:
-    names = [name for values in [carried, *updates] for name in values["products_asked"]]
-    expect(
-        _desk_result(answer, carried, updates).get("products_asked"),
-        sorted(set(names), key=names.index),
-        "products_asked holds every product once, in order of first mention.",
-    )
+    names = [name for values in [carried, *updates] for name in values.get("products_asked", [])]
+    why = "products_asked holds every product once, in order of first mention."
+    if not carried:
+        why = "The first write kept its repeats. With a type such as list | None it is not reduced."
+    listed = _desk_result(answer, carried, updates).get("products_asked")
+    expect(listed, sorted(set(names), key=names.index), why)
 
 
 @build_front_desk.criterion(
@@ -395,6 +404,9 @@ def _turns(answer: Answer, carried: Values, updates: list[Values]) -> None:
 )
 def _hand_off(answer: Answer, carried: Values, updates: list[Values]) -> None:
     result = _desk_result(answer, carried, updates)
+    if "queue" not in result:
+        why = "The result has no queue. A node must return it, and the schema must list it."
+        raise Wrong(why, got=describe(result))
     if any(values.get("needs_human") for values in [carried, *updates]):
         why = "Once needs_human is True it stays True, whatever is written after."
         expect(result.get("needs_human"), True, why)

@@ -22,6 +22,7 @@ from course_utils.checking import (
     expect_type,
     outline,
 )
+from course_utils.exercises.messages import run_graph
 from course_utils.model import offline_model
 from course_utils.shop import PRODUCTS, SYSTEM_PROMPT, check_stock
 
@@ -78,6 +79,9 @@ def _expect_error(result: ToolMessage, words: str, why: str) -> None:
         raise Wrong(why, expected=f"content with {words!r}", got=describe(result))
 
 
+_NOT_CALLABLE = "'StructuredTool' object is not callable"
+_USE_INVOKE = "Run a tool with its invoke method."
+
 answer_tool_calls = Exercise(
     "answer_tool_calls",
     hints=[
@@ -92,7 +96,7 @@ answer_tool_calls = Exercise(
         "with it.",
         "^KeyError: 'gift_wrap|^StopIteration": "A model can ask for a tool that does not exist. "
         "That call needs an answer too.",
-        "'StructuredTool' object is not callable": "Run a tool with its invoke method.",
+        _NOT_CALLABLE: _USE_INVOKE,
     },
 )
 
@@ -106,6 +110,8 @@ def _answered(answer: Answer, calls: list[Call]) -> list[ToolMessage]:
     expect(ids, [call["id"] for call in message.tool_calls], why)
     boxes = []
     for (_, arguments), result in zip(calls, results, strict=True):
+        if _NOT_CALLABLE in result.text:
+            raise Wrong(_USE_INVOKE, got=describe(result))
         if "box" in arguments:
             boxes.append(arguments["box"])
             why = "The content is what the tool returns for the call's arguments."
@@ -170,7 +176,7 @@ def _stock_run(answer: Answer, products: list[str]) -> tuple[list[Any], list[Any
     """The final messages and the model's requests, when it checks one product a round."""
     model = offline_model(_script([[("check_stock", {"product": name})] for name in products]))
     inputs = {"messages": [HumanMessage("What do you have?")]}
-    messages = expect_graph(answer(model)).invoke(inputs, {"recursion_limit": 20})["messages"]
+    messages = run_graph(expect_graph(answer(model)), inputs)["messages"]
     if products and not _results(messages):
         why = "The model's call was not run. Store the reply itself, since its text has no calls."
         raise Wrong(why, got=describe(messages))
@@ -185,7 +191,7 @@ def _some_products(rng: Random) -> Case:
 def _offers(answer: Answer) -> None:
     offered = [name for request in _stock_run(answer, [])[1] for name in request.tools]
     why = "The model was not told of the tool. bind_tools returns a new model."
-    expect(offered, ["check_stock"], why)
+    expect(offered, ["check_stock"], "Offer check_stock, and no other tool.", {why: []})
 
 
 @build_stock_agent.criterion("runs the model's call", generate=_some_products, count=1)
@@ -268,6 +274,9 @@ def _order(rng: Random, *statuses: str) -> Case:
 def _cancels(answer: Answer, order_id: str, order: dict[str, Any]) -> None:
     orders = {"A1": dict(order), order_id: dict(order)}
     outcome = _cancel(answer, orders, order_id, order["customer"])
+    if isinstance(outcome, LookupError):
+        why = "The owner was refused. Look in orders, not ORDERS, and ask the state who is asking."
+        raise Wrong(why, got=describe(outcome))
     if not isinstance(outcome, str) or order_id not in outcome:
         why = "The owner may cancel an order that is packing, and gets a sentence with its number."
         raise Wrong(why, got=describe(outcome))
@@ -280,7 +289,7 @@ def _cancels(answer: Answer, order_id: str, order: dict[str, Any]) -> None:
     examples=[_order(Random(0), status) for status in ("shipped", "delivered", "cancelled")],
 )
 def _too_late(answer: Answer, order_id: str, order: dict[str, Any]) -> None:
-    why = "Only an order that is packing can be cancelled."
+    why = "Only an order that is packing can be cancelled. For any other, raise ToolException."
     words = _refusal(answer, {order_id: order}, order_id, order["customer"], ToolException, why)
     if order["status"] not in words:
         raise Wrong("Name the status, so that the model can explain the refusal.", got=words)
@@ -292,7 +301,7 @@ def _too_late(answer: Answer, order_id: str, order: dict[str, Any]) -> None:
     points=2,
 )
 def _not_theirs(answer: Answer, order_id: str, order: dict[str, Any]) -> None:
-    why = "Omar asked about an order that is not his. Test the owner before anything else."
+    why = "Someone other than the order's owner asked. Test the owner before anything else."
     theirs = _refusal(answer, {order_id: order}, order_id, "omar", LookupError, why)
     why = "An order that does not exist gets a LookupError."
     missing = _refusal(answer, {}, order_id, "omar", LookupError, why)
@@ -339,7 +348,7 @@ class _Agent:
 
     def run(self, *earlier: Any) -> list[Any]:
         inputs = {"customer": "lena", "messages": [*earlier, HumanMessage("Please help.")]}
-        return self.graph.invoke(inputs, {"recursion_limit": 60})["messages"]
+        return run_graph(self.graph, inputs, steps=60)["messages"]
 
 
 def _boxes(rng: Random, rounds: int) -> list[list[Call]]:
@@ -407,12 +416,12 @@ def _allows(answer: Answer, max_rounds: int, rounds: list[list[Call]]) -> None:
 @build_support_agent.criterion(
     "hands off after that, and leaves every call paired",
     examples=[{"max_rounds": 1, "rounds": [[_pack(1)], [_pack(2), _pack(3)]]}],
-    generate=lambda rng: {"max_rounds": 2, "rounds": _boxes(rng, 4)},
+    generate=lambda rng: {"max_rounds": 2, "rounds": _boxes(rng, 3)},
     count=1,
     points=2,
 )
 def _trips(answer: Answer, max_rounds: int, rounds: list[list[Call]]) -> None:
-    agent = _Agent(answer, rounds, max_rounds)
+    agent = _Agent(answer, 2 * rounds, max_rounds)  # Enough for a second turn.
     messages = agent.run()
     _expect_packed(agent, rounds[:max_rounds], "Exactly max_rounds rounds run, and no call after.")
     why = "When the model asks for a round too many, the run ends on an AI message, HAND_OFF."
@@ -422,6 +431,8 @@ def _trips(answer: Answer, max_rounds: int, rounds: list[list[Call]]) -> None:
     except BadRequestError:
         why = "The next turn would get a 400. Calls that are not run still need results."
         raise Wrong(why, got=outline(messages)) from None
+    why = "A second turn's hand-off is missing. A message object that is reused keeps its id."
+    expect(agent.run(*messages)[-1].text, _HAND_OFF, why)
 
 
 @build_support_agent.criterion("starts counting again on each turn")
@@ -435,7 +446,7 @@ def _resets(answer: Answer) -> None:
         (2, "An earlier turn's round was counted. Count from the customer's latest message."),
     ]:
         messages = [*state["messages"], HumanMessage(f"Pack box {box}.")]
-        state = graph.invoke(state | {"messages": messages}, {"recursion_limit": 20})
+        state = run_graph(graph, state | {"messages": messages})
         if box not in packed:
             given = "max_rounds = 1, and one round in each turn"
             raise Wrong(why, given=given, got=outline(state["messages"]))

@@ -123,7 +123,8 @@ def _by_amount(answer: Answer, state: dict[str, Any]) -> None:
     if state["refund"] > 50:
         expect(_label(answer, state), "review", "A refund of more than 50 needs a review.")
     else:
-        expect(_label(answer, state), "pay", "A refund from 1 to 50, 50 included, is paid.")
+        why = "A refund from 1 to 50, 50 included, is paid, whatever the total."
+        expect(_label(answer, state), "pay", why)
 
 
 @route_claim.criterion(
@@ -135,7 +136,11 @@ def _by_flag(answer: Answer, state: dict[str, Any]) -> None:
     if state["flagged"] or state["refund"] > 50:
         expect(_label(answer, state), "review", "Either reason is enough for a review.")
     else:
-        expect(_label(answer, state), "pay", "The flag is there, but it is False. Test its value.")
+        unflagged = {key: value for key, value in state.items() if key != "flagged"}
+        label = _label(answer, state)
+        if label != "pay":
+            _by_amount(answer, unflagged)  # The fault may have nothing to do with the flag.
+        expect(label, "pay", "The flag is there, but it is False. Test its value.")
 
 
 @route_claim.criterion(
@@ -153,8 +158,8 @@ def _nothing_to_pay(answer: Answer, state: dict[str, Any]) -> None:
 build_checkout = Exercise(
     "build_checkout",
     hints=[
-        "None of the faults raises where it is made. For each node, ask what update it returns, "
-        "and whether the schema has that key.",
+        "A fault may show only in a later node. For each node, ask which keys it reads, what "
+        "update it returns, and whether the schema has that key.",
         "Compare the spelling in `add_up` with the schema. Then look at what `ship` returns.",
         "The `= False` in a `TypedDict` does nothing, so `wrap` must cope with a missing `gift`.",
     ],
@@ -230,9 +235,10 @@ build_tracker = Exercise(
     ],
     errors={
         "^GraphRecursionError": "The loop never gives up. Does the count of attempts grow, is its "
-        "key in the state's schema, and does the router look at it?",
-        "^KeyError": "A key was read before anything wrote it, or is missing from a schema or a "
-        "path map.",
+        "key in the schema that the node and the router are annotated with, and does the router "
+        "look at it?",
+        "^KeyError": "A key was read before anything wrote it, or is missing from a path map, or "
+        "from the schema that this function's state is annotated with.",
     },
 )
 

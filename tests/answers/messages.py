@@ -1,8 +1,9 @@
+import operator
 import re
-from typing import TypedDict
+from typing import Annotated, TypedDict
 
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
-from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.graph import START, MessagesState, StateGraph, add_messages
 
 from course_utils.shop import ORDERS, SYSTEM_PROMPT
 from tests.catalogue import right, wrong
@@ -35,7 +36,7 @@ def skips_known_ids(current, update):
     return current + [new for new in update if new.id not in {old.id for old in current}]
 
 
-@wrong("merge_messages", "update itself has brought it")
+@wrong("merge_messages", "update itself has brought")
 def looks_only_in_current(current, update):
     newer = {new.id: new for new in update}
     added = [new for new in update if new.id not in {old.id for old in current}]
@@ -46,6 +47,11 @@ def looks_only_in_current(current, update):
 def merges_in_place(current, update):
     current[:] = by_position(current, update)
     return current
+
+
+@wrong("merge_messages", "do the merging yourself")
+def calls_the_library(current, update):
+    return add_messages(current, update)
 
 
 def masked(message, count=0):
@@ -100,6 +106,11 @@ def edits_the_message(state):
     return {"messages": customers(state)}
 
 
+@wrong("mask_cards", "put the list in a dict")
+def returns_the_bare_list(state):
+    return returns_every_message(state)["messages"]
+
+
 PROMPT = ("system", SYSTEM_PROMPT)
 SIGN_OFF = ("ai", "Is there anything else?")
 
@@ -141,6 +152,11 @@ def still_returns_text(model):
 def still_reuses_the_object(model):
     last_words = AIMessage(SIGN_OFF[1])
     return assistant(model, keep=lambda reply: [reply, last_words])
+
+
+@wrong("build_assistant", "must be flat")
+def forgets_the_star(model):
+    return assistant(model, send=lambda said: [PROMPT, said])
 
 
 class Desk(MessagesState):
@@ -202,3 +218,12 @@ def no_reducer(model):
         order_id: str
 
     return desk(model, schema=Plain)
+
+
+@wrong("build_order_desk", "must be add_messages")
+def only_appends_messages(model):
+    class Appending(TypedDict):
+        messages: Annotated[list, operator.add]
+        order_id: str
+
+    return desk(model, schema=Appending)

@@ -104,6 +104,17 @@ def remembers_in_the_factory(limit):
     return remember
 
 
+@wrong("recent_products", "outside the call")
+def one_list_for_every_call(limit):
+    seen = []
+
+    def remember(current, update):
+        seen.extend(current + update)
+        return newest([], seen, limit)
+
+    return remember
+
+
 def till(*, basket=operator.add, notes=operator.add, total=operator.add, cleared=Overwrite):
     keys = {
         "product": str,
@@ -228,3 +239,23 @@ def in_a_row(readers):
     builder = StateGraph(desk(readers).builder.state_schema)
     builder.add_sequence([*readers.items(), tally])
     return builder.add_edge(START, next(iter(readers))).compile()
+
+
+@wrong("build_front_desk", "a reader was given")
+def extends_in_place(readers):
+    def add_new(current, update):
+        current.extend(name for name in update if name not in current)
+        return current
+
+    return desk(readers, products_asked=Annotated[list, add_new])
+
+
+@wrong("build_front_desk", "first write kept its repeats")
+def optional_list(readers):
+    products = Annotated[list | None, lambda a, b: list(dict.fromkeys(a + b))]
+    return desk(readers, products_asked=products)
+
+
+@wrong("build_front_desk", "has no queue")
+def no_queue(readers):
+    return desk(readers, close=lambda state: {"turn_count": 1})

@@ -5,7 +5,7 @@ from langchain_core.tools import ToolException, tool
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, ToolRuntime, tools_condition
 
-from course_utils.shop import SYSTEM_PROMPT, check_stock
+from course_utils.shop import ORDERS, SYSTEM_PROMPT, check_stock
 from tests.catalogue import harmless, right, wrong
 
 
@@ -47,6 +47,18 @@ def looks_up_outside_the_try(message, tools):
     return [answer_one(call, [by_name[call["name"]]]) for call in message.tool_calls]
 
 
+@wrong("answer_tool_calls", "its invoke method")
+def calls_the_tool_inside_the_try(message, tools):
+    def answer(call):
+        try:
+            content = {each.name: each for each in tools}[call["name"]](**call["args"])
+        except Exception as error:
+            return ToolMessage(str(error), tool_call_id=call["id"], status="error")
+        return ToolMessage(content, tool_call_id=call["id"])
+
+    return [answer(call) for call in message.tool_calls]
+
+
 def stock_agent(model, keep=lambda reply: reply, after_tools="think", handle=LookupError):
     builder = StateGraph(MessagesState).add_node(ToolNode([check_stock], handle_tool_errors=handle))
     builder.add_node("think", lambda state: {"messages": keep(model.invoke(state["messages"]))})
@@ -82,6 +94,11 @@ def still_unhandled(model):
 @wrong("build_stock_agent", "pass on the error's text")
 def hides_the_reason(model):
     return stock_agent(model.bind_tools([check_stock]), handle="Something went wrong.")
+
+
+@wrong("build_stock_agent", "no other tool")
+def offers_more(model):
+    return stock_agent(model.bind_tools([check_stock, replaces_the_order({})]))
 
 
 def cancel(orders, order_id, customer):
@@ -137,12 +154,17 @@ def changes_a_copy(orders):
     return as_tool(lambda order_id, customer: cancel(dict(orders), order_id, customer))
 
 
+@wrong("build_cancel_tool", "not ORDERS")
+def looks_in_the_shops_orders(orders):
+    return replaces_the_order(dict(ORDERS))
+
+
 @wrong("build_cancel_tool", "made with @tool")
 def plain_function(orders):
     return replaces_the_order(orders).func
 
 
-HAND_OFF = AIMessage("I am not getting anywhere with this, so I will pass you to a colleague.")
+HAND_OFF = ("ai", "I am not getting anywhere with this, so I will pass you to a colleague.")
 EXPECTED = (LookupError, TimeoutError, ToolException)
 
 
@@ -158,13 +180,13 @@ def rounds_run(messages):
     return sum(message.type == "ai" for message in since_the_customer(messages))
 
 
-def agent(model, tools, limit, count=rounds_run, handle=EXPECTED, keeps_calls=False):
+def agent(model, tools, limit, count=rounds_run, handle=EXPECTED, keeps_calls=False, last=HAND_OFF):
     """Over the limit, the reply is swapped for the hand-off before it reaches the state."""
 
     def think(state):
         reply = model.bind_tools(tools).invoke([("system", SYSTEM_PROMPT), *state["messages"]])
         if reply.tool_calls and count(state["messages"]) >= limit:
-            return {"messages": [reply] * keeps_calls + [HAND_OFF]}
+            return {"messages": [reply] * keeps_calls + [last]}
         return {"messages": [reply]}
 
     builder = StateGraph(Account).add_node(think).add_edge(START, "think")
@@ -180,6 +202,11 @@ def drops_the_last_calls(model, tools, max_rounds):
 @wrong("build_support_agent", "still need results")
 def leaves_calls_open(model, tools, max_rounds):
     return agent(model, tools, max_rounds, keeps_calls=True)
+
+
+@wrong("build_support_agent", "reused keeps its id")
+def reuses_the_hand_off(model, tools, max_rounds):
+    return agent(model, tools, max_rounds, last=AIMessage(HAND_OFF[1]))
 
 
 @wrong("build_support_agent", "Exactly max_rounds")

@@ -63,6 +63,11 @@ def flag_is_present(state):
     return "review" if state["refund"] and "flagged" in state else by_pattern(state)
 
 
+@wrong("route_claim", "whatever the total")
+def reads_the_total(state):
+    return "review" if state["total"] > 50 else by_pattern(state)
+
+
 @wrong("route_claim", "rules have an order")
 def flag_first(state):
     return "review" if state.get("flagged") else by_pattern(state)
@@ -203,3 +208,12 @@ def leaks_its_keys(ask_carrier, max_attempts):
 @wrong("build_tracker", "input schema")
 def takes_any_key(ask_carrier, max_attempts):
     return tracker(ask_carrier, max_attempts, input_schema=None)
+
+
+@wrong("build_tracker", "this function's state is annotated")
+def names_the_input_schema(ask_carrier, max_attempts):
+    def ask(state: Request):
+        return {"left": state["left"] - 1}
+
+    builder = StateGraph(Tracking).add_sequence([("begin", lambda _: {"left": max_attempts}), ask])
+    return builder.add_edge(START, "begin").compile()
