@@ -24,3 +24,11 @@ c.GenerateAssignment.preprocessors = [
     *PREPROCESSORS,
     "course_utils.grading.plugins.KeepCheckPoints",
 ]
+
+# Without these, nbgrader's feedback and Formgrader run students' scripts in your browser.
+c.GenerateFeedback.exporter_class = "course_utils.grading.report_feedback.FeedbackExporter"
+c.HTMLExporter.sanitize_html = True
+c.HTMLExporter.filters = {
+    "clean_html": "course_utils.grading.report_html.clean",
+    "markdown2html": "course_utils.grading.report_html.markdown",
+}

@@ -18,7 +18,7 @@ from course_utils import offline
 from course_utils.checking.describe import shorten
 from course_utils.checking.exercise import Case, Criterion, Exercise
 from course_utils.checking.result import CheckResult, Verdict
-from course_utils.checking.tracebacks import explain, unwrap
+from course_utils.checking.tracebacks import explain, is_placeholder, unwrap
 from course_utils.checking.watchdog import Runaway, run_watched
 
 SECONDS_A_CASE = 4.0
@@ -66,7 +66,7 @@ def _judge(
                 criterion.points,
                 diagnosis=wrong.diagnosis,
                 rows={label: text for label, text in rows.items() if text},
-                unwritten=isinstance(error, NotImplementedError),
+                unwritten=is_placeholder(error),
             )
     return Verdict(criterion.name, criterion.points)
 

@@ -12,7 +12,9 @@ from course_utils.paths import PACKAGE
 _LIBRARY_ROOTS = (sysconfig.get_path("stdlib"), str(PACKAGE), "<frozen")
 
 _COMMON_ERRORS = {
-    r"^NotImplementedError": "This part is not written yet.",
+    r"Message as a sequence": (
+        "A list of messages must be flat. Unpack the conversation: [prompt, *messages]."
+    ),
     r"^RecursionError": "The function calls itself and never stops.",
     r"^GraphRecursionError": "The graph went round and round without reaching END.",
     r"^InvalidUpdateError: .*one value per step": (
@@ -48,6 +50,18 @@ def learners_line(frames: traceback.StackSummary) -> dict[str, str]:
     return {}
 
 
+def _frames(error: BaseException) -> traceback.StackSummary:
+    return traceback.extract_tb(error.__traceback__)
+
+
+def is_placeholder(error: BaseException) -> bool:
+    """Libraries raise NotImplementedError too, and that does not mean an unwritten answer."""
+    if not isinstance(error, NotImplementedError):
+        return False
+    origin = _frames(error)[-1].filename
+    return is_learners(origin) or origin.startswith(str(PACKAGE))
+
+
 def unwrap(error: BaseException) -> BaseException:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
@@ -62,8 +76,10 @@ def _message(error: BaseException) -> str:
 def explain(error: BaseException, known_errors: Mapping[str, str]) -> Wrong:
     if isinstance(error, Wrong):
         return error
+    if is_placeholder(error):
+        return Wrong("This part is not written yet.", **learners_line(_frames(error)))
     summary = shorten(f"{type(error).__name__}: {_message(error)}")
-    where = learners_line(traceback.extract_tb(error.__traceback__))
+    where = learners_line(_frames(error))
     for pattern, sentence in [*known_errors.items(), *_COMMON_ERRORS.items()]:
         if re.search(pattern, summary, re.DOTALL):
             diagnosis = sentence

@@ -42,17 +42,6 @@ def _chatter(rng: Random, length: int) -> Messages:
     return _talk(*(f"{rng.randint(2, 99)} {rng.choice(list(PRODUCTS))}" for _ in range(length)))
 
 
-def run_graph(graph: Any, inputs: dict[str, Any], steps: int = 20) -> dict[str, Any]:
-    """Tells a nested list of messages from an unwritten answer: both raise NotImplementedError."""
-    try:
-        return graph.invoke(inputs, {"recursion_limit": steps})
-    except NotImplementedError as error:
-        if "Message as a sequence" not in str(error):
-            raise
-        why = "A list of messages must be flat. Unpack the conversation: [prompt, *messages]."
-        raise Wrong(why, raised=str(error)) from error
-
-
 merge_messages = Exercise(
     "merge_messages",
     hints=[
@@ -238,7 +227,7 @@ _REPLY = "Let me see."
 def _one_turn(answer: Answer, inputs: dict[str, Any]) -> tuple[dict[str, Any], Messages]:
     """A run's result, and what the model was sent."""
     model = offline_model([_REPLY])
-    result = run_graph(expect_graph(answer(model)), deepcopy(inputs))
+    result = expect_graph(answer(model)).invoke(deepcopy(inputs), {"recursion_limit": 20})
     why = "A run makes one call, to the model that your function was given."
     expect(len(model.provider.requests), 1, why, show="calls: {}".format)
     return result, model.provider.requests[0].messages
@@ -309,7 +298,7 @@ def _signs_off(answer: Answer) -> None:
         "The second sign-off replaced the first. A message object that is reused keeps its id.",
     ):
         inputs = {"messages": [*messages, HumanMessage("Hi")]}
-        messages = run_graph(graph, inputs)["messages"]
+        messages = graph.invoke(inputs, {"recursion_limit": 20})["messages"]
         expect(messages[-1].text, _SIGN_OFF, why)
 
 

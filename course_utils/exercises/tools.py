@@ -22,7 +22,6 @@ from course_utils.checking import (
     expect_type,
     outline,
 )
-from course_utils.exercises.messages import run_graph
 from course_utils.model import offline_model
 from course_utils.shop import PRODUCTS, SYSTEM_PROMPT, check_stock
 
@@ -176,7 +175,7 @@ def _stock_run(answer: Answer, products: list[str]) -> tuple[list[Any], list[Any
     """The final messages and the model's requests, when it checks one product a round."""
     model = offline_model(_script([[("check_stock", {"product": name})] for name in products]))
     inputs = {"messages": [HumanMessage("What do you have?")]}
-    messages = run_graph(expect_graph(answer(model)), inputs)["messages"]
+    messages = expect_graph(answer(model)).invoke(inputs, {"recursion_limit": 20})["messages"]
     if products and not _results(messages):
         why = "The model's call was not run. Store the reply itself, since its text has no calls."
         raise Wrong(why, got=describe(messages))
@@ -348,7 +347,7 @@ class _Agent:
 
     def run(self, *earlier: Any) -> list[Any]:
         inputs = {"customer": "lena", "messages": [*earlier, HumanMessage("Please help.")]}
-        return run_graph(self.graph, inputs, steps=60)["messages"]
+        return self.graph.invoke(inputs, {"recursion_limit": 60})["messages"]
 
 
 def _boxes(rng: Random, rounds: int) -> list[list[Call]]:
@@ -446,7 +445,7 @@ def _resets(answer: Answer) -> None:
         (2, "An earlier turn's round was counted. Count from the customer's latest message."),
     ]:
         messages = [*state["messages"], HumanMessage(f"Pack box {box}.")]
-        state = run_graph(graph, state | {"messages": messages})
+        state = graph.invoke(state | {"messages": messages}, {"recursion_limit": 20})
         if box not in packed:
             given = "max_rounds = 1, and one round in each turn"
             raise Wrong(why, given=given, got=outline(state["messages"]))

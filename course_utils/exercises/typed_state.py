@@ -130,7 +130,7 @@ def _by_amount(answer: Answer, state: dict[str, Any]) -> None:
 @route_claim.criterion(
     "reviews a claim when its flag is true",
     examples=[_quoted(51, flagged=False), _quoted(51, flagged=True)],
-    generate=lambda rng: _quoted(rng.randint(1, 50), flagged=rng.random() < 0.5),
+    generate=lambda rng: _quoted(rng.randint(1, 49), flagged=rng.random() < 0.5),
 )
 def _by_flag(answer: Answer, state: dict[str, Any]) -> None:
     if state["flagged"] or state["refund"] > 50:

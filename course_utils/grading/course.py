@@ -18,15 +18,7 @@ from course_utils.errors import CourseError
 from course_utils.paths import COURSE, NOTEBOOKS, SOLUTIONS, lessons_in
 
 _CONFIG = "nbgrader_config.py"
-_MORE_SETTINGS = """
-# Without these, nbgrader's feedback and Formgrader run students' scripts in your browser.
-c.GenerateFeedback.exporter_class = "course_utils.grading.report_feedback.FeedbackExporter"
-c.HTMLExporter.sanitize_html = True
-c.HTMLExporter.filters = {
-    "clean_html": "course_utils.grading.report_html.clean",
-    "markdown2html": "course_utils.grading.report_html.markdown",
-}
-
+_EXCHANGE_SETTING = """
 # On a shared server, name a folder that the students can write to, and give them the same line.
 c.Exchange.root = __file__.removesuffix("nbgrader_config.py") + "exchange"
 """
@@ -55,7 +47,7 @@ def create_course(root: Path) -> list[str]:
     if set(str(root)) & set("*?["):
         raise CourseError(f"nbgrader cannot work in {root}. Choose a path without *, ? or [.")
     texts = {
-        _CONFIG: (COURSE / _CONFIG).read_text(encoding="utf-8") + _MORE_SETTINGS,
+        _CONFIG: (COURSE / _CONFIG).read_text(encoding="utf-8") + _EXCHANGE_SETTING,
         ".gitignore": _GITIGNORE,
         ".grading-seed": secrets.token_hex(16) + "\n",
     }

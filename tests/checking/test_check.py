@@ -9,7 +9,7 @@ from typing import TypedDict
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage, convert_to_messages
 from langgraph.graph import START, StateGraph
 from langsmith import tracing_context
 from langsmith.utils import tracing_is_enabled
@@ -78,6 +78,12 @@ def test_stub_is_not_attempted():
 
     result = check(double, stub)
     assert (result.status, result.score) == ("not_attempted", 0)
+
+
+def test_a_librarys_not_implemented_error_is_a_failure():
+    result = check(double, lambda items: convert_to_messages([["a", "nested", "list"]]))
+    assert result.status == "failed"
+    assert "must be flat" in result.feedback
 
 
 def test_exception_shows_the_learners_line_and_not_langgraphs():

@@ -100,6 +100,14 @@ def test_mutants_of_the_reference_lose_points(task):
 
 @pytest.mark.release
 @each_task
+def test_no_seed_passes_a_wrong_answer(task):
+    for entry in entries(task.id):
+        for seed in ("one", "two") if entry.diagnosis else ():
+            assert judge(task, entry.answer, seed).status == "failed", entry.name
+
+
+@pytest.mark.release
+@each_task
 def test_no_seed_refuses_a_right_answer(task):
     answers = [task.load(task.reference), *(e.answer for e in entries(task.id) if not e.diagnosis)]
     for seed in range(8):
