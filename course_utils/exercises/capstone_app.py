@@ -11,10 +11,9 @@ from fastapi import FastAPI
 from langchain_core.callbacks import AsyncCallbackHandler
 
 from course_utils.checking import Exercise, Wrong, describe, expect, expect_type
-from course_utils.checking.streams import comes_true
+from course_utils.checking.streams import comes_true, expect_success
 from course_utils.checking.tracebacks import explain, unwrap
 from course_utils.exercises.capstone_shop import SORRY, Shop, calling, some_orders
-from course_utils.exercises.serving_sse_app import _accepted as accepted
 from course_utils.model import offline_model
 from course_utils.scaffold.serving import CHAT_PAGE, MANAGER_TOKEN, bearer, in_process, read_events
 
@@ -60,7 +59,7 @@ class _Visit:
 
     async def new_thread(self, token: str = MAYA) -> str:
         response = await self.client.post("/threads", headers=bearer(token))
-        return f"/threads/{accepted(response).json()['thread_id']}"
+        return f"/threads/{expect_success(response).json()['thread_id']}"
 
     async def status(self, path: str, token: str, **body: str) -> int:
         method = "POST" if body or path == "/threads" else "GET"
@@ -72,7 +71,7 @@ class _Visit:
         response = await self.client.get(thread, headers=bearer(token))
         if response.status_code == 404:
             raise Wrong("The owner was refused their own thread. Is the owner saved with it?")
-        return accepted(response).json()
+        return expect_success(response).json()
 
     def stream(self, path: str, token: str, **body: str) -> Any:
         self.transcript.append(f"{token}: {', '.join(body.values())}")
@@ -87,7 +86,7 @@ class _Visit:
     async def _read(self, stream: Any) -> dict[str, Any]:
         """The tokens joined as "reply", and the data of an approval or an error."""
         async with stream as response:
-            events = [event async for event in read_events(accepted(response))]
+            events = [event async for event in read_events(expect_success(response))]
         turn = {name: data for name, data in events if name in ("approval", "error")}
         if reply := "".join(data["text"] for name, data in events if name == "token"):
             turn["reply"] = reply
@@ -123,7 +122,7 @@ def _conversation(name: str, points: int = 1) -> Callable[[Any], None]:
 async def _faults(visit: _Visit, mine: str, *_: str) -> None:
     first, second = (calling(("lookup_order", mine, call_id)) for call_id in ("c1", "c2"))
     async with visit.running(first, "It is down.", second, 500, "Back again.\n🍵"):
-        page = accepted(await visit.client.get("/"))
+        page = expect_success(await visit.client.get("/"))
         if page.text != CHAT_PAGE or "html" not in page.headers["content-type"]:
             raise Wrong("GET / must give CHAT_PAGE, in an HTMLResponse.")
         thread, failed = await visit.new_thread(), {"error": {"text": SORRY}}
@@ -239,7 +238,7 @@ async def _leaves(visit: _Visit, *_: str) -> None:
         visit.model.callbacks = [stall]
         hers, his = await visit.new_thread(MAYA), await visit.new_thread(OMAR)
         async with visit.stream(f"{hers}/messages", MAYA, text="Hi (a slow reply)") as response:
-            events = read_events(accepted(response))  # Once dropped, it would hang up.
+            events = read_events(expect_success(response))  # Once dropped, it would hang up.
             async for name, _data in events:
                 if name == "token":
                     break

@@ -6,7 +6,6 @@ from json import JSONDecodeError
 from random import Random
 from typing import Any
 
-import httpx2
 from fastapi import FastAPI
 from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
@@ -14,7 +13,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 
 from course_utils.checking import Case, Exercise, Wrong, describe, expect, expect_type
-from course_utils.checking.streams import PiecesModel, Reader, comes_true
+from course_utils.checking.streams import PiecesModel, Reader, comes_true, expect_success
 from course_utils.exercises.serving_sse import SORRY
 from course_utils.scaffold.serving import (
     CHAT_PAGE,
@@ -71,7 +70,7 @@ class _Shop:
 
     async def new_thread(self, token: str | None = None) -> str:
         response = await self.client.post("/threads", headers=bearer(token or self.token))
-        body = _accepted(response).json()
+        body = expect_success(response).json()
         if not isinstance(body, dict) or not isinstance(body.get("thread_id"), str):
             raise Wrong('POST /threads must give {"thread_id": a string}.', got=describe(body))
         return body["thread_id"]
@@ -84,22 +83,12 @@ class _Shop:
     async def say(self, thread: str, text: str, reader: Reader | None = None) -> list[Any]:
         async with self.post(thread, text) as response:
             try:
-                return await (reader or Reader()).read(read_events(_accepted(response)))
+                return await (reader or Reader()).read(read_events(expect_success(response)))
             except JSONDecodeError:
                 raise Wrong("The data of every event must be JSON, done's too.") from None
 
     def tokens(self) -> list[Any]:
         return [("token", {"text": piece}) for piece in self.pieces]
-
-
-def _accepted(response: httpx2.Response) -> httpx2.Response:
-    if not response.is_success:
-        raise Wrong(
-            "A good request was refused. Compare its method, path and body with your endpoint's.",
-            request=f"{response.request.method} {response.request.url.path}",
-            got=f"status {response.status_code}",
-        )
-    return response
 
 
 def _visit(rng: Random) -> Case:
@@ -110,7 +99,7 @@ def _visit(rng: Random) -> Case:
 @build_chat_app.criterion("serves the page, and a turn's events", generate=_visit, count=1)
 async def _serves(answer: Answer, **visit: Any) -> None:
     shop = _Shop(answer, **visit)
-    page = _accepted(await shop.client.get("/"))
+    page = expect_success(await shop.client.get("/"))
     if page.text != CHAT_PAGE or "html" not in page.headers.get("content-type", ""):
         raise Wrong("GET / must give CHAT_PAGE, in an HTMLResponse.")
     got = await shop.say(await shop.new_thread(), "Where is A1002?")
@@ -124,7 +113,7 @@ async def _streams(answer: Answer, **visit: Any) -> None:
     thread = await shop.new_thread()
     async with shop.post(thread, "Hello") as response:
         await response.aread()
-    if _accepted(response).headers.get("x-accel-buffering") != "no":
+    if expect_success(response).headers.get("x-accel-buffering") != "no":
         raise Wrong("Without the header X-Accel-Buffering: no, nginx collects the tokens.")
     shop.after_piece = reader.await_next
     await shop.say(thread, "Hello", reader)
@@ -197,7 +186,7 @@ async def _stops(answer: Answer, **visit: Any) -> None:
 
     shop.after_piece = keep_writing
     async with shop.post(await shop.new_thread(), "Hello") as response:
-        await anext(read_events(_accepted(response)), None)
+        await anext(read_events(expect_success(response)), None)
     await comes_true(lambda: outcomes)
     if outcomes != ["stopped"]:
         raise Wrong("The client left, and the model went on. Run the turn in a task of its own.")
