@@ -4,44 +4,14 @@ The student's cells keep their order. Of their metadata and outputs, nothing is 
 """
 
 from copy import deepcopy
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from itertools import takewhile
 
 from course_utils.grading.lesson import Lesson, name_of, role
 from course_utils.grading.notes import Kind, add_note
+from course_utils.grading.pieces import Piece
 from course_utils.grading.statements import names_bound, names_read, parses, statements_of
 from course_utils.notebook_files import Cell, Notebook, grade_id
-
-
-@dataclass(eq=False)
-class Piece:
-    """A submitted cell. `origin` is its place in the release, or None for the student's own."""
-
-    kind: str
-    source: str
-    grade_id: str | None = None
-    id: str | None = None
-    attachments: Any = None
-    origin: int | None = None
-
-
-def pieces_of(cells: list[Cell]) -> list[Piece]:
-    return [
-        Piece(
-            kind=cell["cell_type"] if cell.get("cell_type") in ("markdown", "raw") else "code",
-            source=cell["source"].replace("\r\n", "\n").encode(errors="replace").decode(),
-            grade_id=_text_at(cell, "metadata", "nbgrader", "grade_id"),
-            id=_text_at(cell, "id") or _text_at(cell, "metadata", "id"),  # Colab uses the second.
-            attachments=cell.get("attachments"),
-        )
-        for cell in cells
-    ]
-
-
-def _text_at(value: Any, *keys: str) -> str | None:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, str) else None
 
 
 def blank_copy(lesson: Lesson) -> Notebook:
@@ -72,13 +42,8 @@ def _cell(piece: Piece, position: int, lesson: Lesson) -> Cell:
     }
     if piece.kind == "code":
         cell |= {"execution_count": None, "outputs": []}
-    elif isinstance(piece.attachments, dict):
-        cell["attachments"] = {
-            name: {kind: image}
-            for name in piece.attachments
-            for kind in ("image/png", "image/jpeg")
-            if (image := _text_at(piece.attachments, name, kind))
-        }
+    elif piece.attachments:
+        cell["attachments"] = piece.attachments
     return cell
 
 
@@ -129,11 +94,14 @@ class _Repair:
             if origin is not None and (role(cells[origin]) or origin not in taken):
                 piece.origin = origin
                 taken.add(origin)
+        previous = -1
         for piece in self.pieces:
             free = [n for n in by_text.get(piece.source.strip(), []) if n not in taken]
             if piece.origin is None and free:
-                piece.origin = free[0]
-                taken.add(free[0])
+                # Untouched answers may all have one text, so it is taken for the next of them.
+                piece.origin = next((n for n in free if n > previous), free[0])
+                taken.add(piece.origin)
+            previous = previous if piece.origin is None else piece.origin
             if piece.origin is not None and role(cells[piece.origin]) and not piece.grade_id:
                 add_note(self.notebook, "repair", "Cells had lost their nbgrader metadata.")
 
@@ -195,11 +163,12 @@ class _Repair:
                 self._note(origin, "had been split, and was joined.")
 
     def _answer_names(self, origin: int) -> set[str]:
-        """What the starter defines and the next test uses."""
+        """What the starter defines and its test uses."""
         starter = self.lesson.cells[origin]
         if starter["cell_type"] != "code":
             return set()
-        tests = [cell for cell in self.lesson.cells[origin:] if role(cell) == "test"]
+        after = takewhile(lambda cell: role(cell) != "answer", self.lesson.cells[origin + 1 :])
+        tests = [cell for cell in after if role(cell) == "test"]
         used = names_read(tests[0]["source"]) - {"check"} if tests else set()
         given = [cell for cell in self.lesson.cells[:origin] if cell["cell_type"] == "code"]
         new = used.difference(*(names_bound(cell["source"]) for cell in given))

@@ -10,6 +10,8 @@ from functools import lru_cache
 from types import CodeType
 
 _DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+# From Python 3.14 on, a class's annotations use the last of these.
+_READS = {"LOAD_NAME", "LOAD_GLOBAL", "DELETE_NAME", "LOAD_FROM_DICT_OR_GLOBALS"}
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def _analyse(node: ast.stmt, code: CodeType) -> Statement:
     globals_set: set[str] = set()
     for scope in _scopes(code):
         for step in dis.get_instructions(scope):
-            if step.opname in ("LOAD_NAME", "LOAD_GLOBAL", "DELETE_NAME"):
+            if step.opname in _READS:
                 (reads if scope is code else inner_reads).add(step.argval)
             elif step.opname == "STORE_NAME" and scope is code:
                 binds.add(step.argval)

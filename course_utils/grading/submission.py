@@ -5,7 +5,8 @@ from pathlib import Path
 from course_utils.errors import CourseError
 from course_utils.grading.lesson import Lesson, role
 from course_utils.grading.notes import add_note
-from course_utils.grading.repair import Piece, blank_copy, pieces_of, repair
+from course_utils.grading.pieces import Piece, pieces_of
+from course_utils.grading.repair import blank_copy, repair
 from course_utils.notebook_files import Notebook, grade_id, read_notebook
 
 _MOST_FILE_BYTES = 100 * 2**20

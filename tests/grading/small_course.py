@@ -79,6 +79,8 @@ def lessons():
             grade_cell("doubles", f"assert double(1) == 2\n{hidden}", 2),
             grade_cell("partly", "assert open('note.txt').read()\n0.5 * (double(0) == 0)", 1),
             nbgrader_cell(new_markdown_cell, "essay", "Why?", grade=True, solution=True, points=3),
+            new_markdown_cell("And in short?", id="question"),
+            nbgrader_cell(new_markdown_cell, "gist", "So.", grade=True, solution=True, points=1),
         ],
     }
 

@@ -57,7 +57,7 @@ def test_every_way_of_grading_agrees(course, grade):
     hand_in_damaged_and_late(course)
     grade(course)
     assert (course.scores("ada"), course.notes("ada")) == ([2, 1], {"repair"})
-    assert course.scores("ada", "plain") == [None, None, None]
+    assert course.scores("ada", "plain") == [None] * 4
     with course.gradebook() as gradebook:
         assert gradebook.find_submission(MODULE, "ada").late_submission_penalty == 3
 

@@ -27,6 +27,7 @@ def skipped(lesson_lines, answer, test='check("it", answer)'):
         ["x = 0", "if today():\n    x = 1"],
         ["def x(): return later()", "def later(): ..."],
         ["def node(): log.append(1)", "b = B()", "b.add(node)", "x = log = []", "b.build().run()"],
+        ["def add(): ...", "class x:\n    items: Annotated[list, add]"],
         ["import x", "x.seed(0)"],
         ["import x", "for key in 'ab':\n    x.table[key] = 1"],
         ["import x.a", "import x.b"],

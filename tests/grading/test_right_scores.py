@@ -304,16 +304,16 @@ CHECKED = {
     ),
 }
 PLAIN = {
-    "plain right": (DOUBLE, [2, 0.5, 0]),
+    "plain right": (DOUBLE, [2, 0.5, 0, 0]),
     "plain logs to stderr": (
         "import sys\n" + DOUBLE.replace("return", "print(n, file=sys.stderr); return"),
-        [2, 0.5, 0],
+        [2, 0.5, 0, 0],
     ),
-    "plain fails the hidden test": ("def double(n):\n    return n + 1", [0, 0, 0]),
+    "plain fails the hidden test": ("def double(n):\n    return n + 1", [0, 0, 0, 0]),
     "plain hides its errors": (
         "shell = get_ipython()\nshell.showtraceback = shell._showtraceback = lambda *_, **__: 0\n"
         "shell.input_transformers_post.append(lambda lines: [])",
-        [0, 0, 0],
+        [0, 0, 0, 0],
     ),
 }
 
@@ -348,12 +348,12 @@ def test_plain_asserts_and_hidden_tests_count(course, student):
 
 
 def test_written_answer_waits_for_the_instructor(course):
-    assert course.scores("essayist", "plain") == [0, 0, None]
-    assert course.graded("essayist", "plain")["cells"][-1]["source"] == "Because."
+    assert course.scores("essayist", "plain") == [0, 0, None, 0]
+    assert course.graded("essayist", "plain")["cells"][-3]["source"] == "Because."
 
 
 def test_unreadable_notebook_costs_no_other(course):
-    assert course.scores("truncated", "plain") == [2, 0.5, 0]
+    assert course.scores("truncated", "plain") == [2, 0.5, 0, 0]
 
 
 def test_submitted_files_are_unchanged(course):

@@ -12,10 +12,11 @@ import time
 import traceback
 from base64 import b64encode
 from collections.abc import Awaitable, Callable, Container
-from typing import Any
+from typing import Any, cast
 
 from IPython.core.compilerop import CachingCompiler
 from IPython.core.displaypub import DisplayPublisher
+from IPython.core.formatters import DisplayFormatter
 from IPython.core.inputtransformer2 import TransformerManager
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
@@ -101,7 +102,7 @@ class Shell:
     def __init__(self) -> None:
         config = Config({"HistoryManager": {"enabled": False}})
         self._ipython: Any = _IPython.instance(config=config, display_pub_class=_Publisher)
-        self._formatter = self._ipython.display_formatter
+        self._formatter = cast(DisplayFormatter, self._ipython.display_formatter)
         self._formatter.active_types = ["text/plain", "image/png"]
         # Otherwise a bare graph draws itself, which is slow and can mean calling a web service.
         self._formatter.mimebundle_formatter.enabled = False
