@@ -77,7 +77,7 @@ _PHRASES = [
     for pattern, word in [
         (r"money back", "refund"),
         (r"how much", "price"),
-        (r"\b(do you (have|carry)|have you got|sold out)\b", "stock"),
+        (r"\b(do you (have|carry)|have you got|sold out|(are|is|any|many) left)\b", "stock"),
         (r"\b(to|i) order\b|\bordered\b", "buy"),
         (r"('d|\bwould( you)?) like\b|\bdo you remember\b|\blook(ing)? (up|for|like)\b", ""),
         (r"\b(don't|do not|does not|doesn't|no longer) (like|enjoy)\b", "dislike"),

@@ -66,6 +66,7 @@ def run(*turns, tools=TOOLS, **options):
             ["Track A1001, and do you have mugs?"],
             [("lookup_order", "A1001"), ("check_stock", "mug")],
         ),
+        (["How many teapots are left?"], [("check_stock", "teapot")]),
         (["How much is sencha?", "What about oolong?"], [("check_stock", "oolong")]),
         (["Where is A1003?", "Refund it."], [("refund_order", "A1003")]),
         (["Where are A1001 and A1003?", "Refund the teapot."], [("refund_order", "A1001")]),
