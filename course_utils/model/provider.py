@@ -161,19 +161,20 @@ class _Body(httpx2.SyncByteStream, httpx2.AsyncByteStream):
     cut_after: int | None
 
     def __iter__(self) -> Iterator[bytes]:
-        for piece in self._pieces():
+        for piece in self._pieces:
             if piece is not None:
                 yield piece
             elif self.delay:
                 time.sleep(self.delay)
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        for piece in self._pieces():
+        for piece in self._pieces:
             if piece is not None:
                 yield piece
             else:
                 await asyncio.sleep(self.delay)
 
+    @cached_property  # A second reader carries on where the first left off.
     def _pieces(self) -> Iterator[bytes | None]:
         """The response's bytes, with None wherever a token takes its time."""
         request, streamed = self.request, self.request.body.get("stream")

@@ -229,3 +229,36 @@ def test_a_saved_thread_gets_new_ids_from_a_new_model_with_the_same_trimmed_prom
         state = builder.compile(saver).invoke({"messages": "Where is A1001?"}, config)
     assert len(state["messages"]) == 6
     assert len({reply.tool_calls[0]["id"] for reply in state["messages"][1::2]}) == 3
+
+
+def test_async_stream_is_written_once():
+    """The async client reads on after the last chunk, to free its connection."""
+    model = offline_model(["one two three"])
+
+    async def read():
+        return [chunk async for chunk in model.astream("Hi")]
+
+    asyncio.run(read())
+    assert model.provider.requests[0].chunks_sent == 3
+
+
+@pytest.mark.parametrize("turns", range(6))
+def test_cancelling_stops_a_stream_even_as_a_chunk_arrives(turns):
+    model = offline_model(["tea " * 50])
+
+    async def cancel_soon():
+        started = asyncio.Event()
+
+        async def read():
+            async for _ in model.astream("Hi"):
+                started.set()
+
+        task = asyncio.create_task(read())
+        await started.wait()
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        task.cancel()
+        await asyncio.wait([task])
+
+    asyncio.run(cancel_soon())
+    assert not model.provider.requests[0].finished
