@@ -10,7 +10,15 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 
 from course_utils.checking import Case, Exercise, Wrong, describe, expect, expect_type, outline
-from course_utils.exercises.capstone_shop import CUT_SHORT, DECLINED, Shop, calling, some_orders
+from course_utils.exercises.capstone_shop import (
+    CUT_SHORT,
+    DECLINED,
+    MustAwait,
+    Shop,
+    calling,
+    show_orders,
+    some_orders,
+)
 from course_utils.model import offline_model
 
 Answer = Callable[..., Any]
@@ -26,10 +34,10 @@ support_state = Exercise(
 
 
 def _after_updates(schema: Any, *updates: dict[str, Any]) -> dict[str, Any]:
-    builder = StateGraph(expect_type(schema, type))
+    builder: Any = StateGraph(expect_type(schema, type))
     if set(builder.channels) == {"messages"}:
         raise NotImplementedError
-    # The router makes LangGraph run each reducer twice, which shows up one that mutates.
+    # The router makes LangGraph run each reducer twice, as the agent's will.
     builder.add_node("write", lambda state: updates[1]).add_edge(START, "write")
     result = builder.add_conditional_edges("write", lambda state: []).compile().invoke(updates[0])
     if missing := [key for key in updates[1] if key not in (result or {})]:
@@ -93,7 +101,11 @@ build_shop_tools = Exercise(
         "A customer who asks twice makes two calls with different ids. Make the key from the "
         "order's number.",
     ],
-    errors={"KeyError: 'approved'": "approved is absent until the first review."},
+    errors={
+        "KeyError: 'approved'": "approved is absent until the first review.",
+        "^LookupError": "Maya's own order was refused. Read it with shop.find_order.",
+    },
+    show=show_orders,
 )
 
 
@@ -103,9 +115,11 @@ class _ToolState(MessagesState):
 
 
 class _Tools:
-    def __init__(self, answer: Answer, orders: dict[str, Any]) -> None:
-        self.shop = Shop(orders)
-        tools = [expect_type(each, BaseTool) for each in expect_type(answer(self.shop), list)]
+    def __init__(self, answer: Answer, shop: Shop) -> None:
+        self.shop = shop
+        tools = expect_type(answer(self.shop), list)
+        if not all(isinstance(each, BaseTool) for each in tools):
+            raise Wrong("Each item must be a tool. Is @tool missing?", got=describe(tools))
         expect(
             {each.name: list(each.args) for each in tools},
             {"lookup_order": ["order_id"], "refund_order": ["order_id"]},
@@ -121,7 +135,7 @@ class _Tools:
 
 @build_shop_tools.criterion("looks up the customer's order", generate=some_orders, count=1)
 def _looks_up(answer: Answer, orders: dict[str, Any]) -> None:
-    tools, number = _Tools(answer, orders), next(iter(orders))
+    tools, number = _Tools(answer, Shop(orders)), next(iter(orders))
     text = tools.call("lookup_order", number)
     if number not in text or orders[number]["status"] not in text:
         raise Wrong("The result must hold the order's number and status.", got=describe(text))
@@ -130,7 +144,7 @@ def _looks_up(answer: Answer, orders: dict[str, Any]) -> None:
 @build_shop_tools.criterion("keeps others' orders secret", generate=some_orders, count=1)
 def _refuses(answer: Answer, orders: dict[str, Any]) -> None:
     omars = list(orders)[-1]
-    shops = [_Tools(answer, orders), _Tools(answer, {})]
+    shops = [_Tools(answer, Shop(orders)), _Tools(answer, Shop({}))]
     for name in ("lookup_order", "refund_order"):
         refusals = []
         for tools in shops:
@@ -147,7 +161,7 @@ def _refuses(answer: Answer, orders: dict[str, Any]) -> None:
 
 @build_shop_tools.criterion("pays only an approved call", generate=some_orders, count=1)
 def _needs_approval(answer: Answer, orders: dict[str, Any]) -> None:
-    tools, number = _Tools(answer, orders), next(iter(orders))
+    tools, number = _Tools(answer, Shop(orders)), next(iter(orders))
     for state in ({}, {"approved": ["call_9"]}):
         text = tools.call("refund_order", number, "call_1", **state)
         expect(tools.shop.paid, [], "This call's own id was not in approved, yet it paid.")
@@ -158,13 +172,21 @@ def _needs_approval(answer: Answer, orders: dict[str, Any]) -> None:
         raise Wrong("The result must tell the model the amount.", got=describe(text))
 
 
-@build_shop_tools.criterion("pays each order once", generate=some_orders, count=1)
+def _at_one_price(rng: Random) -> Case:
+    orders, price = some_orders(rng)["orders"], {"total": rng.randint(11, 99)}
+    return {"orders": {number: order | price for number, order in orders.items()}}
+
+
+@build_shop_tools.criterion("pays each order once", generate=_at_one_price, count=1)
 def _pays_once(answer: Answer, orders: dict[str, Any]) -> None:
-    tools, (first, second, _) = _Tools(answer, orders), orders
+    shop, (first, second, _) = Shop(orders), orders
+    tools, total = _Tools(answer, shop), orders[first]["total"]
     for call_id, number in enumerate([first, first, second]):
         tools.call("refund_order", number, str(call_id), approved=[str(call_id)])
-    totals = [orders[first]["total"], orders[second]["total"]]
-    expect(tools.shop.paid, totals, "A key must be the same for one order, and differ between two.")
+    why = "A key must be the same for one order, and differ between two, even at one price."
+    expect(shop.paid, [total, total], why)
+    _Tools(answer, shop).call("refund_order", first, approved=["call_1"])
+    expect(shop.paid, [total, total], "After a restart it paid again. Only the bank remembers.")
 
 
 build_summary_node = Exercise(
@@ -196,9 +218,11 @@ async def _summarized(answer: Answer, said: list[str], reply: Any, **state: str)
     history += [calling(("lookup_order", "A1", "call_1")), ToolMessage("ok", tool_call_id="call_1")]
     history.append(AIMessage("Done."))
     model = offline_model([reply] * 3)
+    awaited = MustAwait(model)
     builder = StateGraph(_SummaryState).add_node("summarize", answer(model))
     graph: Any = builder.add_edge(START, "summarize").compile()
     result = await graph.ainvoke({"messages": history, **state})
+    awaited.verify()
     sent = " ".join(m.text for request in model.provider.requests for m in request.messages)
     return history, result, sent
 

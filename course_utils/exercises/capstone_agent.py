@@ -1,6 +1,7 @@
 """Lesson 16, stage 5: the whole graph."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from langchain_core.messages import HumanMessage
@@ -8,8 +9,16 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from course_utils.checking import Exercise, Wrong, describe, expect, expect_graph, outline
-from course_utils.exercises.capstone_shop import DECLINED, Shop, calling, some_orders
-from course_utils.model import offline_model
+from course_utils.exercises.capstone_shop import (
+    DECLINED,
+    SUMMARY,
+    MustAwait,
+    Shop,
+    agent_model,
+    calling,
+    show_orders,
+    some_orders,
+)
 
 Answer = Callable[..., Any]
 
@@ -28,6 +37,7 @@ build_capstone_agent = Exercise(
         "BadRequestError|OpenAIInvalidRequestError": "An open call reached the model. "
         "Send it prompt_for(state).",
     },
+    show=show_orders,
 )
 
 _CONFIG = {"configurable": {"thread_id": "capstone"}, "recursion_limit": 40}
@@ -35,8 +45,8 @@ _CONFIG = {"configurable": {"thread_id": "capstone"}, "recursion_limit": 40}
 
 class _Agent:
     def __init__(self, answer: Answer, orders: dict[str, Any], script: list[Any]) -> None:
-        self.shop, model, saver = Shop(orders), offline_model(script), InMemorySaver()
-        self.requests = model.provider.requests
+        self.shop, model, saver = Shop(orders), agent_model(script), InMemorySaver()
+        self.requests, self.awaited = model.provider.requests, MustAwait(model)
         self.graph = expect_graph(answer(model, self.shop, saver))
         if self.graph.checkpointer is not saver:
             raise Wrong("Compile the graph with the saver that you were given.")
@@ -58,20 +68,28 @@ def _asked(result: dict[str, Any]) -> list[Any]:
 )
 async def _loops(answer: Answer, orders: dict[str, Any]) -> None:
     mine, _, omars = orders
-    calls = [calling(("lookup_order", omars, "c1")), calling(("lookup_order", mine, "c2"))]
-    agent = _Agent(answer, orders, [*calls, "There."])
-    result = await agent.say(f"Where are {omars} and {mine}?")
+    calls = [
+        calling(("lookup_order", number, f"c{n}"))
+        for n, number in enumerate([omars, mine, mine], 1)
+    ]
+    agent = _Agent(answer, orders, [*calls[:2], "There.", calls[2]])
+    result = await agent.say(f"Where are {mine} and {omars}?")
+    offered = sorted(agent.requests[0].tools) if agent.requests else []
+    expect(offered, ["lookup_order", "refund_order"], "Call the model, with both tools bound.")
+    agent.awaited.verify()
     expect(_asked(result), [], "Only a refund needs the manager.")
     why = "The model reads each round's results, until it replies with no calls."
     expected = "[human, ai(c1), tool(c1), ai(c2), tool(c2), ai]"
     expect(outline(result["messages"]), expected, why, show=str)
-    expect(sorted(agent.requests[0].tools), ["lookup_order", "refund_order"], "Bind both tools.")
-    expect(result.get("orders"), [omars, mine], "Every number in the message goes into orders.")
-    if (
-        mine not in agent.requests[0].messages[0].text
-        or agent.requests[0].messages[0].type != "system"
-    ):
+    why = "Every number in the customer's message goes into orders, and none from a tool's result."
+    expect(result.get("orders"), [mine, omars], why)
+    opening = agent.requests[0].messages[0]
+    if opening.type != "system" or mine not in opening.text:
         raise Wrong("Note the orders first, and then send the model prompt_for(state).")
+    agent.shop.fault = ZeroDivisionError("A bug in the shop's code.")
+    with suppress(ZeroDivisionError):
+        await agent.say("And now?")
+        raise Wrong("A bug in a tool was shown to the model. Handle only what explain handles.")
 
 
 @build_capstone_agent.criterion(
@@ -116,8 +134,8 @@ async def _moves_on(answer: Answer, orders: dict[str, Any]) -> None:
 async def _summarizes(answer: Answer, orders: dict[str, Any]) -> None:
     number = next(iter(orders))
     look_ups = [("lookup_order", number, f"c{place}") for place in range(4)]
-    for calls, summary in [(3, None), (4, "Tea.")]:
-        agent = _Agent(answer, orders, ["Hello.", calling(*look_ups[:calls]), "There.", "Tea."])
+    for calls, summary in [(3, None), (4, SUMMARY)]:
+        agent = _Agent(answer, orders, ["Hello.", calling(*look_ups[:calls]), "There."])
         await agent.say("Hello.")
         result = await agent.say(f"Where is {number}?")
         expect(result.get("orders"), [number], "Read the numbers from each turn's own message.")

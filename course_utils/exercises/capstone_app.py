@@ -9,12 +9,19 @@ from typing import Any
 
 from fastapi import FastAPI
 from langchain_core.callbacks import AsyncCallbackHandler
+from langchain_core.runnables import ensure_config
 
 from course_utils.checking import Exercise, Wrong, describe, expect, expect_type
 from course_utils.checking.streams import comes_true, expect_success
 from course_utils.checking.tracebacks import explain, unwrap
-from course_utils.exercises.capstone_shop import SORRY, Shop, calling, some_orders
-from course_utils.model import offline_model
+from course_utils.exercises.capstone_shop import (
+    SORRY,
+    SUMMARY,
+    Shop,
+    agent_model,
+    calling,
+    some_orders,
+)
 from course_utils.scaffold.serving import CHAT_PAGE, MANAGER_TOKEN, bearer, in_process, read_events
 
 Answer = Callable[..., Any]
@@ -30,7 +37,7 @@ open_app = Exercise(
         "model's node, and then looks at `aget_state(...).interrupts`.",
         "Refuse in dependencies: one compares the saved `customer` with the caller, and one needs "
         "`Manager` and a waiting interrupt. Keep the locks in a dictionary, with "
-        "`locks.setdefault(thread_id, asyncio.Lock())`.",
+        "`async with locks.setdefault(thread_id, asyncio.Lock()):`.",
     ],
     errors={
         "^HTTPException|response already started": "The refusal came from inside the stream, "
@@ -51,7 +58,7 @@ class _Visit:
 
     @asynccontextmanager
     async def running(self, *script: Any) -> AsyncIterator[None]:
-        self.model = offline_model(script)
+        self.model = agent_model(script)
         self.transcript.append("(the app starts)")
         async with self.answer(self.model, self.shop, str(self.path)) as app:
             self.client = in_process(expect_type(app, FastAPI))
@@ -91,9 +98,9 @@ class _Visit:
         if reply := "".join(data["text"] for name, data in events if name == "token"):
             turn["reply"] = reply
         self.transcript.append(f"  {describe(turn)}")
-        if [event for event in events if event[0] == "done"] != [("done", {})] or events[-1][
-            0
-        ] != "done":
+        if SUMMARY in reply:
+            raise Wrong("The summary's tokens reached the customer. Filter by node.")
+        if events[-1:] != [("done", {})] or "done" in dict(events[:-1]):
             raise Wrong("Every stream ends with one done event, whose data is {}.")
         return turn
 
@@ -141,6 +148,8 @@ async def _faults(visit: _Visit, mine: str, *_: str) -> None:
 async def _rejected(visit: _Visit, mine: str, *_: str) -> None:
     async with visit.running(calling(("refund_order", mine, "c1")), "Sorry, no."):
         thread = await visit.new_thread()
+        status = await visit.status(f"{thread}/approval", MANAGER_TOKEN, action="approve")
+        expect(status, 409, "A decision is a 409 unless the snapshot has interrupts.")
         why = "A run that pauses sends an approval event with the interrupt's value."
         expect(await visit.say(thread, f"Refund {mine}."), {"approval": {"order_id": mine}}, why)
         status = await visit.status(f"{thread}/approval", MAYA, action="approve")
@@ -154,20 +163,21 @@ async def _rejected(visit: _Visit, mine: str, *_: str) -> None:
 
 @_conversation("knows the order number at the end of a long chat")
 async def _long_chat(visit: _Visit, mine: str, *_: str) -> None:
+    limits = set()
+
     def reply(request: Any) -> str:
-        if not request.tools:
-            return "SUMMARY, with the number left out."
+        limits.add(ensure_config()["recursion_limit"])
         return mine if any(mine in message.text for message in request.messages) else "Which?"
 
     async with visit.running(*[reply] * 20):
         thread = await visit.new_thread()
         for text in [f"It is {mine}.", "Hm.", "Well.", "I see.", "So.", "Which order was it?"]:
             turn = await visit.say(thread, text)
-            if "SUMMARY" in turn.get("reply", ""):
-                raise Wrong("The summary's tokens reached the customer. Filter by node.")
         expect(turn, {"reply": mine}, "The number must reach the model though the summary lost it.")
         if len((await visit.shown(thread))["messages"]) > 8:
             raise Wrong("The history was never summarized.")
+        why = "A model that keeps calling tools needs a recursion_limit to stop it."
+        expect(max(limits), 30, why)
 
 
 @_conversation("serves two customers at once, and keeps them apart")

@@ -1,15 +1,20 @@
-"""The shop, and the customers' orders, that the capstone's checks hand to the learner's code."""
+"""The shop, the orders and the model that the capstone's checks hand to the learner's code."""
 
+import asyncio
+from collections.abc import Iterable
 from random import Random
 from typing import Any
 
+from langchain_core.callbacks import AsyncCallbackHandler
 from langchain_core.messages import AIMessage
 
-from course_utils.checking import Case
+from course_utils.checking import Case, Wrong
+from course_utils.model import offline_model
 
 DECLINED = "The manager declined this refund."
 CUT_SHORT = "This call was cut short, and may not have run."
 SORRY = "Sorry, something went wrong. Please try again."
+SUMMARY = "SUMMARY, with the number left out."
 
 
 class Shop:
@@ -42,6 +47,37 @@ def some_orders(rng: Random) -> Case:
             for number, customer, total, status in rows
         }
     }
+
+
+def show_orders(orders: dict[str, Any]) -> str:
+    line = "{} ({customer}'s, {status}, total {total})"
+    return ", ".join(line.format(number, **order) for number, order in orders.items())
+
+
+def agent_model(script: Iterable[Any]) -> Any:
+    """The script is for the agent alone, so a summary at the wrong time takes no reply from it."""
+    items = iter(script)
+
+    def reply(request: Any) -> Any:
+        item = next(items, None) if request.tools else SUMMARY
+        return item(request) if callable(item) else item
+
+    return offline_model([reply] * 40)
+
+
+class MustAwait(AsyncCallbackHandler):
+    """Notices a model's blocking `invoke`, which runs async callbacks on another event loop."""
+
+    def __init__(self, model: Any) -> None:
+        self.loop, self.blocked = asyncio.get_running_loop(), False
+        model.callbacks = [self]
+
+    async def on_llm_end(self, *_: Any, **__: Any) -> None:
+        self.blocked |= asyncio.get_running_loop() is not self.loop
+
+    def verify(self) -> None:
+        if self.blocked:
+            raise Wrong("A disconnect cannot stop invoke. Await ainvoke, in an async node.")
 
 
 def calling(*calls: tuple[str, str, str]) -> AIMessage:

@@ -16,7 +16,6 @@ from course_utils.checking import (
     describe,
     expect,
     expect_graph,
-    expect_type,
 )
 
 Answer = Callable[..., Any]
@@ -42,6 +41,8 @@ def _numbers(rng: Random) -> list[str]:
 
 def _payloads(answer: Answer, customer: str, text: str) -> list[dict[str, Any]]:
     routed = answer({"customer": customer, "text": text})
+    if routed == "ask_for_number":
+        raise Wrong("The text has order numbers. Any A and four digits is one, in ORDERS or not.")
     sends = [routed] if isinstance(routed, Send) else routed
     if not isinstance(sends, list | tuple) or not all(isinstance(it, Send) for it in sends):
         raise Wrong("To start tasks, a router returns a list of Send.", got=describe(routed))
@@ -87,13 +88,15 @@ def _sends_once(answer: Answer, mentions: list[str]) -> None:
 
 @send_look_ups.criterion(
     "asks when there is no number",
-    examples=[{"text": text} for text in ("", "Where is my teapot?", "A 2024 gift, in A4 paper")],
+    examples=[
+        {"text": text} for text in ("", "A 2024 gift, in A4 paper", "Is it a1001, or B1001?")
+    ],
     guard=True,
 )
 def _asks(answer: Answer, text: str) -> None:
     routed = answer({"customer": "maya", "text": text})
     if routed != ["ask_for_number"]:
-        silent = {"An empty list starts no task, so the run would end with no reply.": []}
+        silent: Case = {"An empty list starts no task, so the run would end with no reply.": []}
         expect(routed, "ask_for_number", "This text has no order number.", silent)
 
 
@@ -170,16 +173,24 @@ build_complaints = Exercise(
         "Each fault is a row of the table in the recap below.",
         "`triage` routes with a `Command`. What else leaves it? And what does `returns` give back?",
         "`close` has branches of different lengths, and one of them is always skipped, so an edge "
-        "from a list would wait for ever.",
+        "from a list of all three would never be followed.",
     ],
 )
 
 
 def _notes(answer: Answer, damaged: bool, notes: list[str]) -> list[str]:
     inputs = {"damaged": damaged, "notes": list(notes)}
-    return expect_type(expect_graph(answer()).invoke(inputs, {"recursion_limit": 20}), dict)[
-        "notes"
-    ]
+    parts = expect_graph(answer()).stream(
+        inputs, {"recursion_limit": 20}, stream_mode="values", subgraphs=True, version="v2"
+    )
+    steps = [(part["ns"], part["data"].get("notes", [])) for part in parts]
+    outer = [so_far for namespace, so_far in steps if not namespace]
+    first: list[str] = next((so_far[len(notes) :] for so_far in outer if so_far != notes), [])
+    if sorted(first) != ["log_case", "triage"]:
+        raise Wrong("triage and log_case must both run first, side by side.", got=describe(first))
+    if "label" in outer[-1] and len(outer) == len(steps):
+        raise Wrong("returns must stay a subgraph. Change what goes into it.")
+    return outer[-1]
 
 
 _BOTH_ROUTES = [{"damaged": False}, {"damaged": True}]
@@ -242,14 +253,19 @@ build_team = Exercise(
 )
 
 _CALL_A_HUMAN = "Let me fetch a colleague."
+_WAIT = "One moment."
 
 
 class _DeskState(MessagesState):
     transfer_to: NotRequired[str]
 
 
+def _texts(state: Any) -> list[str]:
+    return [message.text for message in state["messages"] if message.text != _WAIT]
+
+
 class _Team:
-    """The learner's graph, over desks that reply with their names and hand off when told to."""
+    """The learner's graph, over desks that say _WAIT and their names, and hand off if told to."""
 
     def __init__(self, answer: Answer, max_handoffs: int, others: list[str]) -> None:
         self.requests: Iterator[str] = iter([])
@@ -263,9 +279,10 @@ class _Team:
 
     def _desk(self, name: str) -> Any:
         def reply(state: _DeskState) -> dict[str, Any]:
-            self.seen.append([message.text for message in state["messages"]])
+            self.seen.append(_texts(state))
             target = next(self.requests, None)
-            return {"messages": [AIMessage(name)]} | ({"transfer_to": target} if target else {})
+            replies = [AIMessage(_WAIT), AIMessage(name)]
+            return {"messages": replies} | ({"transfer_to": target} if target else {})
 
         return StateGraph(_DeskState).add_node(reply).add_edge(START, "reply").compile()
 
@@ -274,10 +291,17 @@ class _Team:
         config = {"configurable": {"thread_id": thread}, "recursion_limit": 50}
         result = self.graph.invoke({"messages": [HumanMessage("Hello")]}, config)
         earlier = [*self.transcripts.get(thread, []), "Hello"]
-        texts = self.transcripts[thread] = [message.text for message in result["messages"]]
+        texts = self.transcripts[thread] = _texts(result)
         expect(texts[: len(earlier)], earlier, "The earlier conversation must stay as it was.")
-        expect(texts[len(earlier) :], replies, why, show=lambda it: f"replies {describe(it)}")
-        desks = [name for name in replies if name != _CALL_A_HUMAN]
+        said, desks = texts[len(earlier) :], [name for name in replies if name != _CALL_A_HUMAN]
+        if said and said[0] not in (replies[0], _CALL_A_HUMAN):
+            why = "A thread starts at front, and each later run where its own last run ended."
+        elif said == [*desks[:-1], _CALL_A_HUMAN] and _CALL_A_HUMAN in replies:
+            why = "The last desk's replies must stay, though its hand-off is refused."
+        expect(said, replies, why, show=lambda it: f"replies {describe(it)}")
+        waits = [message.text for message in result["messages"]].count(_WAIT)
+        if waits != sum(text not in ("Hello", _CALL_A_HUMAN) for text in texts):
+            raise Wrong("A desk may add several messages. Pass them all on, once.")
         expected = [earlier + desks[:count] for count in range(len(desks))]
         expect(self.seen, expected, "Each desk runs once, on the whole conversation so far.")
         expect(result.get("desk"), desks[-1], "desk must name the desk that has the customer.")
@@ -308,8 +332,9 @@ def _hands_off(answer: Answer, transfers: list[str]) -> None:
 def _stays(answer: Answer, transfers: list[str]) -> None:
     team, desk = _Team(answer, 3, transfers), transfers[0]
     team.turn([desk], ["front", desk], "The first run goes from front to the desk that it names.")
-    team.turn([], [desk], "The second run must start at the desk where the first one ended.")
-    team.turn([], ["front"], "Another thread starts at front. Keep desk in the state.", thread="2")
+    why = "A desk that does not hand off replies once. Does an old transfer_to still stand?"
+    team.turn([], [desk], why)
+    team.turn([], ["front"], why, thread="2")
 
 
 @build_team.criterion(
@@ -334,4 +359,6 @@ def _unknown(answer: Answer) -> None:
         ["front", "sales", _CALL_A_HUMAN],
         "sales named a desk that does not exist, so its reply is followed by CALL_A_HUMAN.",
     )
-    team.turn([], ["sales"], "After CALL_A_HUMAN the customer stays at the same desk.")
+    why = "Make a new AIMessage each time. One that is used again has an id, and replaces itself."
+    team.turn(["attic"], ["sales", _CALL_A_HUMAN], why)
+    team.turn([], ["sales"], "A refused transfer_to must not outlast its run.")

@@ -33,6 +33,11 @@ is_transient = Exercise(
     errors={"no attribute '(status_)?code'": "Not every error has a code. Test its class first."},
 )
 
+
+class _OurOwnError(Exception):
+    status_code, code = 503, None
+
+
 _REQUEST = httpx2.Request("POST", "http://offline.invalid")
 _ERRORS: dict[str, tuple[Exception, bool]] = {
     "TimeoutError": (TimeoutError(), True),
@@ -44,6 +49,7 @@ _ERRORS: dict[str, tuple[Exception, bool]] = {
     "ValueError": (ValueError("500 is not a quantity"), False),
     "FileNotFoundError": (FileNotFoundError(), False),
     "Exception": (Exception(), False),
+    "an error of our own, with a status_code of 503": (_OurOwnError(), False),
 }
 
 
@@ -104,7 +110,9 @@ build_notifier = Exercise(
 )
 
 
-def _notify(answer: Answer, timeouts: int, script: list[Any]) -> dict[str, Any]:
+def _notify(
+    answer: Answer, timeouts: int, script: list[Any], status: str = "shipped"
+) -> dict[str, Any]:
     asked: list[str] = []
     sent: list[str] = []
 
@@ -112,7 +120,7 @@ def _notify(answer: Answer, timeouts: int, script: list[Any]) -> dict[str, Any]:
         asked.append(order_id)
         if len(asked) <= timeouts:
             raise TimeoutError("The warehouse did not answer.")
-        return "shipped"
+        return status
 
     model = offline_model([*script, "Dear customer"])
     graph = expect_graph(answer(warehouse, model, sent.append))
@@ -154,11 +162,15 @@ def _model(answer: Answer, statuses: list[int]) -> None:
     expect(attempts, expected, why, show="attempts: {}".format)
 
 
-@build_notifier.criterion("sends the plain status when the model fails")
-def _plain(answer: Answer) -> None:
+@build_notifier.criterion(
+    "sends the plain status when the model fails",
+    generate=lambda rng: {"status": f"due in {rng.randint(2, 30)} days"},
+    count=1,
+)
+def _plain(answer: Answer, status: str) -> None:
     expect(
-        _notify(answer, 0, [500] * 9)["sent"],
-        ["shipped"],
+        _notify(answer, 0, [500] * 9, status)["sent"],
+        [status],
         "When the model has failed, the status itself is sent, once.",
         {"Nothing was sent. A failed node's edge is not followed after its handler.": []},
     )
@@ -209,7 +221,8 @@ def _evaluates(answer: Answer, saved: list[Case], _failing: list[str], _why: str
     graph = _puppet()
     given = (
         f"conversations = {describe(saved)}\n"
-        "graph calls the tools that it is told to (a+b together), and replies 'That was Turn N.'"
+        "graph calls the tools named in a text (a+b together, none for 'hello'), raises at "
+        "'crash', and replies 'That was Turn N.'"
     )
     for diagnosis in (_why, "A second call differed from the first. Its threads must be new too."):
         got = answer(graph, [dict(conversation) for conversation in saved])
@@ -270,9 +283,13 @@ find_failures.criterion(
     "carries on after an exception",
     examples=[
         _judged(
-            [_saved("bad", ["hello", "crash", "hello"], []), _saved("good", ["hello"], [])],
-            ["bad"],
-            "A conversation that raises in any turn fails, and only that one.",
+            [
+                _saved("raises", ["crash", "hello"], []),
+                _saved("good", ["hello"], []),
+                _saved("bad", ["hello"], ["a"]),
+            ],
+            ["raises", "bad"],
+            "A conversation that raises in any turn fails, and those after it are judged as usual.",
         )
     ],
 )(_evaluates)
@@ -288,7 +305,10 @@ build_metered_agent = Exercise(
         "`model.bind_tools(tools).with_fallbacks([backup.bind_tools(tools)])` tries one, then the "
         "other, on every call.",
     ],
-    errors={"^OpenAIAPIError": "The first model failed, and the backup was not asked."},
+    errors={
+        "^OpenAI(API|RateLimit)Error": "The first model failed, and the backup was not asked.",
+        "Checkpointer requires": "This graph is run with no thread. Leave the checkpointer out.",
+    },
 )
 
 _OVER_BUDGET = "This is taking longer than it should. A colleague will write to you."
@@ -368,9 +388,11 @@ def _stops(answer: Answer) -> None:
     expect(_kinds(run(first + 1)), ["human", "ai", "tool", "ai"], why)
 
 
-@build_metered_agent.criterion("falls back for just the call that failed")
-def _falls_back(answer: Answer) -> None:
-    model, backup = offline_model([500, "Yes."]), offline_model([_ask_stock("call_1")])
+@build_metered_agent.criterion(
+    "falls back for just the call that failed", examples=[{"status": 500}, {"status": 429}]
+)
+def _falls_back(answer: Answer, status: int) -> None:
+    model, backup = offline_model([status, "Yes."]), offline_model([_ask_stock("call_1")])
     result = _run_metered(answer, model, backup, _PLENTY)
     expect(
         {"model": len(model.provider.requests), "backup": len(backup.provider.requests)},

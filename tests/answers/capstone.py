@@ -1,9 +1,11 @@
 import operator
+from functools import cache
 from itertools import groupby
 from typing import Annotated, TypedDict
 from uuid import uuid4
 
 from langchain_core.messages import RemoveMessage, SystemMessage, ToolMessage
+from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool
 from langgraph.graph import MessagesState, add_messages
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
@@ -87,6 +89,16 @@ def new_key_each_time(shop):
     return tools_with(shop, key=lambda order_id: str(uuid4()))
 
 
+@wrong("build_shop_tools", "same for one order")
+def keyed_by_the_total(shop):
+    return tools_with(shop, key=lambda order_id: str(shop.find_order(order_id)["total"]))
+
+
+@wrong("build_shop_tools", "Only the bank remembers")
+def remembers_its_own_keys(shop):
+    return tools_with(shop, key=cache(lambda order_id: str(uuid4())))
+
+
 @wrong("build_shop_tools", "own id was not in approved")
 def any_approval_will_do(shop):
     return tools_with(shop, allowed=lambda approved, call_id: approved)
@@ -140,6 +152,11 @@ def lets_it_raise(model):
 @wrong("build_summary_node", "the only record")
 def removes_without_a_summary(model):
     return summary_node(model, forget_anyway=True)
+
+
+@wrong("build_summary_node", "cannot stop invoke")
+def blocks(model):
+    return summary_node(RunnableLambda(model.invoke))
 
 
 harmless(

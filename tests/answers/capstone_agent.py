@@ -21,7 +21,8 @@ def agent(model, shop, saver, approves="approve".__eq__, close=after_the_real_re
         last = state["messages"][-1]
         new = re.findall(r"A[0-9]{4}", last.text) if last.type == "human" else []
         system = SystemMessage(f"{state.get('summary')} {state['orders'] + new}")
-        message = await model.bind_tools(tools).ainvoke([system, *close(state["messages"])])
+        bound, prompt = model.bind_tools(tools), [system, *close(state["messages"])]
+        message = bound.invoke(prompt) if slips.get("blocks") else await bound.ainvoke(prompt)
         too_long = len(state["messages"]) >= slips.get("most", 8)
         goto = "ask" if message.tool_calls else "tidy" if too_long else END
         return Command(update={"messages": message, "orders": new}, goto=goto)
@@ -32,7 +33,8 @@ def agent(model, shop, saver, approves="approve".__eq__, close=after_the_real_re
         return {"approved": [c["id"] for c in refunds if approves(interrupt(c["args"])["action"])]}
 
     builder = StateGraph(State).add_node(reply).add_node("tidy", summary_node(model))
-    builder.add_sequence([ask, ("tools", ToolNode(tools, handle_tool_errors=explain))])
+    run_tools = ToolNode(tools, handle_tool_errors=slips.get("handler", explain))
+    builder.add_sequence([ask, ("tools", run_tools)])
     return builder.add_edge(START, "reply").add_edge("tools", "reply").compile(saver)
 
 
@@ -59,3 +61,13 @@ def asks_about_everything(*parts):
 @wrong("build_capstone_agent", "more than MAX_MESSAGES")
 def summarizes_one_early(*parts):
     return agent(*parts, most=7)
+
+
+@wrong("build_capstone_agent", "cannot stop invoke")
+def blocks(*parts):
+    return agent(*parts, blocks=True)
+
+
+@wrong("build_capstone_agent", "A bug in a tool")
+def handles_every_error(*parts):
+    return agent(*parts, handler=True)

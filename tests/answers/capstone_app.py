@@ -12,7 +12,7 @@ from langgraph.types import Command
 
 from course_utils.scaffold.serving import CHAT_PAGE, CUSTOMER_TOKENS
 from tests.answers.capstone_agent import agent
-from tests.catalogue import right, wrong
+from tests.catalogue import harmless, right, wrong
 from tests.lessons import TASKS
 
 sse_frame = next(task.load(task.reference) for task in TASKS if task.id == "sse_frame")
@@ -32,7 +32,7 @@ async def served(model, shop, path, nodes=("reply",), managers=("demo-manager",)
         return CUSTOMER_TOKENS[token_of(request)]
 
     def config(thread):
-        return {"configurable": {"thread_id": thread}}
+        return {"configurable": {"thread_id": thread}, "recursion_limit": slips.get("limit", 30)}
 
     async def owned(thread, request):
         state = await graph.aget_state(config(thread))
@@ -76,7 +76,7 @@ async def served(model, shop, path, nodes=("reply",), managers=("demo-manager",)
             await owned(thread, request)
         elif token_of(request) not in managers:
             raise HTTPException(401)
-        elif not (await graph.aget_state(config(thread))).interrupts:
+        elif not getattr(await graph.aget_state(config(thread)), slips.get("sign", "interrupts")):
             raise HTTPException(409)
         inputs = {"messages": body["text"]} if what == "messages" else Command(resume=body)
         return StreamingResponse(frames(thread, inputs), media_type="text/event-stream")
@@ -109,3 +109,22 @@ def no_lock(*parts):
 @wrong("open_app", "owner saved with it")
 def in_memory(*parts):
     return served(*parts, saver=InMemorySaver())
+
+
+@wrong("open_app", "unless the snapshot has interrupts")
+def takes_a_next_node_for_a_question(*parts):
+    return served(*parts, sign="next")
+
+
+@wrong("open_app", "needs a recursion_limit")
+def no_limit(*parts):
+    return served(*parts, limit=None)
+
+
+harmless("open_app", "log.exception('The turn failed') => pass", "No log line is asked for.")
+STREAM = "parts = agent.astream(inputs, on(thread_id), stream_mode='messages', {}version='v2')"
+harmless(
+    "open_app",
+    STREAM.format("durability='sync', ") + " => " + STREAM.format(""),
+    "It matters only if the process is killed in the middle of a run.",
+)

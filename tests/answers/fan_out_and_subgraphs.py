@@ -44,6 +44,11 @@ def expects_the_state_to_come_too(state):
     return sends({}, dict.fromkeys(mentions(state))) or "ask_for_number"
 
 
+@wrong("send_look_ups", "has no order number")
+def ignores_the_case(state):
+    return whole_state_in_the_payload(state | {"text": state["text"].upper()})
+
+
 @right("wrap_subgraph")
 def replaces_everything(subgraph):
     clear = RemoveMessage(id=REMOVE_ALL_MESSAGES)
@@ -99,11 +104,11 @@ RETURNS = (
 )
 
 
-def complaints(*edges, returns=lambda state: RETURNS.invoke({"damaged": True})):
+def complaints(*edges, returns=lambda state: RETURNS.invoke({"damaged": True}), before_log=START):
     builder = StateGraph(Complaint).add_node(triage).add_node("returns", returns)
     for name in ("apologise", "log_case", "close"):
         builder.add_node(name, noting(name))
-    for edge in [(START, "triage"), (START, "log_case"), *edges]:
+    for edge in [(START, "triage"), (before_log, "log_case"), *edges]:
         builder.add_edge(*edge)
     return builder.compile()
 
@@ -136,13 +141,26 @@ def does_not_wait():
     return complaints(("returns", "close"), ("apologise", "close"), ("log_case", "close"))
 
 
+@wrong("build_complaints", "stay a subgraph")
+def does_away_with_the_subgraph():
+    return complaints(*JOINS, returns=noting("label"))
+
+
+@wrong("build_complaints", "side by side")
+def logs_afterwards():
+    return complaints(*JOINS, before_log="triage")
+
+
+CALL_A_HUMAN = "Let me fetch a colleague."
+
+
 class Team(MessagesState):
     desk: str
     transfer_to: str | None
     made: int
 
 
-def team(desks, limit, checkpointer, begin=None, clear=True):
+def team(desks, limit, checkpointer, begin=None, clear=True, refusal=None):
     """Each desk is a subgraph node, and a switchboard node routes between them."""
 
     def switchboard(state):
@@ -154,7 +172,7 @@ def team(desks, limit, checkpointer, begin=None, clear=True):
             return Command(
                 goto=target, update=cleared | {"desk": target, "made": state["made"] + 1}
             )
-        return Command(update=cleared | {"messages": AIMessage("Let me fetch a colleague.")})
+        return Command(update=cleared | {"messages": refusal or AIMessage(CALL_A_HUMAN)})
 
     builder = StateGraph(Team).add_node(switchboard).add_edge(START, "begin")
     builder.add_node("begin", begin or (lambda s: {"desk": s.get("desk", "front"), "made": 0}))
@@ -174,7 +192,7 @@ def leaves_the_request_standing(desks, max_handoffs, checkpointer):
     return team(desks, max_handoffs, checkpointer, clear=False)
 
 
-@wrong("build_team", "where the first one ended")
+@wrong("build_team", "its own last run ended")
 def always_starts_at_the_front(desks, max_handoffs, checkpointer):
     return team(desks, max_handoffs, checkpointer, lambda state: {"desk": "front", "made": 0})
 
@@ -192,6 +210,19 @@ def one_too_many(desks, max_handoffs, checkpointer):
 @wrong("build_team", "checkpointer that you were given")
 def no_memory(desks, max_handoffs, checkpointer):
     return team(desks, max_handoffs, None)
+
+
+@wrong("build_team", "replaces itself")
+def one_message_for_every_refusal(desks, max_handoffs, checkpointer):
+    return team(desks, max_handoffs, checkpointer, refusal=AIMessage(CALL_A_HUMAN))
+
+
+@wrong("build_team", "several messages")
+def passes_on_the_last_reply(desks, max_handoffs, checkpointer):
+    def last_reply(result):
+        return result | {"messages": result["messages"][-1:]}
+
+    return team({n: desk | last_reply for n, desk in desks.items()}, max_handoffs, checkpointer)
 
 
 for messages in ("messages", "[*messages, AIMessage(CALL_A_HUMAN)]"):

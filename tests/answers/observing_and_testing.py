@@ -40,6 +40,11 @@ def only_500(error):
     return by_openai_class(error) and getattr(error, "status_code", 0) <= 500
 
 
+@wrong("is_transient", "not on the list")
+def any_error_with_a_status(error):
+    return getattr(error, "status_code", 0) >= 500 or by_openai_class(error)
+
+
 class Notice(TypedDict):
     order_id: str
     status: str
@@ -142,6 +147,17 @@ def lets_it_raise(graph, conversations):
     return failures(graph, conversations, caught=())
 
 
+@wrong("find_failures", "judged as usual")
+def stops_at_the_first_exception(graph, conversations):
+    failed = []
+    for saved in conversations:
+        try:
+            failed += failures(graph, [saved], caught=())
+        except Exception:
+            return [*failed, saved["name"]]
+    return failed
+
+
 class Plain(MessagesState):
     tokens: int
 
@@ -150,11 +166,20 @@ class Summed(MessagesState):
     tokens: Annotated[int, operator.add]
 
 
-def metered(model, backup, tools, budget, schema=Plain, bind_backup=True, cuts_in=False):
+def metered(
+    model,
+    backup,
+    tools,
+    budget,
+    schema=Plain,
+    bind_backup=True,
+    cuts_in=False,
+    caught=openai.APIError,
+):
     def agent(state):
         try:
             reply = model.bind_tools(tools).invoke(state["messages"])
-        except openai.APIError:
+        except caught:
             reply = (backup.bind_tools(tools) if bind_backup else backup).invoke(state["messages"])
         total = state.get("tokens", 0) + reply.usage_metadata["total_tokens"]
         return {"messages": reply, "tokens": total}
@@ -190,6 +215,11 @@ def bare_backup(*parts):
 @wrong("build_metered_agent", "left unanswered")
 def stops_before_the_tools(*parts):
     return metered(*parts, cuts_in=True)
+
+
+@wrong("build_metered_agent", "backup was not asked")
+def falls_back_only_after_a_500(*parts):
+    return metered(*parts, caught=openai.InternalServerError)
 
 
 @wrong("build_metered_agent", "even the first call")
