@@ -78,6 +78,25 @@ def test_recalls_from_a_system_prompt(system):
     assert answer == "Your name is Maya. You like oolong."
 
 
+@pytest.mark.parametrize(
+    "profile",
+    [
+        'Customer profile: {"name": null, "city": null, "allergies": []}',
+        "Customer profile: {'name': None, 'city': '', 'allergies': []}",
+        'Customer profile:\n{\n  "name": null,\n  "city": null,\n  "allergies": []\n}',
+        'Customer profile: {"name": null, "city": null, "allergies": [], "order_id": "A1001"}',
+        "Customer profile: name=None city=None allergies=[]",
+        "Profile(name=None, city=None, allergies=[])",
+        "Name: unknown\nCity: none\nAllergies: []",
+    ],
+)
+@pytest.mark.parametrize("asked", ["What is my name?", "Where do I live?", "Am I allergic?"])
+def test_an_empty_field_tells_nothing(profile, asked):
+    answer = reply(asked, system=f"{SYSTEM_PROMPT}\n{profile}")
+    assert answer == reply(asked)
+    assert answer.startswith("I don't know")
+
+
 def test_answers_from_the_shops_rules():
     system = f"{SYSTEM_PROMPT} Refunds are accepted for 30 days. Shipping takes 3 days."
     assert reply("What is the return policy?", system=system) == "Refunds are accepted for 30 days."

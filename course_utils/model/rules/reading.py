@@ -44,6 +44,10 @@ _PAIR = re.compile(
     r"""(?:^|(?<=[{,;:] )|(?<=\{))["']?([A-Za-z][\w ]{0,29}?)["']?(?:: |=)"""
     r"""(\[[^\]]*\]|"[^"]*"|'[^']*'|[^,;:={}]++(?![:=]))"""
 )
+_EMPTY_FIELD = re.compile(
+    r"""(?i)["']?\b\w{1,30}(?: \w{1,30})?["']?(?:: |=)(?:null|none|unknown|\[\]|\{\}|""|'')"""
+    r"(?:, ?|\.?$|(?=[})])| (?=\w+=))"
+)
 _HEADING = re.compile(
     r"(?i)summar|conversation|memor|context|facts|profile|know|note|polic|so far|instruct|error"
 )
@@ -98,7 +102,10 @@ def facts_in(line: Line) -> list[Fact]:
     captured = " ".join(fact.told for fact in found)
     has_more = any(amount not in captured for amount in AMOUNT.findall(text))
     if (has_more or all(fact.kind == "order" for fact in found)) and _is_note(line, bool(found)):
-        found.append(_note(line))
+        # A field with no value would match a question about it, and answer nothing.
+        note = _note(line._replace(text=_EMPTY_FIELD.sub("", line.text)))
+        if re.search(r"\w", note.value):
+            found.append(note)
     return found
 
 
