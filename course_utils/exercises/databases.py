@@ -66,6 +66,7 @@ class _Job:
 
     def _step(self, name: str, state: _Progress) -> dict[str, Any]:
         if name == self.failing:
+            self.failing = None  # Just once, so that a silent retry shows.
             raise ConnectionError("The line is dead.")
         self.ran.append(name)
         self.durabilities.add(get_config()["configurable"].get("__pregel_durability", "async"))
@@ -151,8 +152,9 @@ build_dispatcher = Exercise(
         "out of the state.",
         "unhashable type: 'list'": "The route was saved as a tuple and came back as a list, "
         "which cannot be a dict's key.",
-        "KeyError: 'label'": "The label was not in the checkpoint. Only what a node returns, "
-        "under a key of the schema, outlives the process.",
+        "^KeyError: '": "What a node looked up was not in the checkpoint. Only what a node "
+        "returns, under a key of the schema, outlives the process.",
+        "^EmptyInputError": "The new graph found no checkpoint. Compile with the saver given.",
     },
 )
 

@@ -2,10 +2,10 @@
 
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import closing, contextmanager, suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 from random import Random
 from typing import Any, TypedDict
 
@@ -42,6 +42,7 @@ class _Desk:
 
     def __init__(self, answer: Answer) -> None:
         self.during_next_run: Callable[[], None] = lambda: None
+        self.opening = "Noted"
         builder = StateGraph(MessagesState).add_node("reply", self._reply)
         self.graph = builder.add_edge(START, "reply").compile(checkpointer=InMemorySaver())
         self.send = answer(self.graph)
@@ -51,7 +52,7 @@ class _Desk:
     def _reply(self, state: MessagesState) -> dict[str, Any]:
         event, self.during_next_run = self.during_next_run, lambda: None
         event()
-        return {"messages": [AIMessage(f"Noted: {state['messages'][-1].text}")]}
+        return {"messages": [AIMessage(f"{self.opening}: {state['messages'][-1].text}")]}
 
     def replies_during_a_run(self, thread_id: str, other_ids: list[str]) -> list[Any]:
         replies: list[Future[Any]] = []
@@ -80,7 +81,7 @@ class _Desk:
 
     def expect_reply(self, thread_id: str, text: str, if_busy: str) -> None:
         why = "send returns the text of the graph's last message."
-        expect(self.send(thread_id, text), f"Noted: {text}", why, {if_busy: _BUSY})
+        expect(self.send(thread_id, text), f"{self.opening}: {text}", why, {if_busy: _BUSY})
 
     def questions(self, thread_id: str) -> list[str]:
         messages = self.graph.get_state(on_thread(thread_id)).values.get("messages", [])
@@ -94,7 +95,8 @@ def _customer(rng: Random) -> Case:
 @make_sender.criterion("answers one message after another", generate=_customer, count=2)
 def _in_turn(answer: Answer, thread_id: str) -> None:
     desk, texts = _Desk(answer), ["Hello", "Send a mug"]
-    for text in texts:
+    for text, opening in zip(texts, ["Noted", "Understood"], strict=True):
+        desk.opening = opening
         desk.expect_reply(thread_id, text, "No run was in progress. Release the lock after a run.")
     expect(desk.questions(thread_id), texts, "Each text is saved once, on the thread given.")
 
@@ -181,7 +183,7 @@ def _serve(state: _Visit) -> None:
 
 
 @contextmanager
-def _database(hours: dict[str, list[int]], unfinished: Iterable[str]) -> Iterator[Any]:
+def _database(hours: dict[str, list[int]], unfinished: dict[str, str]) -> Iterator[Any]:
     """A graph whose threads had a run at each of these hours, counted from the cutoff."""
     with closing(sqlite3.connect(":memory:", check_same_thread=False)) as connection:
         saver = _SweptSaver(connection)
@@ -190,9 +192,12 @@ def _database(hours: dict[str, list[int]], unfinished: Iterable[str]) -> Iterato
         for thread_id, runs in hours.items():
             for hour in runs:
                 saver.now = _CUTOFF + timedelta(hours=hour)
-                fails = thread_id in unfinished and hour == runs[-1]
+                fails = unfinished.get(thread_id) == "raised" and hour == runs[-1]
                 with suppress(ConnectionError):
                     graph.invoke({"fails": fails}, on_thread(thread_id))
+            if unfinished.get(thread_id) == "killed":  # Its last update is saved, and no more.
+                last = graph.get_state(on_thread(thread_id)).config["configurable"]["checkpoint_id"]
+                connection.execute("DELETE FROM checkpoints WHERE checkpoint_id = ?", [last])
         yield graph
 
 
@@ -203,14 +208,21 @@ def _why_kept(thread_id: str, prefix: str, runs: list[int], unfinished: bool) ->
         return "A thread saved exactly at the cutoff was deleted. That is not before it."
     if runs[-1] > 0:
         return "A thread in use was deleted. Only its latest checkpoint tells its age."
-    return "A half-done job was deleted. Keep a thread that has tasks." if unfinished else None
+    if unfinished:
+        return "A half-done job was deleted. Go by tasks: a kill can leave no error and no next."
+    return None
 
 
 def _sweeps(
-    answer: Answer, prefix: str, hours_from_cutoff: dict[str, list[int]], unfinished: Any = ()
+    answer: Answer,
+    prefix: str,
+    hours_from_cutoff: dict[str, list[int]],
+    unfinished: dict[str, str] | None = None,
+    cutoff: datetime = _CUTOFF,
 ) -> None:
+    unfinished = unfinished or {}
     with _database(hours_from_cutoff, unfinished) as graph:
-        returned = answer(graph, prefix, _CUTOFF)
+        returned = answer(graph, prefix, cutoff)
         deleted = [it for it in hours_from_cutoff if not graph.checkpointer.get(on_thread(it))]
     for thread_id, runs in hours_from_cutoff.items():
         why_kept = _why_kept(thread_id, prefix, runs, thread_id in unfinished)
@@ -241,15 +253,30 @@ expire_threads.criterion(
     count=2,
     points=2,
 )(_sweeps)
-expire_threads.criterion(
-    "goes by a thread's latest checkpoint",
+
+
+@expire_threads.criterion(
+    "goes by the time of a thread's latest checkpoint",
     examples=[_shop({"shop-back": [-48, 2], "shop-gone": [-9, -2]}), _shop({"shop-edge": [0]})],
-)(_sweeps)
+)
+def _goes_by_time(answer: Answer, prefix: str, hours_from_cutoff: dict[str, list[int]]) -> None:
+    _sweeps(answer, prefix, hours_from_cutoff)
+    elsewhere = _CUTOFF.astimezone(timezone(timedelta(hours=9)))
+    try:
+        _sweeps(answer, prefix, hours_from_cutoff, cutoff=elsewhere)
+    except Wrong as wrong:
+        why = "The same cutoff in another time zone gave another result. Compare datetimes."
+        raise Wrong(why, cutoff=elsewhere.isoformat(), **wrong.rows) from None
+
+
 expire_threads.criterion(
     "leaves other people's threads alone",
     examples=[_shop({"bank-1": [-5], "workshop-1": [-5], "works-2": [-5]})],
 )(_sweeps)
 expire_threads.criterion(
     "keeps a half-done job",
-    examples=[_shop({"shop-stuck": [-9, -5]}, unfinished=["shop-stuck"])],
+    examples=[
+        _shop({"shop-stuck": [-9, -5]}, unfinished={"shop-stuck": how})
+        for how in ("raised", "killed")
+    ],
 )(_sweeps)

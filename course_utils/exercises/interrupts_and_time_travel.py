@@ -162,6 +162,7 @@ def _pays(answer: Answer, claim_id: str, amount: int) -> None:
     office = _Office(answer)
     for its_id, decision, amounts, why in [
         ("C1", REJECT, [], "A claim that was not approved reached the bank."),
+        ("C3", {"action": "later"}, [], "An unknown action was paid. Only approve may pay."),
         (claim_id, APPROVE, [amount], "An approved claim is paid its amount, once."),
         (
             "C2",
@@ -196,6 +197,8 @@ def _retries(answer: Answer, claim_id: str, amount: int) -> None:
         office.run(Command(resume=APPROVE), claim_id)
     office.run(None, claim_id)
     office.expect_paid([amount], "A retry must use the same key as the first attempt.")
+    if any(str(abs(hash(claim_id))) in str(key) for key in office.payments):
+        raise Wrong("hash() differs in each process, so a restart would change this key.")
 
 
 regenerate = Exercise(
@@ -214,10 +217,12 @@ class _Chat:
 
     def __init__(self, questions: list[str], nodes_after: int) -> None:
         self.prompts: list[list[str]] = []
-        self.tool_runs = 0
+        self.tool_runs = self.starts = 0
         after = [(f"log_{n}", lambda state: None) for n in range(nodes_after)]
         builder = StateGraph(MessagesState).add_node("agent", self._agent)
-        builder.add_node("tools", self._tools).add_edge(START, "agent").add_edge("tools", "agent")
+        builder.add_node("tools", self._tools).add_edge("tools", "agent")
+        builder.add_node("new_turn", self._start).add_edge(START, "new_turn")
+        builder.add_edge("new_turn", "agent")
         if after:
             builder.add_sequence(after)
         done = "log_0" if after else "__end__"
@@ -229,6 +234,9 @@ class _Chat:
         for question in questions:
             self.graph.invoke({"messages": [HumanMessage(question)]}, on_thread())
             self.turn_ends.append(self.graph.get_state(on_thread()).config)
+
+    def _start(self, state: MessagesState) -> None:
+        self.starts += 1
 
     def _agent(self, state: MessagesState) -> dict[str, Any]:
         last = state["messages"][-1]
@@ -248,12 +256,15 @@ class _Chat:
 
     def expect_regenerated(self, answer: Answer, if_misplaced: str) -> None:
         prompt, calls, tool_runs = self.texts()[:-1], len(self.prompts), self.tool_runs
+        starts = self.starts
         result = answer(self.graph, on_thread())
         if self.tool_runs > tool_runs:
             raise Wrong("A tool ran again. Go back to the last agent step, not to the question.")
         if len(self.prompts) == calls:
             raise Wrong("The model was not called. Replay from a checkpoint whose next is agent.")
         expect(self.prompts[calls:], [prompt], if_misplaced)
+        if self.starts > starts:
+            raise Wrong("A node before agent ran again. Replay from just before agent, with None.")
         wanted = [*prompt, f"Reply {calls + 1}"]
         expect(self.texts(), wanted, "The new reply must take the old one's place on the thread.")
         returned = [message.text for message in expect_type(result, dict).get("messages", [])]

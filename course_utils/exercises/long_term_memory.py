@@ -1,6 +1,7 @@
 """Lesson 13: a transcript in Redis, and a customer's profile in the store."""
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from copy import deepcopy
 from random import Random
@@ -56,8 +57,8 @@ class _WatchedRedis(fakeredis.FakeRedis):
         return pipeline
 
 
-def _message(number: int) -> BaseMessage:
-    return (HumanMessage if number % 2 else AIMessage)("Yes, thanks.", id=f"m{number}")
+def _message(number: int, text: str = "Yes, thanks.") -> BaseMessage:
+    return (HumanMessage if number % 2 else AIMessage)(text, id=f"m{number}")
 
 
 class _Transcript:
@@ -71,6 +72,7 @@ class _Transcript:
         after: list[int],
         cap: int = 50,
         seconds: int = 600,
+        edited: int | None = None,
     ) -> None:
         server = fakeredis.FakeServer()
         other: Any = fakeredis.FakeRedis(server=server, decode_responses=True)
@@ -79,7 +81,8 @@ class _Transcript:
         other.expire(_KEY, 100)
         client = _WatchedRedis(server=server, decode_responses=True)
         self.writes = client.writes = []
-        answer(client, _KEY, [*map(_message, before)], [*map(_message, after)], cap, seconds)
+        now = [_message(n, "Edited.") if n == edited else _message(n) for n in after]
+        answer(client, _KEY, [*map(_message, before)], now, cap, seconds)
         self.seconds_left = other.ttl(_KEY)
         try:
             ids = [json.loads(line)["data"]["id"] for line in other.lrange(_KEY, 0, -1)]
@@ -101,18 +104,30 @@ def _turn(rng: Random) -> Case:
 
 @record_turn.criterion(
     "appends the new messages, and nothing else",
-    examples=[_run([], [1, 2]), _run([1, 2], [3, 4]), _run([1, 2], [2])],
+    examples=[
+        _run([], [1, 2]),
+        _run([1, 2], [3, 4]),
+        _run([1, 2], [2]),
+        _run([1, 2], [1, 2, 3]) | {"edited": 2},
+    ],
     generate=_turn,
     count=4,
 )
-def _appends(answer: Answer, in_redis: list[int], before: list[int], after: list[int]) -> None:
+def _appends(
+    answer: Answer,
+    in_redis: list[int],
+    before: list[int],
+    after: list[int],
+    edited: int | None = None,
+) -> None:
     new, sliced = [number for number in after if number not in before], after[len(before) :]
-    transcript = _Transcript(answer, in_redis, before, after)
+    transcript = _Transcript(answer, in_redis, before, after, edited=edited)
     if 99 not in transcript.numbers:
         raise Wrong("A line that someone else had added is gone. Append, and never rewrite.")
     mistakes = {
         "After a removal, a slice misses new messages. Compare ids.": in_redis + sliced,
         "Messages that were already recorded were appended again.": in_redis + after,
+        "An edited message keeps its id, so it is not new.": [*in_redis, edited, *new],
     }
     why = "The list must end with the messages whose ids are not in before, in order."
     expect(transcript.numbers, in_redis + new, why, mistakes)
@@ -192,7 +207,8 @@ def _merged(answer: Answer, user_id: str, saved: Any, found: dict[str, Any]) -> 
     store = _CopyingStore()
     if saved is not None:
         store.put(("customers", user_id), "profile", dict(saved))
-    answer(store, user_id, _Profile(**found))
+    # A model often writes out the fields that it has nothing for.
+    answer(store, user_id, _Profile(**_Profile().model_dump() | found))
     item = store.get(("customers", user_id), "profile")
     if item is None:
         raise Wrong('Nothing is saved under "profile" in this customer\'s namespace.')
@@ -270,17 +286,34 @@ forget_customer = Exercise(
 )
 
 
+_OWN_NAMESPACE = "Items are left. Delete each from its own namespace, which may be a deeper one."
+
+
+class _ImpatientStore(InMemoryStore):
+    """Stops a loop that deletes from the wrong place, and so would find the item for ever."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.attempts: Counter[Any] = Counter()
+
+    def delete(self, namespace: tuple[str, ...], key: str) -> None:
+        self.attempts[tuple(namespace), key] += 1
+        if self.attempts[tuple(namespace), key] > 200:
+            raise Wrong(_OWN_NAMESPACE, deleting=describe((namespace, key)))
+        super().delete(namespace, key)
+
+
 def _forgets(answer: Answer, user_id: str, items: dict[str, int]) -> None:
-    store = InMemoryStore()
+    store = _ImpatientStore()
     places = [(tuple(path.split("/")), f"k{n}") for path in items for n in range(items[path])]
     for namespace, key in places:
         store.put(namespace, key, {"text": "A fact."})
     returned = answer(store, user_id)
     theirs = [place for place in places if place[0][:2] == ("customers", user_id)]
-    if gone := [place for place in places if place not in theirs and not store.get(*place)]:
+    if gone := [place for place in sorted({*places} - {*theirs}) if not store.get(*place)]:
         raise Wrong("An item that is not this customer's was deleted.", deleted=describe(gone[0]))
     if left := [place for place in theirs if store.get(*place)]:
-        why = "Items are left. Delete each one from its own namespace, which may be a deeper one."
+        why = _OWN_NAMESPACE
         if len(theirs) > 10 and len(left) < len(theirs) - 1:
             why = "One search does not find everything. Search again until nothing comes back."
         raise Wrong(why, left=f"{len(left)} of {len(theirs)}, such as {describe(left[0])}")
@@ -303,7 +336,7 @@ forget_customer.criterion(
     count=3,
 )(_forgets)
 forget_customer.criterion(
-    "deletes more than one search returns", generate=lambda rng: _on_file(rng, 101, 130), count=1
+    "deletes more than one search returns", generate=lambda rng: _on_file(rng, 1003, 1030), count=1
 )(_forgets)
 forget_customer.criterion(
     "leaves everyone else alone",

@@ -150,11 +150,18 @@ def _scored(rng: Random) -> Case:
 def _recalls(answer: Answer, scores: dict[str, float]) -> None:
     shop = _Shop(answer, scores)
     shop.file("maya", scores)
+    shop.scores = scores | {"Just said.": 0.99, "Filed elsewhere.": 0.98}
+    shop.store.put(("customers", "maya", "complaints"), "1", {"text": "Filed elsewhere."})
+    shop.facts = ["Just said."]
     shop.say("maya", "monday", _QUESTION)
+    if "Filed elsewhere." in shop.recalled():
+        raise Wrong('An item that is not a note was sent. Search only this customer\'s "notes".')
+    if "Just said." in shop.recalled():
+        raise Wrong("A fact from this very message took an older note's place. Recall first.")
     third_best = sorted(scores.values())[-3:][0]
     wanted = [text for text, score in scores.items() if score > 0.1 and score >= third_best]
     mistakes = {
-        "No note was in the system message. Search with the latest message's text.": [],
+        "No note was in the system message. Send the hits that score above 0.1.": [],
         "A poor match was sent. A search returns its best, however low they score.": [
             text for text, score in scores.items() if score >= third_best
         ],
@@ -163,7 +170,8 @@ def _recalls(answer: Answer, scores: dict[str, float]) -> None:
 
 
 def _told(rng: Random) -> Case:
-    return {"facts": [f"Has {rng.randint(2, 9)} cats.", f"Lives at number {rng.randint(1, 99)}."]}
+    pets = rng.sample(["cat", "dog", "hen", "pony"], 2)
+    return {"facts": [f"The customer has an elderly {pet} at home." for pet in pets]}
 
 
 @build_remembering_agent.criterion("saves each fact once", generate=_told, count=1)
@@ -180,6 +188,9 @@ def _remembers(answer: Answer, facts: list[str]) -> None:
     }
     why = "A later fact must be added beside the earlier ones, under a key of its own."
     expect(shop.notes("maya"), sorted([*facts, "Loves oolong."]), why, twice)
+    items = shop.store.search(("customers", "maya", "notes"))
+    if any(str(abs(hash(item.value["text"]))) in item.key for item in items):
+        raise Wrong("hash() differs in each process, so after a restart a fact gets a second key.")
 
 
 @build_remembering_agent.criterion("takes notes from the new message alone")

@@ -1,6 +1,7 @@
 from contextlib import suppress
 from typing import Any, TypedDict
 
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
 
 from tests.catalogue import right, wrong
@@ -52,6 +53,11 @@ def swallows_errors(graph, inputs, config):
         return by_tasks(graph, inputs, config)
 
 
+@wrong("run_once", "no exception came out")
+def retries_in_silence(graph, inputs, config):
+    return swallows_errors(graph, inputs, config) or by_tasks(graph, inputs, config)
+
+
 FEES = {("Leeds", "York"): 4, ("York", "Leeds"): 5, ("Leeds", "Bath"): 9, ("Bath", "York"): 11}
 SHARED_NOTES = {}
 
@@ -98,7 +104,7 @@ def still_trusts_the_tuple(saver, courier):
     return dispatcher(saver, courier, keep=tuple, fee=lambda state: FEES[state["kept"]])
 
 
-@wrong("build_dispatcher", "label was not in the checkpoint")
+@wrong("build_dispatcher", "was not in the checkpoint")
 def still_keeps_notes(saver, courier):
     return with_notes(saver, courier, {})
 
@@ -111,3 +117,8 @@ def makes_the_notes_global(saver, courier):
 @wrong("build_dispatcher", "Compile the graph with it")
 def drops_the_saver(saver, courier):
     return dispatcher(None, courier)
+
+
+@wrong("build_dispatcher", "the saver given")
+def brings_its_own_saver(saver, courier):
+    return dispatcher(InMemorySaver(), courier)

@@ -1,5 +1,5 @@
 import threading
-from datetime import datetime
+from datetime import UTC, datetime
 
 from tests.catalogue import right, wrong
 
@@ -81,8 +81,14 @@ def refuses_inside_try(graph):
     return send
 
 
+@wrong("make_sender", "the graph's last message")
+def writes_the_reply_itself(graph):
+    send = with_a_guarded_set(graph)
+    return lambda thread_id, text: BUSY if send(thread_id, text) == BUSY else f"Noted: {text}"
+
+
 @right("expire_threads")
-def from_the_listing(graph, prefix, cutoff):
+def from_the_listing(graph, prefix, cutoff, zone=UTC, pending="tasks"):
     newest = {}
     for saved in graph.checkpointer.list(None):
         thread_id = saved.config["configurable"]["thread_id"]
@@ -90,9 +96,9 @@ def from_the_listing(graph, prefix, cutoff):
     old = [
         thread_id
         for thread_id, time in newest.items()
-        if time < cutoff.isoformat()
+        if time < cutoff.astimezone(zone).isoformat()
         and thread_id[: len(prefix)] == prefix
-        and not graph.get_state({"configurable": {"thread_id": thread_id}}).next
+        and not getattr(graph.get_state({"configurable": {"thread_id": thread_id}}), pending)
     ]
     for thread_id in old:
         graph.checkpointer.delete_thread(thread_id)
@@ -136,3 +142,13 @@ def reads_while_listing(graph, prefix, cutoff):
 @wrong("expire_threads", "Return the id of each")
 def returns_a_row_a_checkpoint(graph, prefix, cutoff):
     return 3 * from_the_listing(graph, prefix, cutoff)
+
+
+@wrong("expire_threads", "half-done job was deleted")
+def goes_by_next(graph, prefix, cutoff):
+    return from_the_listing(graph, prefix, cutoff, pending="next")
+
+
+@wrong("expire_threads", "another time zone")
+def compares_times_as_text(graph, prefix, cutoff):
+    return from_the_listing(graph, prefix, cutoff, zone=cutoff.tzinfo)

@@ -121,6 +121,19 @@ def keys_by_amount(saver, bank, notify):
     return payout(saver, bank, notify, key=lambda state: str(state["amount"]))
 
 
+@wrong("build_payout", "differs in each process")
+def keys_by_hash(saver, bank, notify):
+    return payout(saver, bank, notify, key=lambda state: str(hash(state["claim_id"])))
+
+
+@wrong("build_payout", "Only approve may pay")
+def pays_whatever_is_not_rejected(saver, bank, notify):
+    def leniently(ask, state):
+        return {"action": "reject" if ask()["action"] == "reject" else "approve"}
+
+    return payout(saver, bank, notify, leniently)
+
+
 @right("regenerate")
 def through_the_history(graph, config):
     wanted = graph.get_state(config).config
@@ -153,3 +166,11 @@ def one_step_back(graph, config):
 @wrong("regenerate", "just what came before")
 def asks_again(graph, config):
     return graph.invoke({"messages": [("user", "Try again.")]}, config)
+
+
+@wrong("regenerate", "A node before agent ran again")
+def sends_the_old_state_as_input(graph, config):
+    snapshot = graph.get_state(config)
+    while "agent" not in snapshot.next:
+        snapshot = graph.get_state(snapshot.parent_config)
+    return graph.invoke(snapshot.values, snapshot.config)

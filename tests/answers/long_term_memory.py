@@ -59,6 +59,11 @@ def pushes_nothing(client, key, before, after, cap, seconds):
     pipeline.ltrim(key, -cap, -1).expire(key, seconds).execute()
 
 
+@wrong("record_turn", "keeps its id")
+def compares_whole_messages(client, key, before, after, cap, seconds):
+    write(client.pipeline(), key, [it for it in after if it not in before], -cap, -1, seconds)
+
+
 def saved_profile(store, user_id):
     item = store.get(("customers", user_id), "profile")
     return item.value if item else {}
@@ -110,6 +115,13 @@ def changes_the_value_in_place(store, user_id, found):
         field_by_field(store, user_id, found)
 
 
+@wrong("update_profile", "has been wiped")
+def trusts_what_was_set(store, user_id, found):
+    merged = merge_into(saved_profile(store, user_id), found)
+    merged |= found.model_dump(exclude_unset=True, exclude={"allergies"})
+    store.put(("customers", user_id), "profile", merged)
+
+
 def delete_all(store, items):
     for item in items:
         store.delete(item.namespace, item.key)
@@ -153,3 +165,15 @@ def matches_the_id_anywhere(store, user_id):
 @wrong("forget_customer", "Return the number")
 def does_not_count(store, user_id):
     lists_pages_first(store, user_id)
+
+
+@wrong("forget_customer", "Search again")
+def thinks_a_thousand_is_plenty(store, user_id):
+    return delete_all(store, store.search(("customers", user_id), limit=1000))
+
+
+@wrong("forget_customer", "its own namespace")
+def loops_on_the_top_namespace(store, user_id):
+    while items := store.search(("customers", user_id)):
+        store.delete(("customers", user_id), items[0].key)
+    return 0

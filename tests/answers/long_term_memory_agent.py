@@ -25,6 +25,7 @@ def agent(
     key=lambda fact: uuid5(NAMESPACE_OID, fact),
     source=lambda state: f"List the facts in: {state['question']}",
     keeps_prompt=False,
+    remembers_first=False,
 ):
     def recall(state, runtime):
         question = state["messages"][-1].content
@@ -45,8 +46,9 @@ def agent(
                 ("customers", runtime.context.user_id, "notes"), str(key(fact)), {"text": fact}
             )
 
-    builder = StateGraph(Recalling).add_sequence([recall, reply, remember])
-    return builder.add_edge(START, "recall").compile(checkpointer=saver, store=store)
+    nodes = [remember, recall, reply] if remembers_first else [recall, reply, remember]
+    builder = StateGraph(Recalling).add_sequence(nodes)
+    return builder.add_edge(START, nodes[0].__name__).compile(checkpointer=saver, store=store)
 
 
 harmless(
@@ -96,3 +98,23 @@ def takes_notes_from_its_reply(model, store, saver):
 @wrong("build_remembering_agent", "will go stale")
 def saves_the_prompt(model, store, saver):
     return agent(model, store, saver, keeps_prompt=True)
+
+
+@wrong("build_remembering_agent", "not a note")
+def searches_the_whole_file(model, store, saver):
+    return agent(model, store, saver, depth=2)
+
+
+@wrong("build_remembering_agent", "differs in each process")
+def keys_by_hash(model, store, saver):
+    return agent(model, store, saver, key=hash)
+
+
+@wrong("build_remembering_agent", "an item")
+def keys_by_the_first_words(model, store, saver):
+    return agent(model, store, saver, key=lambda fact: fact[:20])
+
+
+@wrong("build_remembering_agent", "Recall first")
+def remembers_before_it_recalls(model, store, saver):
+    return agent(model, store, saver, source=lambda it: it["messages"][-1:], remembers_first=True)
