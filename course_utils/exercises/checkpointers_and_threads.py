@@ -99,6 +99,9 @@ def _keeps_the_language(answer: Answer) -> None:
     expect(second, "Welsh", "The starting value was sent again, and overwrote the saved one.")
     other = listener.hear("omar", "Hello.").get("language")
     expect(other, "English", "Each new thread starts in English, whatever others have chosen.")
+    listener.graph.update_state(_on("lena"), {"language": "German"}, "reply")
+    emptied = listener.hear("lena", "Hallo.").get("language")
+    expect(emptied, "German", "A thread may have a saved language although it has no messages.")
 
 
 full_transcript = Exercise(
@@ -134,17 +137,22 @@ def _judge_transcript(answer: Answer, runs: list[list[BaseMessage]]) -> None:
     updates = iter([[], *(run[1:] for run in runs)])
     builder = StateGraph(MessagesState).add_node("edit", lambda state: {"messages": next(updates)})
     graph: Any = builder.add_edge(START, "edit").compile(InMemorySaver())
-    graph.invoke({"messages": [_said(99, "Another thread.")]}, _on("omar"))
+    graph.invoke({"messages": [_said(99, "Another thread.")]}, _on("maya"))
     for run in runs:
-        graph.invoke({"messages": run[:1]}, _on("maya"))
+        graph.invoke({"messages": run[:1]}, _on("case-7"))
     written = [m for run in runs for m in run if not isinstance(m, RemoveMessage)]
     expected = list({message.id: message for message in written}.values())
-    got = expect_messages(answer(graph, _on("maya")))
+    got = expect_messages(answer(graph, _on("case-7")))
     ids, expected_ids = [m.id for m in got], [m.id for m in expected]
     if len(set(ids)) < len(ids):
         why = "A message stands in many checkpoints. Keep one for each id."
+    elif set(ids) - set(expected_ids):
+        why = "This is from another thread. Use the graph and the config that were passed in."
     elif set(ids) != set(expected_ids):
-        why = "Every id in any checkpoint of this thread counts, not just those in the latest."
+        why = (
+            "Every id in any checkpoint counts, not just those in the latest. Two messages with "
+            "the same text are still two."
+        )
     elif ids != expected_ids:
         why = "The order is wrong. The history comes newest first."
     else:
@@ -167,7 +175,12 @@ full_transcript.criterion(
 full_transcript.criterion(
     "gives a replaced message in its latest version",
     examples=[
-        {"runs": [[_said(1), _said(2), _said(1, "Masked.")], [_said(3), RemoveMessage("m1")]]}
+        {
+            "runs": [
+                [_said(1), _said(2), _said(1, "Line 1, edited.")],
+                [_said(3), RemoveMessage("m1")],
+            ]
+        }
     ],
 )(_judge_transcript)
 
@@ -183,13 +196,16 @@ build_lasting_agent = Exercise(
         "0 resets nothing.",
     ],
     errors={
-        "^KeyError": "On a new thread a plain key is absent. Read it with state.get().",
+        "^KeyError": "On a new thread a plain key is absent. Read it with state.get(), and see "
+        "that the schema declares it, or what you write to it is dropped.",
         "^GraphRecursionError": "The breaker never trips. Does the count of calls grow?",
     },
 )
 
 _HAND_OFF = "I will ask a colleague to look at this."
 _WAITING = "A colleague has your case and will reply soon."
+_EXACTLY = "A model that keeps asking for tools is called exactly max_calls times."
+_SHUT_OUT = "The model was shut out before the thread's second hand-off."
 
 
 class _Desk:
@@ -225,9 +241,14 @@ class _Desk:
 
 
 def _expect_ending(state: dict[str, Any], text: str, why: str) -> None:
-    last = expect_messages(state["messages"])[-1]
-    if gist([last]) != gist([AIMessage(text)]):
-        raise Wrong(why, expected=describe(AIMessage(text)), got=describe(last))
+    *earlier, last = expect_messages(state["messages"])
+    if gist([last]) == gist([AIMessage(text)]):
+        return
+    if last.text == text and last.type == "human":
+        why = "A bare string becomes a HumanMessage. Make an AIMessage of it."
+    elif last.type != "ai" and any(message.text == text for message in earlier):
+        why += " A message object that is used twice replaces itself, so make a new one each time."
+    raise Wrong(why, expected=describe(AIMessage(text)), got=describe(last))
 
 
 @build_lasting_agent.criterion("remembers each thread, and counts its turns")
@@ -258,8 +279,7 @@ async def _remembers(answer: Answer) -> None:
 )
 async def _trips(answer: Answer, max_calls: int) -> None:
     state, calls = await _Desk(answer, max_calls).turn(rounds=99)
-    why = "A model that keeps asking for tools is called exactly max_calls times."
-    expect(calls, max_calls, why, show="calls: {}".format)
+    expect(calls, max_calls, _EXACTLY, show="calls: {}".format)
     _expect_ending(state, _HAND_OFF, "When the calls run out, the run ends with HAND_OFF.")
     kinds = [message.type for message in state["messages"]]
     why = "Run the last call's tools first. An unanswered call breaks the thread for good."
@@ -276,7 +296,10 @@ async def _resets(answer: Answer) -> None:
             if number
             else "The last call that is allowed may still give the answer."
         )
-        expect(calls, 2, why, show="calls: {}, with max_calls = 2".format)
+        mistakes = {_EXACTLY: 3} | (
+            {_SHUT_OUT: 0} if state["messages"][-1].text == _WAITING else {}
+        )
+        expect(calls, 2, why, mistakes, show="calls: {}, with max_calls = 2".format)
         if rounds == 1:
             _expect_ending(state, "Done.", why)
 
@@ -285,9 +308,11 @@ async def _resets(answer: Answer) -> None:
 async def _gives_way(answer: Answer) -> None:
     desk = _Desk(answer, max_calls=1)
     for rounds in (99, 0, 99):
-        _, calls = await desk.turn(rounds)
+        state, calls = await desk.turn(rounds)
         if not calls:
-            raise Wrong("The model was shut out before the thread's second hand-off.")
+            raise Wrong(_SHUT_OUT)
+        if rounds:
+            _expect_ending(state, _HAND_OFF, "Each hand-off ends its run with HAND_OFF.")
     desk.restart()
     for turns in (4, 5):
         state, calls = await desk.turn(rounds=0)

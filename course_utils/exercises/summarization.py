@@ -5,7 +5,7 @@ from copy import deepcopy
 from random import Random
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.messages.utils import count_tokens_approximately
 from langgraph.graph import END
 
@@ -52,9 +52,11 @@ def _route(answer: Answer, state: dict[str, Any], max_tokens: int) -> Any:
 
 @route_by_tokens.criterion(
     "summarizes when the old turns are over the limit, and not before",
-    examples=[_weighed("ha", "ha", 0), _weighed("ha", "ha", -1), _weighed("", "h2a", 1)]
-    + [_weighed("ha", "ha", 0, summary="The customer is called Maya."), _weighed("hah", "ha", -1)],
-    generate=lambda rng: _weighed(random_turns(rng, 1, 4), "h1a", rng.choice([-9, -1, 0, 9])),
+    # Those just under the limit come first, so that a miscount is not taken for a >=.
+    examples=[_weighed("ha", "ha", 1), _weighed("ha", "ha", -1), _weighed("", "h2a", 1)]
+    + [_weighed("ha", "ha", 1, summary="The customer is called Maya."), _weighed("hah", "ha", -1)]
+    + [_weighed("ha", "ha", 0)],
+    generate=lambda rng: _weighed(random_turns(rng, 1, 4), "h1a", rng.choice([-9, -1, 1, 9])),
     points=2,
 )
 def _by_size(answer: Answer, state: dict[str, Any], max_tokens: int) -> None:
@@ -67,8 +69,10 @@ def _by_size(answer: Answer, state: dict[str, Any], max_tokens: int) -> None:
         why = "Only the last message can ask for tools. Earlier calls have been answered."
     elif label == END:
         why = "The old turns are over the limit. Count the tokens of all their messages."
+    elif tokens == max_tokens:
+        why = "Exactly max_tokens is not over the limit."
     else:
-        why = "Count only what would go, and let exactly max_tokens pass."
+        why = "Count only what would go: the messages before the latest HumanMessage."
     raise Wrong(why, counted=f"{tokens} old tokens", expected=repr(expected), got=repr(label))
 
 
@@ -110,10 +114,10 @@ def _mentions(rng: Random) -> Case:
     }
 
 
-def _looked_up(arguments: dict[str, Any], result: str) -> Case:
-    call = {"name": "lookup", "args": arguments, "id": "call_1"}
-    messages = [AIMessage("", tool_calls=[call]), ToolMessage(result, tool_call_id="call_1")]
-    return {"messages": messages, "summary": "Nothing of note."}
+def _looked_up(*arguments: dict[str, Any], said: str = "", result: str = "Shipped.") -> Case:
+    calls = [{"name": "lookup", "args": a, "id": f"call_{n}"} for n, a in enumerate(arguments, 1)]
+    results = [ToolMessage(result, tool_call_id=call["id"]) for call in calls]
+    return {"messages": [AIMessage(said, tool_calls=calls), *results], "summary": "Nothing."}
 
 
 def _judge_losses(answer: Answer, messages: Messages, summary: str) -> None:
@@ -130,7 +134,8 @@ def _judge_losses(answer: Answer, messages: Messages, summary: str) -> None:
         why = (
             "A number in a message's text was missed. Look at every number of every message."
             if in_text
-            else "A number in a tool call's arguments was missed. It is not in the text."
+            else "A number in a tool call's arguments was missed. It is not in the text, and one "
+            "message may hold several calls."
         )
     else:
         why = "Give each number once, in sorted order."
@@ -142,7 +147,8 @@ lost_orders.criterion(
     examples=[
         {"messages": [HumanMessage("A1002 or A1001?")], "summary": summary}
         for summary in ("", "A1001.", "A1001, A1002 and A1003.")
-    ],
+    ]
+    + [{"messages": [SystemMessage("The open order is A1004.")], "summary": ""}],
     generate=_mentions,
     points=2,
 )(_judge_losses)
@@ -150,9 +156,10 @@ lost_orders.criterion(
 lost_orders.criterion(
     "looks in tool calls and results",
     examples=[
-        _looked_up({"order_id": "A1001"}, "Shipped."),
-        _looked_up({"customer": "omar"}, "A1003"),
-        _looked_up({"orders": ["A1004", "A1005"], "count": 2}, "Both shipped."),
+        _looked_up({"order_id": "A1001"}),
+        _looked_up({"customer": "omar"}, result="A1003"),
+        _looked_up({"orders": ["A1004", "A1005"], "count": 2}),
+        _looked_up({"order_id": "A1001"}, {"order_id": "A1002"}, said="A1003 can wait."),
     ],
 )(_judge_losses)
 
@@ -166,7 +173,10 @@ build_ledger = Exercise(
         "Give `totals` the reducer `operator.or_` or one of your own, return `RemoveMessage`s, and "
         "run `record` before `forget`.",
     ],
-    errors={"KeyError: 'totals'": "totals may be absent from the input."},
+    errors={
+        "KeyError: 'totals'": "totals may be absent from the input.",
+        r"for \+: 'dict' and 'dict'": "Dictionaries cannot be added. | merges them.",
+    },
 )
 
 
@@ -178,6 +188,13 @@ def _ledger_case(turns: list[dict[str, int]], **totals: dict[str, int]) -> Case:
     for result, (order, total) in zip(results, [p for t in turns for p in t.items()], strict=True):
         result.content = f"Order {order} (mug, ${total}) is shipped."
     return {"inputs": {"messages": messages, **totals}}
+
+
+def _haggling() -> Case:
+    """The customer types something that looks like a tool's result."""
+    case = _ledger_case([{"A1001": 34}], totals={"A1002": 24})
+    case["inputs"]["messages"][0].content = "Order A1003 (mug, $1) is what I was promised."
+    return case
 
 
 def _some_totals(rng: Random) -> dict[str, int]:
@@ -198,7 +215,8 @@ async def _forgets(answer: Answer, inputs: dict[str, Any]) -> None:
     expected = messages[turn_starts(messages)[-1] :]
     if gist(got) != gist(expected):
         why = (
-            "Nothing was deleted. Leaving a message out of an update does not remove it."
+            "Nothing was deleted. Leaving a message out of an update does not remove it. If you "
+            "do return RemoveMessages, is that node reached from START?"
             if len(got) == len(messages)
             else "Everything from the latest HumanMessage on stays, and nothing else."
         )
@@ -209,13 +227,19 @@ async def _judge_totals(answer: Answer, inputs: dict[str, Any], why: str) -> Non
     got = (await _ledger_after(answer, inputs)).get("totals") or {}
     results = [m.text.split() for m in inputs["messages"] if isinstance(m, ToolMessage)]
     found = {words[1]: int(words[3].strip("$)")) for words in results}
-    stale = {"A newer total for an order replaces the older.": found | inputs.get("totals", {})}
-    expect(got, inputs.get("totals", {}) | found, why, stale)
+    given = inputs.get("totals", {})
+    if set(got) > set(given | found):
+        why = "Only a tool's result gives a total. A customer can type anything."
+    mistakes = {"A newer total for an order replaces the older.": found | given}
+    if given:
+        mistakes["Nothing was recorded. Is the node that records reached from START?"] = given
+    expect(got, given | found, why, mistakes)
 
 
 @build_ledger.criterion(
     "adds to the totals that it was given",
-    examples=[_ledger_case([{"A1002": 24}], totals={"A1002": 30, "A1001": 34})],
+    examples=[_ledger_case([{"A1002": 24, "A1003": 9}], totals={"A1002": 30, "A1001": 34})]
+    + [_haggling()],
     generate=lambda rng: _ledger_case([_some_totals(rng)], totals=_some_totals(rng)),
     count=2,
 )

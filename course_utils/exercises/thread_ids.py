@@ -168,6 +168,11 @@ def _no_moving_border(answer: Answer) -> None:
         [("abcdefghi"[:at], "abcdefghi"[at:]) for at in range(1, 9)],
         "Nothing marks where the first id ends and the second begins.",
     )
+    _expect_apart(
+        answer,
+        [("maya", "omar"), ("omar", "maya"), ("maya", "maya"), ("omar", "omar")],
+        "The order of the two ids matters, and so does each of them.",
+    )
     likely = _separators(answer)
     others = [chr(code) * times for code in range(256) for times in (1, 2, 3)]
     for s in likely + others:
@@ -202,12 +207,8 @@ _LOOKALIKES = [
 
 @thread_config.criterion("keeps pairs apart when their ids are nearly alike")
 def _loses_nothing(answer: Answer) -> None:
-    _expect_apart(
-        answer,
-        [("maya", "omar"), ("omar", "maya"), ("maya", "maya"), ("omar", "omar"), ("", "")],
-        "The order of the two ids matters, and so does each of them.",
-    )
-    _expect_apart(answer, [("maya", ""), ("", "maya")], "An empty id still has to hold its place.")
+    empties = [("maya", ""), ("", "maya"), ("", "")]
+    _expect_apart(answer, empties, "An empty id still has to hold its place.")
     for place in (lambda text: (text, "x"), lambda text: ("x", text)):
         _expect_apart(
             answer,

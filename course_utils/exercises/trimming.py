@@ -194,7 +194,7 @@ turn_window.criterion(
 turn_window.criterion(
     "replaces by id and obeys RemoveMessage",
     examples=[
-        _write("ha", [AIMessage("Corrected.", id="m2")], 2),
+        _write("ha", [AIMessage("Reply 2, edited.", id="m2")], 2),
         _write("ha ha", [RemoveMessage("m3"), RemoveMessage("m4")], 2),
         _write("ha ha", [RemoveMessage("m1"), RemoveMessage("m2")], 1),
         _write("ha", [RemoveMessage(REMOVE_ALL_MESSAGES)], 2),
@@ -273,7 +273,9 @@ def _leaves_notes(answer: Answer, messages: Messages, max_chars: int) -> None:
     for result in _old_and_bulky(messages, max_chars):
         note = after[messages.index(result)]
         if len(note.text) > max_chars:
-            raise Wrong("An old result is still longer than max_chars.", got=_sizes(after))
+            kept = note.text == result.text
+            why = "An old result is still" if kept else "The note itself is"
+            raise Wrong(f"{why} longer than max_chars.", got=_sizes(after))
         if result.tool_call_id not in note.text:
             raise Wrong("The note's text must name the key on the shelf.", got=describe(note))
 
@@ -287,11 +289,17 @@ def _leaves_notes(answer: Answer, messages: Messages, max_chars: int) -> None:
 def _fills_the_shelf(answer: Answer, messages: Messages, max_chars: int) -> None:
     _, shelf = _shelved(answer, messages, max_chars)
     moved = {m.tool_call_id: m.content for m in _old_and_bulky(messages, max_chars)}
-    expect(
-        shelf,
-        {"call_0": "An earlier result."} | moved,
-        "The shelf gains the text of each result that was replaced, under its tool_call_id.",
+    expected = {"call_0": "An earlier result."} | moved
+    why = (
+        "Only results before the latest HumanMessage, of more than max_chars, go on the shelf."
+        if shelf.keys() > expected.keys()
+        else "The shelf gains each replaced text, under its tool_call_id, and keeps what it held."
     )
+    expect(shelf, expected, why, show=_shelf_sizes)
+
+
+def _shelf_sizes(shelf: dict[str, str]) -> str:
+    return ", ".join(f"{key}: {len(str(text))} characters" for key, text in shelf.items()) or "{}"
 
 
 @shelve_results.criterion(

@@ -44,6 +44,12 @@ def never_a_language(graph, thread_id, text):
     return turn(graph, thread_id, text, language={})
 
 
+@wrong("take_turn", "although it has no messages")
+def new_if_no_messages(graph, thread_id, text):
+    said = graph.get_state({"configurable": {"thread_id": thread_id}}).values.get("messages")
+    return turn(graph, thread_id, text, language={} if said else {"language": "English"})
+
+
 def newest_first(graph, config):
     return [snapshot.values["messages"] for snapshot in graph.get_state_history(config)]
 
@@ -59,6 +65,11 @@ def merges_with_the_reducer(graph, config):
 @wrong("full_transcript", "not just those in the latest")
 def latest_state_only(graph, config):
     return graph.get_state(config).values.get("messages", [])
+
+
+@wrong("full_transcript", "from another thread")
+def always_maya(graph, config):
+    return merges_with_the_reducer(graph, {"configurable": {"thread_id": "maya"}})
 
 
 @wrong("full_transcript", "one for each id")
@@ -97,7 +108,9 @@ def on_the_thread(messages):
     return sum(message.text == HAND_OFF for message in messages)
 
 
-def agent(model, tools, saver, max_calls, begin=None, hand_offs=on_the_thread, hasty=False):
+def agent(
+    model, tools, saver, max_calls, begin=None, hand_offs=on_the_thread, hasty=False, stop=None
+):
     async def think(state):
         prompt = [SystemMessage("Be kind."), *state["messages"]]
         return {"messages": await model.bind_tools(tools).ainvoke(prompt), "calls": 1}
@@ -109,7 +122,7 @@ def agent(model, tools, saver, max_calls, begin=None, hand_offs=on_the_thread, h
 
     builder = StateGraph(Case).add_node(think).add_node(ToolNode(tools))
     builder.add_node("begin", lambda state: {"turns": 1, "calls": Overwrite(0)} | (begin or {}))
-    builder.add_node("stop", lambda state: {"messages": AIMessage(HAND_OFF)})
+    builder.add_node("stop", lambda state: {"messages": stop or AIMessage(HAND_OFF)})
     builder.add_node("wait", lambda state: {"messages": AIMessage(WAITING)})
     builder.add_edge(START, "begin").add_conditional_edges("think", after_thinking)
     builder.add_conditional_edges(
@@ -150,6 +163,16 @@ def leaves_a_call_unanswered(*arguments):
 @wrong("build_lasting_agent", "That count lasts")
 def forgets_hand_offs(*arguments):
     return agent(*arguments, hand_offs=lambda messages: on_the_thread(messages[-4:]))
+
+
+@wrong("build_lasting_agent", "replaces itself")
+def reuses_the_hand_off(*arguments):
+    return agent(*arguments, stop=AIMessage(HAND_OFF))
+
+
+@wrong("build_lasting_agent", "bare string")
+def hands_off_with_a_string(*arguments):
+    return agent(*arguments, stop=HAND_OFF)
 
 
 @wrong("build_lasting_agent", "exactly max_calls times")

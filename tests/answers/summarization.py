@@ -23,6 +23,11 @@ def counts_everything(state, max_tokens):
     return adds_up_each_message(state, max_tokens - latest)
 
 
+@wrong("route_by_tokens", "Exactly max_tokens")
+def at_the_limit(state, max_tokens):
+    return adds_up_each_message(state, max_tokens - 1)
+
+
 @wrong("route_by_tokens", "old turns are over the limit")
 def counts_messages(state, max_tokens):
     if state["messages"][-1].tool_calls:
@@ -66,6 +71,18 @@ def text_only(messages, summary):
 @wrong("lost_orders", "every number of every message")
 def customer_only(messages, summary):
     return from_the_transcript([m for m in messages if m.type == "human"], summary)
+
+
+@wrong("lost_orders", "not in the text")
+def first_call_only(messages, summary):
+    calls = [message.tool_calls[:1] for message in messages if message.type == "ai"]
+    said = str([calls, [message.text for message in messages]])
+    return sorted(set(numbers(said)) - set(numbers(summary)))
+
+
+@wrong("lost_orders", "every number of every message")
+def skips_system_messages(messages, summary):
+    return from_the_transcript([m for m in messages if m.type != "system"], summary)
 
 
 @wrong("lost_orders", "each number once")
@@ -118,6 +135,25 @@ def still_overwrites():
 @wrong("build_ledger", "replaces the older")
 def older_wins():
     return ledger(record, forget, merge=lambda old, new: new | old)
+
+
+@wrong("build_ledger", "Nothing was recorded")
+def starts_after_record():
+    return ledger(forget)
+
+
+@wrong("build_ledger", "cannot be added")
+def adds_dictionaries():
+    return ledger(record, forget, merge=lambda old, new: old + new)
+
+
+@wrong("build_ledger", "customer can type anything")
+def believes_the_customer():
+    def record_all(state):
+        found = re.findall(r"(A\d{4}) \(\w+, \$(\d+)", get_buffer_string(state["messages"]))
+        return {"totals": {order: int(total) for order, total in found}}
+
+    return ledger(record_all, forget)
 
 
 @wrong("build_ledger", "and nothing else")

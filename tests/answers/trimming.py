@@ -176,6 +176,16 @@ def shelves_the_latest_too(messages, shelf, max_chars):
     return shelve(messages, shelf, max_chars)
 
 
+@wrong("shelve_results", "note itself is longer")
+def long_winded_note(messages, shelf, max_chars):
+    return shelve(joined(split(messages)[:-1]), shelf, max_chars, content="On the shelf. " * 20)
+
+
+@wrong("shelve_results", "go on the shelf")
+def shelves_at_the_limit(messages, shelf, max_chars):
+    return returns_the_whole_history(messages, shelf, max_chars - 1)
+
+
 @wrong("shelve_results", "name the key")
 def says_not_where(messages, shelf, max_chars):
     return shelve(joined(split(messages)[:-1]), shelf, max_chars, content="[removed]")
