@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from textwrap import indent
+from textwrap import fill, indent
 
 from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
 
@@ -37,6 +37,8 @@ def show_error(*expected: type[BaseException]) -> Iterator[None]:
         lines = [
             line for line in str(error).splitlines() if "visit" not in line or "://" not in line
         ]
-        print(f"{type(error).__name__}:", "\n".join(lines))
+        # JupyterLab would break a long line in the middle of a word.
+        for line in (f"{type(error).__name__}: " + "\n".join(lines)).splitlines():
+            print(fill(line, 100, break_long_words=False, break_on_hyphens=False))
     else:
         print("No error was raised this time.")

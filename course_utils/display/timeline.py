@@ -41,6 +41,8 @@ class Span:
         parts = [f"#{tag}" for tag in self.tags]
         if self.kind == "chat_model" and self.chunks:
             parts.append(count(len(self.chunks), "chunk"))
+        if f"on_{self.kind}_error" in self.events:
+            parts.append("(failed)")
         return " ".join(parts if self.end is not None else [*parts, "(did not end)"])
 
 
@@ -94,7 +96,7 @@ class Timeline(View):
                     current.end = now
                 elif phase == "stream":
                     current.chunks.append(now)
-                elif phase == "end":
+                elif phase in ("end", "error"):
                     current.end = now
                 current.events[event["event"]] += 1
         except Exception as error:

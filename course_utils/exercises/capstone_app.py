@@ -36,7 +36,7 @@ open_app = Exercise(
         "Write one async generator that takes the thread's lock, streams the tokens of your "
         "model's node, and then looks at `aget_state(...).interrupts`.",
         "Refuse in dependencies: one compares the saved `customer` with the caller, and one needs "
-        "`Manager` and a waiting interrupt. Keep the locks in a dictionary, with "
+        "`Manager`, the `Decision` and a waiting interrupt. Keep the locks in a dictionary, with "
         "`async with locks.setdefault(thread_id, asyncio.Lock()):`.",
     ],
     errors={
@@ -87,8 +87,9 @@ class _Visit:
     async def say(self, thread: str, text: str, token: str = MAYA) -> dict[str, Any]:
         return await self._read(self.stream(f"{thread}/messages", token, text=text))
 
-    async def decide(self, thread: str, action: str) -> dict[str, Any]:
-        return await self._read(self.stream(f"{thread}/approval", MANAGER_TOKEN, action=action))
+    async def decide(self, thread: str, action: str, order_id: str) -> dict[str, Any]:
+        decision = {"action": action, "order_id": order_id}
+        return await self._read(self.stream(f"{thread}/approval", MANAGER_TOKEN, **decision))
 
     async def _read(self, stream: Any) -> dict[str, Any]:
         """The tokens joined as "reply", and the data of an approval or an error."""
@@ -145,18 +146,26 @@ async def _faults(visit: _Visit, mine: str, *_: str) -> None:
 
 
 @_conversation("lets only the manager decide, and pays no rejected refund")
-async def _rejected(visit: _Visit, mine: str, *_: str) -> None:
+async def _rejected(visit: _Visit, mine: str, other: str, _: str) -> None:
     async with visit.running(calling(("refund_order", mine, "c1")), "Sorry, no."):
         thread = await visit.new_thread()
-        status = await visit.status(f"{thread}/approval", MANAGER_TOKEN, action="approve")
+        status = await visit.status(
+            f"{thread}/approval", MANAGER_TOKEN, action="approve", order_id=mine
+        )
         expect(status, 409, "A decision is a 409 unless the snapshot has interrupts.")
         why = "A run that pauses sends an approval event with the interrupt's value."
         expect(await visit.say(thread, f"Refund {mine}."), {"approval": {"order_id": mine}}, why)
-        status = await visit.status(f"{thread}/approval", MAYA, action="approve")
+        status = await visit.status(f"{thread}/approval", MAYA, action="approve", order_id=mine)
         expect(status, 401, "A customer was not refused when she approved her own refund.")
+        status = await visit.status(
+            f"{thread}/approval", MANAGER_TOKEN, action="approve", order_id=other
+        )
+        expect(status, 409, "The manager approved one order while another was waiting.")
         why = "A decision resumes the run, and the rest of the turn streams."
-        expect(await visit.decide(thread, "reject"), {"reply": "Sorry, no."}, why)
-        status = await visit.status(f"{thread}/approval", MANAGER_TOKEN, action="approve")
+        expect(await visit.decide(thread, "reject", mine), {"reply": "Sorry, no."}, why)
+        status = await visit.status(
+            f"{thread}/approval", MANAGER_TOKEN, action="approve", order_id=mine
+        )
         expect(status, 409, "No approval was waiting, so a decision is a 409.")
         expect(visit.shop.paid, [], "A rejected refund was paid.")
 
@@ -219,7 +228,7 @@ async def _restart(visit: _Visit, mine: str, *_: str) -> None:
             await visit.status(thread, OMAR), 404, "After a restart, Omar got into Maya's thread."
         )
         why = "After a restart, the manager's decision must resume the run."
-        expect(await visit.decide(thread, "approve"), {"reply": "Refunded."}, why)
+        expect(await visit.decide(thread, "approve", mine), {"reply": "Refunded."}, why)
         expect(
             visit.shop.paid, [visit.shop.orders[mine]["total"]], "An approved refund is paid once."
         )

@@ -18,6 +18,10 @@ from tests.lessons import TASKS
 sse_frame = next(task.load(task.reference) for task in TASKS if task.id == "sse_frame")
 
 
+def is_due(state, decision):
+    return {"order_id": decision["order_id"]} in [question.value for question in state.interrupts]
+
+
 @asynccontextmanager
 async def served(model, shop, path, nodes=("reply",), managers=("demo-manager",), **slips):
     """On astream_events and a plain StreamingResponse, with no dependencies."""
@@ -76,7 +80,7 @@ async def served(model, shop, path, nodes=("reply",), managers=("demo-manager",)
             await owned(thread, request)
         elif token_of(request) not in managers:
             raise HTTPException(401)
-        elif not getattr(await graph.aget_state(config(thread)), slips.get("sign", "interrupts")):
+        elif not slips.get("is_due", is_due)(await graph.aget_state(config(thread)), body):
             raise HTTPException(409)
         inputs = {"messages": body["text"]} if what == "messages" else Command(resume=body)
         return StreamingResponse(frames(thread, inputs), media_type="text/event-stream")
@@ -101,6 +105,11 @@ def anyone_may_approve(*parts):
     return served(*parts, managers=("demo-manager", *CUSTOMER_TOKENS))
 
 
+@wrong("open_app", "another was waiting")
+def approves_whatever_waits(*parts):
+    return served(*parts, is_due=lambda state, decision: state.interrupts)
+
+
 @wrong("open_app", "take turns")
 def no_lock(*parts):
     return served(*parts, lock_name=lambda thread: uuid4())
@@ -113,7 +122,7 @@ def in_memory(*parts):
 
 @wrong("open_app", "unless the snapshot has interrupts")
 def takes_a_next_node_for_a_question(*parts):
-    return served(*parts, sign="next")
+    return served(*parts, is_due=lambda state, decision: state.next)
 
 
 @wrong("open_app", "needs a recursion_limit")

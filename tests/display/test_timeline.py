@@ -49,4 +49,4 @@ def test_parallel_nodes_overlap_and_keep_their_own_custom_events():
 
 def test_a_run_that_raises_shows_what_did_not_end():
     view = event_timeline(chain(Basket, pay=lambda state: state["card"]), {})
-    assert repr(view).endswith("  pay [chain] (did not end)\nraised KeyError: 'card'")
+    assert repr(view).endswith("  pay [chain] (failed)\nraised KeyError: 'card'")
