@@ -29,7 +29,11 @@ watch_run = Exercise(
         "The root's last event is an `on_chain_end` whose `parent_ids` is empty. The config is "
         "the second argument of `astream_events`.",
     ],
-    errors={"Checkpointer requires": "The config never reached the graph. Pass it on."},
+    errors={
+        "Checkpointer requires": "The config never reached the graph. Pass it on.",
+        "No checkpointer set": "The graph may have no checkpointer. Take the state from an event.",
+        "NoneType.*await": "on_event is an ordinary function. Call it without await.",
+    },
 )
 
 
@@ -60,7 +64,7 @@ async def _watch(answer: Answer, total: int, name: str, thread: str | None = Non
 
     builder = StateGraph(_Bill).add_node(add_postage).add_edge(START, "add_postage")
     graph = builder.compile(InMemorySaver() if thread else None, name=name)
-    config = {"configurable": {"thread_id": thread}} if thread else {}
+    config = {"configurable": {"thread_id": thread}, "tags": ["till"]} if thread else {}
     state = await _result(answer(graph, {"total": total, "order_id": "A1"}, config, events.append))
     mistakes = {
         "No event matched. A graph ends with on_chain_end, whatever its name.": None,
@@ -75,6 +79,8 @@ async def _watch(answer: Answer, total: int, name: str, thread: str | None = Non
     depths = [len(e["parent_ids"]) for e in events if e["event"].endswith(("_start", "_end"))]
     if depths != [0, 1, 2, 3, 3, 2, 1, 0] or len(events) == len(depths):
         raise Wrong("on_event must be given every event, once, the last one included.")
+    if thread and "till" not in events[0]["tags"]:
+        raise Wrong("A config holds more than the thread. Pass all of it on.")
 
 
 @watch_run.criterion("passes on the events and returns the final state", generate=_bill, count=1)
@@ -128,7 +134,8 @@ class _AuditedShop:
 
     def tool(self, name: str) -> StructuredTool:
         async def work() -> str:
-            await RunnableLambda(self.spend).ainvoke(name)
+            # Named like the custom events, but not one of them.
+            await RunnableLambda(self.spend, name="audit").ainvoke(name)
             return "Done."
 
         return StructuredTool.from_function(coroutine=work, name=name, description="Works.")
@@ -183,6 +190,8 @@ async def _audit_messages(answer: Answer, text: str, tools: list[str]) -> None:
 async def _audit_notes(answer: Answer, text: str, tools: list[str]) -> None:
     got = await _AuditedShop(tools[:1]).turn(answer, text, "notes")
     why = "The notes are the data of the custom events named audit, and of no others."
+    if any(isinstance(note, dict) and "output" in note for note in expect_type(got, list)):
+        why = "A runnable may be named audit too. Test the event's kind as well as its name."
     expect(got, [{"heard": text}, "tidied"], why)
 
 

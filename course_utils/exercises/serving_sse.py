@@ -46,6 +46,10 @@ def _reads_back(answer: Answer, name: str, data: dict[str, Any], why: str, times
     try:
         got = [event.json() for event in events]
     except json.JSONDecodeError:
+        if not all(
+            line.startswith(("event:", "data:")) for line in frame.split("\n") if line.strip()
+        ):
+            why = "A line must start with its field's name. Indent nothing, not even the JSON."
         raise Wrong(why, got=describe(frame)) from None
     expect(got, [data] * times, "The data must come back exactly as it was given.")
 
@@ -87,6 +91,7 @@ with_ending = Exercise(
         "Catch only `Exception`, and send `SORRY`. A `finally` runs on a cancellation too, so "
         "yield `done` after the `try` statement instead.",
     ],
+    errors={"password=": "The run's exception escaped. It may be any kind of Exception."},
 )
 
 _DONE: tuple[str, dict[str, str]] = ("done", {})

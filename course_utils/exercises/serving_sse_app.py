@@ -48,6 +48,21 @@ build_chat_app = Exercise(
 _DONE: tuple[str, dict[str, str]] = ("done", {})
 
 
+_REFUSALS = {
+    404: "The caller's own thread was not found. Check the endpoint's path, and that you record "
+    "the id as a str: a UUID never equals the text in a path.",
+    422: "FastAPI could not fill a parameter. Each must be named in the path, be the body's "
+    "model, or be marked Depends.",
+}
+
+
+def _accepted(response: Any) -> Any:
+    """The response to a good message on the caller's own thread."""
+    if why := _REFUSALS.get(response.status_code):
+        raise Wrong(why, got=f"status {response.status_code}")
+    return expect_success(response)
+
+
 class _Shop:
     """The learner's app, around an agent that looks up an order when it is asked where."""
 
@@ -83,7 +98,7 @@ class _Shop:
     async def say(self, thread: str, text: str, reader: Reader | None = None) -> list[Any]:
         async with self.post(thread, text) as response:
             try:
-                return await (reader or Reader()).read(read_events(expect_success(response)))
+                return await (reader or Reader()).read(read_events(_accepted(response)))
             except JSONDecodeError:
                 raise Wrong("The data of every event must be JSON, done's too.") from None
 
@@ -113,7 +128,7 @@ async def _streams(answer: Answer, **visit: Any) -> None:
     thread = await shop.new_thread()
     async with shop.post(thread, "Hello") as response:
         await response.aread()
-    if expect_success(response).headers.get("x-accel-buffering") != "no":
+    if _accepted(response).headers.get("x-accel-buffering") != "no":
         raise Wrong("Without the header X-Accel-Buffering: no, nginx collects the tokens.")
     shop.after_piece = reader.await_next
     await shop.say(thread, "Hello", reader)
@@ -141,9 +156,12 @@ async def _refuses(answer: Answer, **visit: Any) -> None:
     other = next(token for token in CUSTOMER_TOKENS if token != shop.token)
     mine, theirs = await shop.new_thread(), await shop.new_thread(other)
 
+    bodies: dict[str, str] = {}
+
     async def status(thread: str, headers: dict[str, str] | None = None) -> int:
         async with shop.post(thread, "Hello", headers) as response:
             await response.aread()
+        bodies[thread] = response.text.replace(thread, "...")
         return response.status_code
 
     for headers in ({}, bearer("guess")):
@@ -153,6 +171,8 @@ async def _refuses(answer: Answer, **visit: Any) -> None:
     revealing = {"A 403 tells the caller that the thread exists.": 403}
     expect(await status(theirs), 404, "A customer got into another's thread.", revealing)
     expect(await status("made-up"), 404, "A thread that the server never made is a 404.")
+    why = "The two 404s differ, which tells the caller that the thread exists."
+    expect(bodies[theirs], bodies["made-up"], why)
     expect(shop.heard, [], "The graph ran for a request that was refused.")
     await shop.say(mine, "Hello")
 
@@ -186,7 +206,7 @@ async def _stops(answer: Answer, **visit: Any) -> None:
 
     shop.after_piece = keep_writing
     async with shop.post(await shop.new_thread(), "Hello") as response:
-        await anext(read_events(expect_success(response)), None)
+        await anext(read_events(_accepted(response)), None)
     await comes_true(lambda: outcomes)
     if outcomes != ["stopped"]:
         raise Wrong("The client left, and the model went on. Run the turn in a task of its own.")

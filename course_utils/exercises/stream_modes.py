@@ -50,8 +50,11 @@ def _by_a_speaker(rng: Random) -> Case:
 )
 def _chunks(answer: Answer, part: dict[str, Any], speakers: list[str]) -> None:
     message = part["data"][0]
+    hidden = "A chunk is an AI message, though its .type is not 'ai'. Use isinstance."
+    if speakers != ["agent"] and answer(*_said(message).values()):
+        hidden = "Any node in speakers may talk, whatever its name or its place in the list."
     mistakes = {
-        "A chunk from any of the speakers is shown, though its .type is not 'ai'.": "",
+        hidden: "",
         "Spaces and line breaks are part of the reply. Do not strip them.": message.text.strip(),
         "content may be a list of blocks. Read .text.": message.content,
     }
@@ -169,6 +172,7 @@ build_stock_tool = Exercise(
         "outside of a runnable context": "The writer belongs to a run, and none is under way "
         "when the tool is built. Get it inside the tool.",
         "running event loop": "A loop is running already. Inside async def, use await.",
+        "NoneType.*await": "The writer is an ordinary function. Call it without await.",
     },
 )
 
@@ -177,7 +181,9 @@ def _stock(rng: Random) -> Case:
     return {"stock": {name: rng.randint(0, 99) for name in rng.sample(list(PRODUCTS), 3)}}
 
 
-async def _take_stock(answer: Answer, stock: dict[str, int]) -> tuple[Any, list[Any], list[Any]]:
+async def _take_stock(
+    answer: Answer, stock: dict[str, int], used_before: bool = False
+) -> tuple[Any, list[Any], list[Any]]:
     """The tool's result, what it wrote, and that again with the products it asked about."""
 
     async def ask_warehouse(product: str) -> int:
@@ -187,6 +193,8 @@ async def _take_stock(answer: Answer, stock: dict[str, int]) -> tuple[Any, list[
     made = expect_type(answer(ask_warehouse), BaseTool)  # type: ignore[type-abstract]
     graph = StateGraph(MessagesState).add_node(ToolNode([made])).add_edge(START, "tools").compile()
     inputs: Any = {"messages": [AIMessage("", tool_calls=[_call(made.name, products=list(stock))])]}
+    if used_before:
+        await graph.ainvoke(inputs)
     parts = [p async for p in graph.astream(inputs, stream_mode=["custom", "values"], version="v2")]
     data: list[Any] = [part["data"] for part in parts]
     _, *log, state = data
@@ -212,6 +220,8 @@ async def _counts(answer: Answer, stock: dict[str, int]) -> None:
     counts = ", ".join(f"{product}: {count}" for product, count in stock.items())
     expect(result, counts, "The result lists each product with its count, in order.")
     expect(len(log) - len(written), len(stock), "Ask once a product.", show="asked: {}".format)
+    again, _, _ = await _take_stock(answer, stock, used_before=True)
+    expect(again, counts, "The tool's second call kept something from its first. Start afresh.")
 
 
 @build_stock_tool.criterion("writes before it waits", generate=_stock, count=1)

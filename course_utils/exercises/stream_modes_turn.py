@@ -4,7 +4,7 @@ from collections.abc import Callable
 from random import Random
 from typing import Any
 
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.tools import StructuredTool
 from langgraph.config import get_stream_writer
 from langgraph.graph import START, MessagesState, StateGraph
@@ -35,6 +35,9 @@ stream_turn = Exercise(
 )
 
 
+_FIXED_REPLY = "Anything else?"
+
+
 class _Turn(MessagesState):
     notes: str
 
@@ -58,7 +61,7 @@ async def _play(answer: Answer, tool: str, progress: str, pieces: list[str], pac
         calls.append(first)
         reply = await PiecesModel(pieces=["Wait."] if first else pieces, **pacing).ainvoke("Hi")
         reply.tool_calls = [{"name": tool, "args": {}, "id": "call_1"}] if first else []
-        return {"messages": [reply]}
+        return {"messages": [reply] if first else [reply, AIMessage(_FIXED_REPLY)]}
 
     async def work() -> str:
         for item in (None, {"progress": progress}):
@@ -100,7 +103,9 @@ async def _tokens(answer: Answer, **turn: Any) -> None:
         why = "Text from another node got through. Compare langgraph_node with 'agent'."
     elif "" in tokens:
         why = "Some chunks have no text. Leave them out."
-    expect(tokens, ["Wait.", *turn["pieces"]], why)
+    streamed = ["Wait.", *turn["pieces"]]
+    chunks_only = {"The agent's fixed reply comes whole, not in chunks. Yield it too.": streamed}
+    expect(tokens, [*streamed, _FIXED_REPLY], why, chunks_only)
 
 
 @stream_turn.criterion("reports a tool's start and its progress", generate=_turn, count=1)
@@ -119,7 +124,7 @@ async def _done(answer: Answer, **turn: Any) -> None:
     if others != ["done"] or reader.got[-1][0] != "done":
         raise Wrong("After the tokens and statuses comes one done.", got=describe(reader.got))
     state = reader.got[-1][1]
-    if not isinstance(state, dict) or "notes" not in state or len(state.get("messages", ())) != 4:
+    if not isinstance(state, dict) or "notes" not in state or len(state.get("messages", ())) != 5:
         raise Wrong("The final state is the data of the last values part.", got=describe(state))
 
 

@@ -52,12 +52,37 @@ async def only_invokes(graph, inputs, config, on_event):
     return await graph.ainvoke(inputs, config)
 
 
+@wrong("watch_run", "Pass all of it on")
+async def passes_only_the_thread(graph, inputs, config, on_event):
+    return await last_end(graph, inputs, {"configurable": config.get("configurable", {})}, on_event)
+
+
+@wrong("watch_run", "without await")
+async def awaits_the_listener(graph, inputs, config, on_event):
+    async for event in graph.astream_events(inputs, config, version="v2"):
+        await on_event(event)
+
+
+@wrong("watch_run", "may have no checkpointer")
+async def asks_the_checkpointer(graph, inputs, config, on_event):
+    await ends(graph, inputs, config, on_event)
+    return (await graph.aget_state(config)).values
+
+
 def innermost_tool(event, earlier):
     tools = [e for e in earlier if e["event"] == "on_tool_start"]
     return next((e["name"] for e in tools if e["run_id"] in event["parent_ids"]), None)
 
 
-async def audit(graph, text, config, tool_of=innermost_tool, new=by_search, names=("audit",)):
+async def audit(
+    graph,
+    text,
+    config,
+    tool_of=innermost_tool,
+    new=by_search,
+    names=("audit",),
+    kind="on_custom_event",
+):
     before = graph.get_state(config).values.get("messages", [])
     events = [e async for e in graph.astream_events({"messages": text}, config, version="v2")]
     tokens = Counter()
@@ -67,7 +92,7 @@ async def audit(graph, text, config, tool_of=innermost_tool, new=by_search, name
             tokens[spender] += event["data"]["output"].usage_metadata["total_tokens"]
     return {
         "messages": new(before, graph.get_state(config).values["messages"]),
-        "notes": [e["data"] for e in events if e["name"] in names],
+        "notes": [e["data"] for e in events if e["name"] in names and e["event"].startswith(kind)],
         "tokens": tokens,
     }
 
@@ -104,3 +129,8 @@ async def latest_tool(graph, text, config):
 @wrong("audit_turn", "A new thread has no messages key")
 async def assumes_an_old_thread(graph, text, config):
     return graph.get_state(config).values["messages"]
+
+
+@wrong("audit_turn", "kind as well as its name")
+async def notes_by_name_alone(graph, text, config):
+    return await audit(graph, text, config, kind="on_")

@@ -42,6 +42,11 @@ def encodes_twice(name, data):
     return over_several_lines(name, json.dumps(data))
 
 
+@wrong("sse_frame", "Indent nothing")
+def indents_the_json(name, data):
+    return f"event: {name}\ndata: {json.dumps(data, indent=1)}\n\n"
+
+
 DONE, APOLOGY = ("done", {}), ("error", {"text": SORRY})
 
 
@@ -101,3 +106,13 @@ async def no_done_after_an_error(events):
 async def collects_first(events):
     for pair in [pair async for pair in pair_by_pair(events)]:
         yield pair
+
+
+@wrong("with_ending", "any kind of Exception")
+async def catches_one_kind(events):
+    try:
+        async for pair in events:
+            yield pair
+    except ConnectionError:
+        yield APOLOGY
+    yield DONE

@@ -1,5 +1,6 @@
 import secrets
 from itertools import count
+from uuid import uuid4
 
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import HTMLResponse, StreamingResponse
@@ -26,6 +27,7 @@ def by_hand(
     thread_of=lambda thread, caller: f"{caller}/{thread}",
     buffering="no",
     late=False,
+    detail=lambda thread, owner: f"There is no thread {thread}.",
 ):
     app, owners = FastAPI(), {}
     app.get("/", response_class=HTMLResponse)(lambda: CHAT_PAGE)
@@ -46,7 +48,7 @@ def by_hand(
         caller = caller_of(request)
         status = refusal(owners.get(thread), caller)
         if status and not late:
-            raise HTTPException(status)
+            raise HTTPException(status, detail(thread, owners.get(thread)))
 
         async def frames():
             if status:
@@ -124,3 +126,21 @@ def catches_nothing(graph):
         yield DONE
 
     return by_hand(graph, ending=ending)
+
+
+@wrong("build_chat_app", "The two 404s differ")
+def explains_the_refusal(graph):
+    return by_hand(graph, detail=lambda thread, owner: "Not yours" if owner else "Not found")
+
+
+@wrong("build_chat_app", "a UUID never equals")
+def keeps_the_uuid(graph):
+    return by_hand(graph, new_id=uuid4)
+
+
+@wrong("build_chat_app", "could not fill a parameter")
+def forgets_depends(graph):
+    app = FastAPI()
+    app.post("/threads/{thread}/messages")(lambda thread, customer: None)
+    app.mount("/", by_hand(graph))
+    return app

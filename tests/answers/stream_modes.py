@@ -46,6 +46,11 @@ def by_the_type_field(part, speakers):
     return text if text and part["data"][0].type == "ai" else ""
 
 
+@wrong("customer_text", "Any node in speakers")
+def agent_only(part, speakers):
+    return by_pattern(part, ["agent"])
+
+
 @wrong("customer_text", "list of blocks")
 def reads_content(part, speakers):
     return by_pattern(part, speakers) and part["data"][0].content
@@ -160,3 +165,26 @@ def writes_afterwards(ask_warehouse):
 @wrong("build_stock_tool", "one progress dictionary")
 def prints(ask_warehouse):
     return stock_tool(lambda product: print(f"Counting {product}") or ask_warehouse(product))
+
+
+@wrong("build_stock_tool", "without await")
+def awaits_the_writer(ask_warehouse):
+    async def count(product):
+        await get_stream_writer()({"progress": f"Counting {product}"})
+
+    return stock_tool(count)
+
+
+@wrong("build_stock_tool", "Start afresh")
+def one_list_for_all_calls(ask_warehouse):
+    lines = []
+
+    @tool
+    async def count_stock(products: list[str]) -> str:
+        """Count the stock."""
+        for product in products:
+            announce(product)
+            lines.append(f"{product}: {await ask_warehouse(product)}")
+        return ", ".join(lines)
+
+    return count_stock

@@ -1,3 +1,5 @@
+from langchain_core.messages import AIMessageChunk
+
 from tests.catalogue import right, wrong
 
 
@@ -60,3 +62,11 @@ async def last_update_as_state(graph, inputs):
 @wrong("stream_turn", "has no yield")
 async def returns_a_list(graph, inputs):
     return [pair async for pair in old_format(graph, inputs)]
+
+
+@wrong("stream_turn", "fixed reply comes whole")
+async def chunks_only(graph, inputs):
+    async for message, metadata in graph.astream(inputs, stream_mode="messages"):
+        is_token = isinstance(message, AIMessageChunk) and message.text
+        if is_token and metadata["langgraph_node"] == "agent":
+            yield "token", message.text
