@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolM
 _MOST_ITEMS = 40
 _MOST_CHARACTERS = 600
 _MOST_DEPTH = 5
+_BRACKETS: dict[type, str] = {dict: "{}", list: "[]", tuple: "()"}
 
 
 def describe(value: Any) -> str:
@@ -28,11 +29,12 @@ def _write(value: Any, with_text: bool, depth: int) -> str:
         return _write_message(value, with_text)
     if isinstance(value, set):
         return "{" + ", ".join(sorted(map(repr, value))) + "}" if value else "set()"
-    if type(value) not in (dict, list, tuple):
+    if type(value) not in _BRACKETS:
         return repr(value)
     if depth == _MOST_DEPTH:
         return "…"
-    parts, length = [], 0
+    parts: list[str] = []
+    length = 0
     for item in value:
         if len(parts) == _MOST_ITEMS or length > _MOST_CHARACTERS:
             parts.append(f"… {len(value)} in all")
@@ -42,7 +44,7 @@ def _write(value: Any, with_text: bool, depth: int) -> str:
             part += f": {_write(value[item], with_text, depth + 1)}"
         parts.append(part)
         length += len(part)
-    brackets = {dict: "{}", list: "[]", tuple: "()"}[type(value)]
+    brackets = _BRACKETS[type(value)]
     return brackets[0] + ", ".join(parts) + brackets[1]
 
 
