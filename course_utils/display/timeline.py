@@ -15,6 +15,7 @@ from course_utils.display.values import describe, describe_error, one_line
 from course_utils.display.view import View, row
 
 _STATIC_ROWS, _LIVE_ROWS, _TICKS = 40, 1500, 60
+_LANGGRAPHS_LIMIT = 10_007
 
 
 @dataclass
@@ -51,7 +52,11 @@ def event_timeline(
 ) -> "Timeline":
     """Run `graph` once, and show when each of its events came."""
     timeline = Timeline()
-    finish(timeline.record(adopt(graph), inputs, on_a_thread(config), context))
+    graph = adopt(graph)
+    # Unless the call names a limit, astream_events puts its own 25 in place of the graph's.
+    limit = (graph.config or {}).get("recursion_limit", _LANGGRAPHS_LIMIT)
+    config = {"recursion_limit": limit, **on_a_thread(config)}
+    finish(timeline.record(graph, inputs, config, context))
     return timeline
 
 
@@ -117,7 +122,7 @@ class Timeline(View):
 
     def controls(self) -> list[widgets.Widget]:
         def choice(label: str, values: list[str]) -> widgets.Dropdown:
-            options = [("all", None), *((value, value) for value in dict.fromkeys(values) if value)]
+            options = [("all", ""), *((value, value) for value in dict.fromkeys(values) if value)]
             made = widgets.Dropdown(options=options, description=label, layout={"width": "auto"})
             made.style.description_width = "auto"
             made.observe(show, "value")
@@ -125,9 +130,7 @@ class Timeline(View):
 
         def show(_: Any = None) -> None:
             chosen = [
-                s
-                for s in self.spans
-                if kind.value in (None, s.kind) and node.value in (None, s.node)
+                s for s in self.spans if kind.value in ("", s.kind) and node.value in ("", s.node)
             ]
             chart.value = self._chart(chosen, _LIVE_ROWS)
 

@@ -6,7 +6,7 @@ from langchain_core.callbacks import adispatch_custom_event
 from langgraph.graph import START, StateGraph
 
 from course_utils import event_timeline, offline_model
-from tests.display.graphs import Basket, agent, chain, find, on_screen
+from tests.display.graphs import Basket, agent, chain, find, on_screen, talker
 
 
 def test_spans_nest_and_can_be_filtered():
@@ -21,6 +21,7 @@ def test_spans_nest_and_can_be_filtered():
         "    lookup_order [tool]",
     ]
     kind, node = find(view, widgets.Dropdown)
+    assert (kind.label, node.label) == ("all", "all")
     kind.value = "tool"
     assert on_screen(view).endswith("on_tool_end ×2 · on_tool_start ×2")
     assert "ChatOpenAI" not in on_screen(view)
@@ -50,3 +51,9 @@ def test_parallel_nodes_overlap_and_keep_their_own_custom_events():
 def test_a_run_that_raises_shows_what_did_not_end():
     view = event_timeline(chain(Basket, pay=lambda state: state["card"]), {})
     assert repr(view).endswith("  pay [chain] (failed)\nraised KeyError: 'card'")
+
+
+def test_a_run_has_the_graphs_own_recursion_limit():
+    assert not event_timeline(talker(30), {"messages": "Go"}).error
+    limited = talker(30).with_config(recursion_limit=5)
+    assert "limit of 5" in event_timeline(limited, {"messages": "Go"}).error

@@ -21,7 +21,7 @@ def test_repo2docker_accepts_the_repository(repository, tmp_path):
     plan = subprocess.check_output(
         [scripts / "jupyter-repo2docker", *options, repository], text=True
     )
-    assert "environment.yml" in plan and "py-3.12" in plan
+    assert 'env update -p ${NB_PYTHON_PREFIX} --file "environment.yml"' in plan
 
 
 def test_environment_runs_the_lessons_and_opens_on_the_index(repository, tmp_path):

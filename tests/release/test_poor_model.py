@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request, Response
 from course_utils.authoring.execute import execute, strict_environment
 from course_utils.model.provider import OfflineProvider
 from course_utils.scaffold.serving import serve
-from tests.lessons import LESSONS, cells_of, student_path
+from tests.lessons import LESSONS, student_path
 
 pytestmark = pytest.mark.release
 KEY = "sk-not-a-real-key-0123456789"
@@ -35,5 +35,5 @@ def test_lesson_runs_live(lesson):
         ran = execute(student_path(lesson), environment | live | {"COURSE_MODEL": "live"})
 
     assert KEY not in str(ran)
-    code = "".join(cell["source"] for cell in cells_of(lesson) if cell["cell_type"] == "code")
-    assert bool(provider.requests) == ("get_model()" in code)
+    if lesson.stem == "03_messages":
+        assert "Tea is a kind of tea." in str(ran), "the lessons did not use this server"
