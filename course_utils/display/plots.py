@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
 from io import StringIO
 from itertools import cycle
 from typing import Any
 
 from course_utils.display.markup import GREY, being_graded, figure, image, span, table
 from course_utils.errors import CourseError
+
+if not being_graded():
+    import_module("matplotlib.figure")  # With the lesson's imports, so the first plot is quick.
 
 # Each stands out from both a white and a near-black page.
 _LINES = [
