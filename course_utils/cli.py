@@ -2,10 +2,8 @@
 
 import contextlib
 import io
-import os
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +11,7 @@ import click
 
 from course_utils.errors import CourseError
 from course_utils.grading import commands
+from course_utils.paths import put_programs_on_path
 
 DEFAULT_FOLDER = Path("langgraph-course")
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -67,10 +66,9 @@ def start(folder: Path | None, no_launch: bool) -> None:
         click.echo(f"Kept your {name}. To get the current version too, rename it and start again.")
     if not no_launch:
         lab = [sys.executable, "-m", "jupyterlab", *_LAB_OPTIONS]
-        # So that `lgcourse` works in Lab's terminal although no environment was activated.
-        path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+        put_programs_on_path()  # For `lgcourse` and `python` in Lab's terminal.
         # Ctrl-C reaches JupyterLab too, which asks before it shuts down, so keep waiting.
-        with subprocess.Popen(lab, cwd=folder, env=os.environ | {"PATH": path}) as server:
+        with subprocess.Popen(lab, cwd=folder) as server:
             while server.poll() is None:
                 with contextlib.suppress(KeyboardInterrupt):
                     server.wait()

@@ -1,5 +1,7 @@
-"""Where the course's own notebooks are."""
+"""Where the course's own notebooks and programs are."""
 
+import os
+import sysconfig
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
@@ -12,3 +14,9 @@ NOTEBOOKS = COURSE / "notebooks"
 def lessons_in(folder: Path) -> list[Path]:
     """Every `<module>/<lesson>.ipynb` under `folder`, in teaching order."""
     return sorted(folder.glob("[!.]*/[!.]*.ipynb"))
+
+
+def put_programs_on_path() -> None:
+    """Let child processes find this environment's programs, even if it was never activated."""
+    programs = sysconfig.get_path("scripts")
+    os.environ["PATH"] = os.pathsep.join(dict.fromkeys([programs, *os.get_exec_path()]))

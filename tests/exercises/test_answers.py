@@ -31,12 +31,10 @@ def test_each_exercise_stands_in_one_lesson():
 
 
 @each_task
-def test_reference_earns_full_marks_on_any_seed(task):
-    answer = task.load(task.reference)
-    for seed in ("public", "another"):
-        result = judge(task, answer, seed)
-        assert result.status == "passed", result.feedback
-        assert result.score == task.check_cell["metadata"]["nbgrader"]["points"]
+def test_reference_earns_full_marks(task):
+    result = judge(task, task.load(task.reference), "not the seed of the stored outputs")
+    assert result.status == "passed", result.feedback
+    assert result.score == task.check_cell["metadata"]["nbgrader"]["points"]
 
 
 @each_task
