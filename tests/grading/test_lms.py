@@ -323,6 +323,7 @@ def test_a_download_past_the_limit_imports_nothing(root, monkeypatch, files):
         ({"a.ipynb": "a"}, "1_state", "a.ipynb: its name and folder do not say whose"),
         ({"ann/a.ipynb": "a"}, "state", "no module 'state'. It has 1_state, 2_context"),
     ],
+    ids=["damaged zip", "no submission", "no student", "no module"],
 )
 def test_mistakes_are_named(root, files, module, message):
     with pytest.raises(CourseError, match=message):
