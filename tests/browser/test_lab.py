@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 
 from tests.lessons import TASKS
 
+pytestmark = pytest.mark.release
+
 LESSON = "1_state/01_typed_state.ipynb"
 CELLS = {
     "graph": """

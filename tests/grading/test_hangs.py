@@ -51,6 +51,7 @@ def test_exercise_that_is_never_reached_has_no_score(course):
     )
 
 
+@pytest.mark.release
 def test_check_waits_longer_than_at_home_and_reports_a_stopped_answer(tmp_path, monkeypatch):
     course = SmallCourse(tmp_path)
     nap = "[time.sleep(0.1) for _ in range(next(naps, 0))]; return"
