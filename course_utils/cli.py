@@ -17,6 +17,7 @@ DEFAULT_FOLDER = Path("langgraph-course")
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _LAB_OPTIONS = [
     "--LabApp.default_url=/lab/tree/index.ipynb",
+    "--allow-root",  # In a container there is often no other account.
     # Each of these features would otherwise reach for the network.
     "--LabApp.news_url=None",
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",

@@ -1,13 +1,18 @@
 import json
+import os
 import subprocess
 import sys
+from pathlib import Path
 
+import httpx2
+import psutil
 import pytest
 from click.testing import CliRunner
 
 from course_utils.cli import main
 from course_utils.notebook_files import fingerprint, read_notebook
 from course_utils.paths import NOTEBOOKS, lessons_in
+from tests.lessons_live.backends import running
 
 FIRST = "1_state/01_typed_state.ipynb"
 
@@ -85,3 +90,26 @@ def test_imports_stay_light(code, unwanted):
     command = [sys.executable, "-c", f"{code}\nimport sys; print(*sys.modules)"]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert not set(loaded) & set(unwanted.split())
+
+
+def test_start_opens_jupyterlab_on_the_index(tmp_path):
+    environment = os.environ | {
+        "BROWSER": f"{sys.executable} -c pass %s",
+        "JUPYTER_CONFIG_DIR": str(tmp_path / "config"),
+        "JUPYTER_RUNTIME_DIR": str(tmp_path / "runtime"),
+    }
+    command, log = (
+        [sys.executable, "-c", "from course_utils.cli import main; main()"],
+        tmp_path / "log",
+    )
+    with running([*command, "start"], log, "Control-C", cwd=tmp_path, env=environment):
+        [cli] = [it for it in psutil.Process().children() if "start" in it.cmdline()]
+        [lab] = cli.children()
+        try:
+            about = json.loads(next(tmp_path.glob("runtime/jpserver-*.json")).read_text())
+            address = f"http://127.0.0.1:{about['port']}/?token={about['token']}"
+            home = httpx2.get(address, trust_env=False)
+        finally:
+            lab.terminate()
+    assert home.headers["location"].startswith("/lab/tree/index.ipynb")
+    assert Path(about["root_dir"]) == tmp_path / "langgraph-course"
