@@ -9,7 +9,7 @@ from nbformat import NotebookNode
 from course_utils.authoring.execute import execute, strict_environment
 from course_utils.errors import CourseError
 from course_utils.grading.release import student_copy
-from course_utils.notebook_files import RESULT_MIME, may_hold_work, read_notebook
+from course_utils.notebook_files import RESULT_MIME, grade_id, may_hold_work, read_notebook
 from course_utils.paths import lessons_in
 
 _WIDGET_MIME = "application/vnd.jupyter.widget-view+json"
@@ -55,6 +55,7 @@ def _tidy(notebook: NotebookNode, path: Path) -> None:
     # The rest of language_info names the author's Python, and would change with each author.
     notebook.metadata.language_info = {"name": "python"}
     for cell in notebook.cells:
+        cell.id = grade_id(cell) or cell.id  # Some editors drop metadata, and keep this.
         for output in cell.get("outputs", []):
             data = output.get("data", {})
             # With no kernel behind it a widget is blank; without this, its static form shows.

@@ -15,7 +15,7 @@ SET_UP = "from course_utils import check\nClaim = dict"
 
 
 def write_lesson(root, answer=TASK.reference, points=0):
-    answer_cell = nbformat.from_dict(TASK.cell(TASK.id) | {"source": answer})
+    answer_cell = nbformat.from_dict(TASK.cell(TASK.id) | {"source": answer, "id": "made-by-lab"})
     check_cell = nbformat.from_dict(TASK.check_cell)
     check_cell.metadata.nbgrader.points = points
     path = root / "solutions" / "week" / "lesson.ipynb"
@@ -32,6 +32,7 @@ def test_build_runs_the_lesson_and_writes_the_copy(tmp_path, monkeypatch, typed,
     assert nbformat.read(solved, 4).cells[2].outputs[0].data["text/plain"] == "3.0"
     cells = nbformat.read(copy, 4).cells
     assert cells[1].source.endswith("raise NotImplementedError()")
+    assert cells[1].id == "quote_refund"
     assert cells[2].metadata.nbgrader.points == points
 
 
