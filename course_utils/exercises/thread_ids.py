@@ -6,8 +6,7 @@ import re
 import string
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import product
-from os.path import commonprefix
+from itertools import product, takewhile
 from random import Random
 from types import CodeType
 from typing import Any
@@ -229,8 +228,13 @@ def _loses_nothing(answer: Answer) -> None:
             )
 
 
+def _shared_start(texts: list[str]) -> int:
+    columns = zip(*texts, strict=False)
+    return len(list(takewhile(lambda column: len(set(column)) == 1, columns)))
+
+
 def _bits(threads: list[str]) -> float:
     """At most how much the part that varies among these threads can tell apart."""
-    start, end = len(commonprefix(threads)), len(commonprefix([t[::-1] for t in threads]))
+    start, end = _shared_start(threads), _shared_start([thread[::-1] for thread in threads])
     varying = [thread[start : len(thread) - end] for thread in threads]
     return max(map(len, varying)) * math.log2(len(set("".join(varying))) or 1)
