@@ -39,3 +39,9 @@ def add_note(notebook: dict[str, Any], kind: Kind, text: str, *, needs_look: boo
 
 def read_notes(notebook: Mapping[str, Any]) -> list[Note]:
     return notebook["metadata"].get("lgcourse", {}).get("notes", [])
+
+
+def was_not_handed_in(notebook: Mapping[str, Any]) -> bool:
+    """The grader then writes a blank copy of the lesson, and gives it 0."""
+    no_file = notebook["metadata"].get("lgcourse", {}).get("file") is None
+    return no_file and any(note["kind"] == "missing" for note in read_notes(notebook))

@@ -12,9 +12,9 @@ from nbgrader.coursedir import CourseDirectory
 from course_utils.errors import CourseError
 from course_utils.grading.course import student_folder, student_folders
 from course_utils.grading.lms import Receipt
-from course_utils.grading.notes import read_notes
+from course_utils.grading.notes import read_notes, was_not_handed_in
 from course_utils.grading.report_csv import scores_csv
-from course_utils.grading.report_feedback import was_not_handed_in, write_feedback
+from course_utils.grading.report_feedback import write_feedback
 from course_utils.grading.report_html import pages
 from course_utils.grading.report_scores import LessonScore, read_scores
 from course_utils.grading.report_tally import ExerciseTally, Remark, Student

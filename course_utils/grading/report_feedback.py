@@ -15,12 +15,6 @@ from course_utils.grading.report_tally import mistakes
 from course_utils.notebook_files import Notebook
 
 
-def was_not_handed_in(notebook: Notebook) -> bool:
-    """The grader then writes a blank copy of the lesson, and gives it 0."""
-    no_file = notebook["metadata"].get("lgcourse", {}).get("file") is None
-    return no_file and any(note["kind"] == "missing" for note in read_notes(notebook))
-
-
 def feedback_page(notebook: Notebook, student: str, lesson: str, score: LessonScore) -> str:
     page = pages.get_template("feedback.html").render(
         cells=notebook["cells"],

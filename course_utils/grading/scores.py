@@ -10,7 +10,7 @@ from traitlets.config import Config
 
 from course_utils.grading.lesson import is_graded, role
 from course_utils.grading.marking import score
-from course_utils.grading.notes import read_notes
+from course_utils.grading.notes import was_not_handed_in
 from course_utils.notebook_files import Notebook, grade_id
 
 
@@ -33,7 +33,7 @@ def save_scores(
         return {names[it.cell_id]: it for it in query.filter(table.notebook_id == row.id)}
 
     grades, comments = rows(Grade, lesson.grade_cells), rows(Comment, lesson.solution_cells)
-    is_missing = any(it["kind"] == "missing" for it in read_notes(notebook)) and not about["file"]
+    is_missing = was_not_handed_in(notebook)
     for task in rows(Grade, lesson.task_cells).values():
         task.auto_score = 0 if is_missing else None
         task.needs_manual_grade = not is_missing and task.manual_score is None
