@@ -36,6 +36,7 @@ def lesson_sized(when: str) -> None:
     measure(f"chat, {when}", lambda: course.chat(graph, say=QUESTION))
     measure(f"checkpoint_history, {when}", lambda: course.checkpoint_history(graph, THREAD))
     measure(f"event_timeline, {when}", lambda: course.event_timeline(graph, inputs))
+    measure(f"importing plot_tokens, {when}", lambda: course.plot_tokens)
     measure(f"plot_tokens, {when}", lambda: course.plot_tokens({"full": range(40, 800, 40)}))
 
 
