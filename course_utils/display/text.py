@@ -33,12 +33,10 @@ def show_error(*expected: type[BaseException]) -> Iterator[None]:
     try:
         yield
     except expected as error:
-        # LangGraph and Pydantic end their messages with a link to their websites.
-        lines = [
-            line for line in str(error).splitlines() if "visit" not in line or "://" not in line
-        ]
-        # JupyterLab would break a long line in the middle of a word.
-        for line in (f"{type(error).__name__}: " + "\n".join(lines)).splitlines():
-            print(fill(line, 100, break_long_words=False, break_on_hyphens=False))
+        for line in f"{type(error).__name__}: {error}".splitlines():
+            # LangGraph and Pydantic end their messages with a link to their websites.
+            if "visit" not in line or "://" not in line:
+                # JupyterLab would break a long line in the middle of a word.
+                print(fill(line, 100, break_long_words=False, break_on_hyphens=False))
     else:
         print("No error was raised this time.")

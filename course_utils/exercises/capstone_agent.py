@@ -34,8 +34,7 @@ build_capstone_agent = Exercise(
     ],
     errors={
         "^ConnectionError|^LookupError": "A tool's error ended the run. Give ToolNode explain.",
-        "BadRequestError|OpenAIInvalidRequestError": "An open call reached the model. "
-        "Send it prompt_for(state).",
+        "OpenAIInvalidRequestError": "An open call reached the model. Send it prompt_for(state).",
     },
     show=show_orders,
 )
