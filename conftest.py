@@ -11,7 +11,7 @@ from nbval.kernel import CURRENT_ENV_KERNEL_NAME, RunningKernel
 from nbval.plugin import IPyNbFile
 
 from course_utils.authoring.execute import strict_environment
-from course_utils.notebook_files import RESULT_MIME
+from course_utils.notebook.results import RESULT_MIME
 from course_utils.paths import NOTEBOOKS, SOLUTIONS
 
 # Drawings differ with the fonts at hand. Each has a text/plain form, and that is compared.

@@ -27,11 +27,12 @@ from typing import Any
 import psutil
 from nbgrader.api import Grade, Gradebook
 
-from course_utils.exercises import modules_by_id
+from course_utils.exercises import files_by_id, modules_by_id
 from course_utils.grading.course import create_course
 from course_utils.grading.grader import module_seed
-from course_utils.grading.statements import names_bound, names_read
-from course_utils.notebook_files import grade_id, read_notebook
+from course_utils.grading.repair.statements import names_bound, names_read
+from course_utils.notebook.cells import grade_id
+from course_utils.notebook.files import read_notebook
 
 CATALOGUE = Path(__file__).parent.parent / "tests" / "answers"
 PROGRAMS = Path(sys.executable).parent
@@ -46,7 +47,7 @@ c.CourseDirectory.release_directory = "notebooks"
 @cache
 def catalogued(exercise: str, kind: str, name: str) -> list[str]:
     """The `right` or `wrong` answers to an exercise, each as a cell that defines `name`."""
-    path = CATALOGUE / f"{modules_by_id()[exercise].rpartition('.')[2]}.py"
+    path = files_by_id(CATALOGUE)[exercise]
     statements: list[Any] = ast.parse(path.read_text(encoding="utf-8")).body
     labels = {}
     for node in statements:

@@ -1,33 +1,46 @@
 """What the lessons import. Each name loads on first use, so that the command line starts fast."""
 
 import sys
-from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
-_HOMES = {
-    "check": "learner",
-    "hint": "learner",
-    "solution": "learner",
-    "get_model": "model",
-    "offline_model": "model",
-    "get_embeddings": "model",
-    "show_error": "display.text",
-    "show_messages": "display.text",
-    "step_through": "display.steps",
-    "chat": "display.chat",
-    "checkpoint_history": "display.history",
-    "event_timeline": "display.timeline",
-    "plot_tokens": "display.plots",
-    "progress": "display.progress",
-}
-__all__ = list(_HOMES)
+from course_utils.lazy import lazy_names
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
+if TYPE_CHECKING:
+    from course_utils.display.chat import chat as chat
+    from course_utils.display.history import checkpoint_history as checkpoint_history
+    from course_utils.display.plots import plot_tokens as plot_tokens
+    from course_utils.display.progress import progress as progress
+    from course_utils.display.steps import step_through as step_through
+    from course_utils.display.text import show_error as show_error
+    from course_utils.display.text import show_messages as show_messages
+    from course_utils.display.timeline import event_timeline as event_timeline
+    from course_utils.model import get_embeddings as get_embeddings
+    from course_utils.model import get_model as get_model
+    from course_utils.model import offline_model as offline_model
+    from course_utils.student.asking import check as check
+    from course_utils.student.asking import hint as hint
+    from course_utils.student.asking import solution as solution
+else:
+    _HOMES = {
+        "check": "student.asking",
+        "hint": "student.asking",
+        "solution": "student.asking",
+        "get_model": "model",
+        "offline_model": "model",
+        "get_embeddings": "model",
+        "show_error": "display.text",
+        "show_messages": "display.text",
+        "step_through": "display.steps",
+        "chat": "display.chat",
+        "checkpoint_history": "display.history",
+        "event_timeline": "display.timeline",
+        "plot_tokens": "display.plots",
+        "progress": "display.progress",
+    }
+    __all__ = list(_HOMES)
+    __getattr__, __dir__ = lazy_names(__name__, _HOMES)
 
 if "IPython" in sys.modules:
-    import_module(f"{__name__}.kernel").prepare()
+    from course_utils.student.session import prepare
+
+    prepare()

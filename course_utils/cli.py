@@ -58,7 +58,7 @@ def start(folder: Path | None, no_launch: bool) -> None:
     DIR is ./langgraph-course unless you are in a course folder already. A notebook that you have
     typed in is never replaced.
     """
-    from course_utils.workspace import copy_lessons
+    from course_utils.student.workspace import copy_lessons
 
     folder = _work_folder(folder).resolve()
     changes = copy_lessons(folder)
@@ -80,7 +80,7 @@ def start(folder: Path | None, no_launch: bool) -> None:
 @click.argument("folder", metavar="[DIR]", type=_FOLDER, required=False)
 def status(folder: Path | None) -> None:
     """Show your points, from the notebooks saved in DIR."""
-    from course_utils.points import status_text
+    from course_utils.student.points import status_text
 
     # On Binder, a learner works in the repository's own notebooks/.
     click.echo(status_text(_work_folder(folder, Path("notebooks"))))
@@ -91,7 +91,7 @@ def status(folder: Path | None) -> None:
 @click.argument("program", type=click.Path(path_type=Path))
 def export(notebook: Path, program: Path) -> None:
     """Copy the capstone's "# App" cells into a new Python file."""
-    from course_utils.export import export_app
+    from course_utils.student.export import export_app
 
     export_app(notebook, program)
     click.echo(f"Wrote {program}. Run it with: python {program}")
@@ -99,8 +99,8 @@ def export(notebook: Path, program: Path) -> None:
 
 @main.command()
 def doctor() -> None:
-    """Say what is wrong with the set-up, and how to mend it."""
-    from course_utils.doctor import run
+    """Say what is wrong with the set-up, and how to fix it."""
+    from course_utils.student.doctor import run
 
     sys.exit(0 if run() else 1)
 

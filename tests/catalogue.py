@@ -1,9 +1,7 @@
 """The catalogue of answers in tests/answers/: right ones, wrong ones, and harmless mutants."""
 
 from dataclasses import dataclass
-from functools import cache
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 
@@ -15,13 +13,15 @@ class Entry:
     name: str
 
 
-_entries = []
+_entries = {}
 _harmless = {}
 
 
 def wrong(exercise, diagnosis, name=None):
     def register(answer):
-        _entries.append(Entry(exercise, answer, diagnosis, name or answer.__name__))
+        # A check that stands in for a restart defines the answer a second time.
+        entry = Entry(exercise, answer, diagnosis, name or answer.__name__)
+        _entries.setdefault((exercise, entry.name), entry)
         return answer
 
     return register
@@ -36,18 +36,11 @@ def harmless(exercise, mutant, why):
     _harmless.setdefault(exercise, {})[mutant] = why
 
 
-@cache
-def _load(module):
-    import_module(f"tests.answers.{module}")
-
-
 def entries(exercise):
     from course_utils.exercises import modules_by_id
 
-    module = modules_by_id()[exercise].rpartition(".")[2]
-    if (Path(__file__).parent / "answers" / f"{module}.py").exists():
-        _load(module)
-    return [entry for entry in _entries if entry.exercise == exercise]
+    import_module(modules_by_id()[exercise].replace("course_utils.exercises", "tests.answers"))
+    return [entry for entry in _entries.values() if entry.exercise == exercise]
 
 
 def harmless_mutants(exercise):

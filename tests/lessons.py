@@ -10,7 +10,8 @@ from itertools import count
 from pathlib import Path
 from types import ModuleType
 
-from course_utils.notebook_files import grade_id, read_notebook
+from course_utils.notebook.cells import grade_id
+from course_utils.notebook.files import read_notebook
 from course_utils.paths import NOTEBOOKS, SOLUTIONS, lessons_in
 
 LESSONS = lessons_in(SOLUTIONS)

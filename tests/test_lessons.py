@@ -8,7 +8,7 @@ import nbformat
 import pytest
 
 from course_utils.grading.release import student_copy
-from course_utils.notebook_files import grade_id
+from course_utils.notebook.cells import grade_id
 from course_utils.paths import NOTEBOOKS, SOLUTIONS, lessons_in
 from tests.lessons import LESSONS, TASKS, cells_of, names_bound, statements_of, student_path
 

@@ -9,7 +9,9 @@ from nbformat import NotebookNode
 from course_utils.authoring.execute import execute, strict_environment
 from course_utils.errors import CourseError
 from course_utils.grading.release import student_copy
-from course_utils.notebook_files import RESULT_MIME, grade_id, may_hold_work, read_notebook
+from course_utils.notebook.cells import grade_id
+from course_utils.notebook.files import may_hold_work, read_notebook
+from course_utils.notebook.results import RESULT_MIME
 from course_utils.paths import lessons_in
 
 _WIDGET_MIME = "application/vnd.jupyter.widget-view+json"

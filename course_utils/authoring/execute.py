@@ -13,7 +13,7 @@ from nbformat import NotebookNode
 
 from course_utils.errors import CourseError
 
-SECONDS_A_CELL = 120
+SECONDS_PER_CELL = 120
 _PERSONAL = ("COURSE_", "LGCOURSE_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_", "DATABASE_", "REDIS_")
 
 
@@ -31,7 +31,7 @@ def execute(path: Path, environment: Mapping[str, str]) -> NotebookNode:
         folder = shutil.copytree(path.parent, Path(scratch) / "lesson", ignore=others)
         client = NotebookClient(
             notebook,
-            timeout=SECONDS_A_CELL,
+            timeout=SECONDS_PER_CELL,
             record_timing=False,
             store_widget_state=False,
             coalesce_streams=True,

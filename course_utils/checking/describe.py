@@ -45,6 +45,8 @@ def _write(value: Any, with_text: bool, depth: int) -> str:
         parts.append(part)
         length += len(part)
     brackets = _BRACKETS[type(value)]
+    if isinstance(value, tuple) and len(value) == 1:
+        parts[0] += ","
     return brackets[0] + ", ".join(parts) + brackets[1]
 
 

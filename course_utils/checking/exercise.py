@@ -6,7 +6,9 @@ from random import Random
 from typing import Any, TypeVar
 
 from course_utils.checking.describe import describe
+from course_utils.checking.trial import Condition
 
+Answer = Callable[..., Any]
 Case = dict[str, Any]
 Judge = TypeVar("Judge", bound=Callable[..., Any])
 
@@ -20,9 +22,11 @@ class Criterion:
     examples: Sequence[Case]
     generate: Callable[[Random], Case] | None
     count: int
+    position: int
+    also: Sequence[Condition]
 
     def cases(self, seed: str) -> list[Case]:
-        rng = Random(f"{seed}/{self.name}")
+        rng = Random(f"{seed}/{self.position}")
         generated = [self.generate(rng) for _ in range(self.count)] if self.generate else []
         return [*self.examples, *generated] or [{}]
 
@@ -53,6 +57,7 @@ class Exercise:
         count: int = 20,
         points: int = 1,
         guard: bool = False,
+        also: Sequence[Condition] = (),
     ) -> Callable[[Judge], Judge]:
         """Register `judge(answer, **case)`, sync or async, which raises `Wrong` or returns.
 
@@ -61,10 +66,15 @@ class Exercise:
 
         A guard is something that doing nothing achieves, such as leaving an argument unchanged,
         so it earns its points only when a criterion that is not a guard passes too.
+
+        When all the cases pass, a few are tried again under each condition in `also`.
         """
 
         def register(judge: Judge) -> Judge:
-            self.criteria.append(Criterion(name, judge, points, guard, examples, generate, count))
+            position = len(self.criteria)
+            self.criteria.append(
+                Criterion(name, judge, points, guard, examples, generate, count, position, also)
+            )
             return judge
 
         return register

@@ -7,20 +7,10 @@ from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 
 from course_utils.checking.describe import describe
+from course_utils.checking.honesty import screen
+from course_utils.checking.wrong import Wrong
 
 T = TypeVar("T")
-
-
-class Wrong(Exception):
-    """A diagnosis, and rows of text to show above it, such as `expected=` and `got=`.
-
-    A `given=` row replaces the one made from the case.
-    """
-
-    def __init__(self, diagnosis: str, **rows: str) -> None:
-        super().__init__(diagnosis)
-        self.diagnosis = diagnosis
-        self.rows = rows
 
 
 def expect(
@@ -34,7 +24,7 @@ def expect(
 
     `mistakes` maps the sentence for a known mistake to the value that the mistake gives.
     """
-    if got != expected:
+    if screen(got) != expected:
         known = (sentence for sentence, value in (mistakes or {}).items() if got == value)
         raise Wrong(next(known, diagnosis), expected=show(expected), got=show(got))
 

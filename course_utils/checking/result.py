@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field
 from html import escape
 from textwrap import indent
-from typing import Any, Literal
+from typing import Any
 
-from course_utils.notebook_files import RESULT_MIME
-
-Status = Literal["passed", "failed", "not_attempted"]
+from course_utils.notebook.results import RESULT_MIME
+from course_utils.notebook.shapes import SavedResult, Status
 
 _MARKS = {"passed": "✓", "failed": "✗", "not_attempted": "○"}
 _COLOURS = {"passed": "#2e9e5b", "failed": "#e0533d", "not_attempted": "#8a8a8a"}
@@ -77,7 +76,7 @@ class CheckResult:
         return self.feedback
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        record = {
+        record: SavedResult = {
             "exercise": self.exercise,
             "status": self.status,
             "score": self.score,

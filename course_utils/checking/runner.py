@@ -7,7 +7,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from io import StringIO
 from typing import Any
 from unittest.mock import patch
@@ -15,24 +16,26 @@ from unittest.mock import patch
 from langsmith import tracing_context
 
 from course_utils import offline
-from course_utils.checking.describe import shorten
+from course_utils.checking.describe import describe, shorten
 from course_utils.checking.exercise import Case, Criterion, Exercise
+from course_utils.checking.honesty import screened
 from course_utils.checking.result import CheckResult, Verdict
+from course_utils.checking.slips import NO_AWAIT, find_slip
 from course_utils.checking.tracebacks import explain, is_placeholder, unwrap
+from course_utils.checking.trial import Condition, NeedsAsync, Trial, during
 from course_utils.checking.watchdog import Runaway, run_watched
+from course_utils.checking.wrong import Wrong
 
-SECONDS_A_CASE = 4.0
-SECONDS_A_CHECK = 9.0
+SECONDS_PER_CASE = 4.0
+SECONDS_PER_CHECK = 9.0
 _MOST_PRINTED = 1000
 
 
 def run_check(exercise: Exercise, answer: Any, seed: str) -> CheckResult:
-    deadline = time.monotonic() + SECONDS_A_CHECK
+    deadline = time.monotonic() + SECONDS_PER_CHECK
     with offline.forced(), _captured_output() as printed:
-        verdicts = [
-            _judge(exercise, criterion, answer, seed, deadline, printed)
-            for criterion in exercise.criteria
-        ]
+        check = _Check(exercise, answer, deadline, printed)
+        verdicts = [check.judge(criterion, seed) for criterion in exercise.criteria]
     pairs = list(zip(exercise.criteria, verdicts, strict=True))
     if not any(verdict.passed for criterion, verdict in pairs if not criterion.guard):
         for verdict in verdicts:
@@ -40,45 +43,80 @@ def run_check(exercise: Exercise, answer: Any, seed: str) -> CheckResult:
     return CheckResult(exercise.id, verdicts, len(exercise.hints))
 
 
-def _judge(
-    exercise: Exercise,
-    criterion: Criterion,
-    answer: Any,
-    seed: str,
-    deadline: float,
-    printed: StringIO,
-) -> Verdict:
-    cases = [(_given(exercise, case), case) for case in criterion.cases(seed)]
-    # Shortest first, so that the first failure is the easiest one to read.
-    for given, case in sorted(cases, key=lambda pair: len(pair[0])):
-        printed.seek(0)
-        printed.truncate()
-        seconds = min(SECONDS_A_CASE, deadline - time.monotonic())
-        error: BaseException | None = Runaway("Not tried: your answer had used up the time.")
-        if seconds > 0:
-            error = run_watched(partial(_try_case, criterion, answer, deepcopy(case)), seconds)
-        if error is not None:
-            error = unwrap(error)
-            wrong = explain(error, exercise.errors)
-            rows = {"given": given, **wrong.rows, "printed": shorten(printed.getvalue().strip())}
-            return Verdict(
-                criterion.name,
-                criterion.points,
-                diagnosis=wrong.diagnosis,
-                rows={label: text for label, text in rows.items() if text},
-                unwritten=is_placeholder(error),
+@dataclass
+class _Check:
+    exercise: Exercise
+    answer: Any
+    deadline: float
+    printed: StringIO
+
+    def judge(self, criterion: Criterion, seed: str) -> Verdict:
+        for condition, case in self._trials(criterion, seed):
+            error = self._attempt(criterion, case, Trial(condition))
+            if isinstance(error, NeedsAsync):
+                error = self._attempt(criterion, case, Trial(condition, is_async=True))
+            if error is not None:
+                wrong = self._diagnose(error, condition)
+                printed = shorten(self.printed.getvalue().strip())
+                rows = {"given": self._given(case), **wrong.rows, "printed": printed}
+                return Verdict(
+                    criterion.name,
+                    criterion.points,
+                    diagnosis=wrong.diagnosis,
+                    rows={label: text for label, text in rows.items() if text},
+                    unwritten=is_placeholder(error),
+                )
+        return Verdict(criterion.name, criterion.points)
+
+    def _trials(self, criterion: Criterion, seed: str) -> Iterator[tuple[Condition | None, Case]]:
+        # Shortest first, so that the first failure is the easiest one to read.
+        cases = sorted(criterion.cases(seed), key=lambda case: len(self._given(case)))
+        yield from ((None, case) for case in cases)
+        for condition in criterion.also:
+            for position in sorted({0, len(cases) // 2, len(cases) - 1}):
+                yield condition, condition.change(cases[position])
+
+    def _attempt(self, criterion: Criterion, case: Case, trial: Trial) -> BaseException | None:
+        self.printed.seek(0)
+        self.printed.truncate()
+        seconds = min(SECONDS_PER_CASE, self.deadline - time.monotonic())
+        if seconds <= 0:
+            return Runaway("Not tried: your answer had used up the time.")
+        with during(trial):
+            error = run_watched(partial(_try_case, criterion, self.answer, deepcopy(case)), seconds)
+        return None if error is None else unwrap(error)
+
+    def _diagnose(self, error: BaseException, condition: Condition | None) -> Wrong:
+        wrong = explain(error, self.exercise.errors)
+        if is_placeholder(error) or isinstance(error, Runaway):
+            return wrong
+        if condition:
+            return Wrong(condition.diagnosis, **wrong.rows)
+        if not callable(self.answer) and "not callable" in wrong.rows.get("raised", ""):
+            why = "Give check the name of your answer, with no brackets after it."
+            return Wrong(why, given=describe(self.answer))
+        if self._slip:
+            return Wrong(self._slip.diagnosis, **wrong.rows | self._slip.rows)
+        if "<coroutine object" in wrong.rows.get("got", ""):
+            is_async = inspect.iscoroutinefunction(self.answer)
+            why = (
+                "This answer is called without await. Write it with def." if is_async else NO_AWAIT
             )
-    return Verdict(criterion.name, criterion.points)
+            return Wrong(why, **wrong.rows)
+        return wrong
 
+    @cached_property
+    def _slip(self) -> Wrong | None:
+        return find_slip(self.answer)
 
-def _given(exercise: Exercise, case: Case) -> str:
-    shown = (name for name in case if not name.startswith("_"))
-    return "\n".join(f"{name} = {exercise.show(case[name])}" for name in shown)
+    def _given(self, case: Case) -> str:
+        shown = (name for name in case if not name.startswith("_"))
+        return "\n".join(f"{name} = {self.exercise.show(case[name])}" for name in shown)
 
 
 def _try_case(criterion: Criterion, answer: Any, case: Case) -> None:
     with tracing_context(enabled=False):
-        outcome = criterion.judge(answer, **case)
+        outcome = criterion.judge(screened(answer), **case)
         if inspect.iscoroutine(outcome):
             asyncio.run(outcome)
 

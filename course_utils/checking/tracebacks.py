@@ -1,17 +1,41 @@
 """An exception, told from the learner's own line."""
 
 import re
-import sysconfig
 import traceback
 from collections.abc import Mapping
 
 from course_utils.checking.describe import shorten
-from course_utils.checking.expectations import Wrong
+from course_utils.checking.reach import is_learners
+from course_utils.checking.slips import NO_AWAIT
+from course_utils.checking.wrong import Wrong
 from course_utils.paths import PACKAGE
 
-_LIBRARY_ROOTS = (sysconfig.get_path("stdlib"), str(PACKAGE), "<frozen")
-
+# These errors prove their cause, so they come before an exercise's own patterns.
+_SLIPS = {
+    r"'coroutine'|<coroutine object|got coroutine": NO_AWAIT,
+    r"'async_generator' object is not (iterable|an iterator)": (
+        "This is an async generator. Loop over it with async for."
+    ),
+    r"async_generator.* (can't be used in 'await'|can't be awaited)": (
+        "An async generator cannot be awaited. Loop over it with async for."
+    ),
+    r"'async for' requires an object with __aiter__": (
+        "async for needs an async stream, such as astream. Use a plain for with any other."
+    ),
+    r"^AttributeError: 'dict' object has no attribute": (
+        'This value is a plain dict, as a TypedDict is. Read a key with ["key"], not with a dot.'
+    ),
+    r"^TypeError: '\w*Message(Chunk)?' object is not subscriptable": (
+        'A message is an object, not a dict. Write message.text, not message["content"].'
+    ),
+    r"^TypeError: '\w*(Chat|Model|Runnable|Tool|Compiled)\w*' object is not callable": (
+        "A model, a tool or a graph is not called with brackets. Use its .invoke(...)."
+    ),
+}
 _COMMON_ERRORS = {
+    r"^TypeError: .*(can't be used in 'await'|can't be awaited)": (
+        "Only an async call can be awaited, such as ainvoke. Drop the await, or use that form."
+    ),
     r"Message as a sequence": (
         "A list of messages must be flat. Unpack the conversation: [prompt, *messages]."
     ),
@@ -28,18 +52,11 @@ _COMMON_ERRORS = {
     r"^TypeError: .*(positional argument|unexpected keyword)": (
         "A call does not fit its function's parameters. Keep the signature that the exercise gives."
     ),
-    r"object is not callable": "Something that is not a function was called. Give check the name "
-    "of your answer, with no brackets after it.",
+    r"object is not callable": "Something that is not a function was called.",
     r"RequestError: .*tool_call": (
         "The model was sent a tool call without its result, or a result without its call."
     ),
 }
-
-
-def is_learners(filename: str) -> bool:
-    return not filename.startswith(_LIBRARY_ROOTS) and not re.search(
-        r"(site|dist)-packages", filename
-    )
 
 
 def learners_line(frames: traceback.StackSummary) -> dict[str, str]:
@@ -80,7 +97,7 @@ def explain(error: BaseException, known_errors: Mapping[str, str]) -> Wrong:
         return Wrong("This part is not written yet.", **learners_line(_frames(error)))
     summary = shorten(f"{type(error).__name__}: {_message(error)}")
     where = learners_line(_frames(error))
-    for pattern, sentence in [*known_errors.items(), *_COMMON_ERRORS.items()]:
+    for pattern, sentence in [*_SLIPS.items(), *known_errors.items(), *_COMMON_ERRORS.items()]:
         if re.search(pattern, summary, re.DOTALL):
             diagnosis = sentence
             break

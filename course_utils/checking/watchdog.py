@@ -12,8 +12,9 @@ from collections.abc import Callable
 
 import psutil
 
-from course_utils.checking.expectations import Wrong
-from course_utils.checking.tracebacks import is_learners, learners_line
+from course_utils.checking.reach import is_learners
+from course_utils.checking.tracebacks import learners_line
+from course_utils.checking.wrong import Wrong
 
 MOST_MEGABYTES = 400
 _GLANCE_SECONDS = 0.05

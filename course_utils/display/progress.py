@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from course_utils.display.markup import div, figure, span, table
-from course_utils.points import Lesson, as_text, next_lesson, read_progress, total
+from course_utils.student.points import Standing, as_text, next_lesson, read_progress, total
 
 
 def progress() -> "Progress":
@@ -18,7 +18,7 @@ def progress() -> "Progress":
 
 @dataclass(repr=False)
 class Progress:
-    lessons: list[Lesson]
+    lessons: list[Standing]
     folder: Path
 
     def __repr__(self) -> str:
@@ -42,7 +42,7 @@ class Progress:
             + div("note", "Only saved work counts. Save a lesson, then run this cell again.")
         )
 
-    def _link(self, lesson: Lesson) -> str:
+    def _link(self, lesson: Standing) -> str:
         if lesson.path is None:
             return escape(lesson.title)
         return (
@@ -50,6 +50,6 @@ class Progress:
         )
 
 
-def _bar(lesson: Lesson) -> str:
+def _bar(lesson: Standing) -> str:
     look = f"width:{lesson.score / (lesson.max_score or 1):.0%};border-top:8px solid"
     return f'<div class="lg-track"><div class="lg-bar lg-earned" style="{look}"></div></div>'

@@ -28,7 +28,7 @@ def import_(module: str, path: Path) -> None:
 
     PATH is a zip file or a folder. Run this in the course folder.
     """
-    from course_utils.grading.lms import import_download
+    from course_utils.grading.intake.download import import_download
 
     click.echo(import_download(Path.cwd(), Path(module).name, path).summary())
 
@@ -41,9 +41,9 @@ def grade(module: str, force: bool) -> None:
 
     Run this in the course folder.
     """
-    from course_utils.grading.classroom import grade_class
     from course_utils.grading.course import open_course
-    from course_utils.grading.report import write_reports
+    from course_utils.grading.reports.writing import write_reports
+    from course_utils.grading.run.classroom import grade_class
 
     module = Path(module).name  # A shell completes it as solutions/1_state/.
     course = open_course(Path.cwd(), module)

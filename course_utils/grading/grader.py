@@ -16,15 +16,16 @@ from traitlets import Bool, Float, Int
 from traitlets.config import LoggingConfigurable
 
 from course_utils.errors import CourseError
-from course_utils.grading.execution import Execution
-from course_utils.grading.kernel import confinement
-from course_utils.grading.kernel.launcher import Kernel, Launcher
-from course_utils.grading.lesson import Lesson, is_graded, load_lessons, role
-from course_utils.grading.marking import fail, leave_ungraded
-from course_utils.grading.notes import add_note, read_notes
-from course_utils.grading.statements import statements_of
-from course_utils.grading.submission import files_in, is_notebook
-from course_utils.notebook_files import Notebook
+from course_utils.grading.lesson import Lesson, load_lessons
+from course_utils.grading.repair.statements import statements_of
+from course_utils.grading.repair.submission import files_in, is_notebook
+from course_utils.grading.run.execution import Execution
+from course_utils.grading.run.kernel import confinement
+from course_utils.grading.run.kernel.launcher import Kernel, Launcher
+from course_utils.grading.run.marking import fail, leave_ungraded
+from course_utils.notebook.cells import is_graded, role
+from course_utils.notebook.metadata import about, add_note, read_notes
+from course_utils.notebook.shapes import Notebook
 from course_utils.paths import COURSE
 
 
@@ -98,7 +99,7 @@ class Grader(LoggingConfigurable):
 
     def job(self, notebook: Notebook, lesson: Lesson, student: str) -> Callable[[Launcher], None]:
         """The work of running a repaired notebook in place, which any thread may do."""
-        if notebook["metadata"]["lgcourse"]["file"] is None:
+        if about(notebook)["file"] is None:
             return lambda _: _give_up(notebook)
         execution = Execution(notebook, lesson, self.cell_seconds, self.notebook_seconds)
 

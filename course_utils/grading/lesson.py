@@ -9,7 +9,9 @@ from nbgrader.api import Notebook as RecordedNotebook
 from nbgrader.coursedir import CourseDirectory
 
 from course_utils.errors import CourseError
-from course_utils.notebook_files import Cell, Notebook, grade_id, read_notebook
+from course_utils.notebook.cells import grade_id, nbgrader_fields, role
+from course_utils.notebook.files import read_notebook
+from course_utils.notebook.shapes import Cell, Notebook
 
 
 @dataclass(frozen=True)
@@ -20,26 +22,6 @@ class Lesson:
     cells: list[Cell]
 
 
-def role(cell: Cell) -> str | None:
-    """`answer`, `test`, or `locked` for nbgrader's other cells. None for an ordinary cell."""
-    if not grade_id(cell):
-        return None
-    marks = cell["metadata"]["nbgrader"]
-    return "answer" if marks.get("solution") else "test" if marks.get("grade") else "locked"
-
-
-def name_of(cell: Cell) -> str:
-    return f"The {role(cell)} cell {grade_id(cell)}"
-
-
-def is_graded(cell: Cell) -> bool:
-    return bool(cell["metadata"].get("nbgrader", {}).get("grade"))
-
-
-def points(cell: Cell) -> float:
-    return float(cell["metadata"]["nbgrader"]["points"])
-
-
 def load_lessons(course: CourseDirectory, module: str) -> list[Lesson]:
     folder = Path(course.format_path(course.release_directory, ".", module))
     with Gradebook(course.db_url, course.course_id) as gradebook:
@@ -48,19 +30,19 @@ def load_lessons(course: CourseDirectory, module: str) -> list[Lesson]:
 
 
 def _load(path: Path, recorded: RecordedNotebook) -> Lesson:
-    mend = f"Run `nbgrader generate_assignment {path.parent.name} --force`."
+    fix = f"Run `nbgrader generate_assignment {path.parent.name} --force`."
     if not path.is_file():
-        raise CourseError(f"Grading compares each submission with {path}, which is gone. {mend}")
+        raise CourseError(f"Grading compares each submission with {path}, which is gone. {fix}")
     released = read_notebook(path)
     cells = deepcopy(released["cells"])
     sources = {cell.name: cell for cell in recorded.source_cells}
     most = {cell.name: cell.max_score for cell in recorded.grade_cells}
     if sorted(grade_id(cell) or "" for cell in cells if role(cell)) != sorted(sources):
-        raise CourseError(f"{path} does not have the cells that the gradebook records. {mend}")
+        raise CourseError(f"{path} does not have the cells that the gradebook records. {fix}")
     for cell in cells:
         if (name := grade_id(cell)) in sources:
             cell["source"] = sources[name].source
-            cell["metadata"]["nbgrader"]["checksum"] = sources[name].checksum
+            nbgrader_fields(cell)["checksum"] = sources[name].checksum
         if name in most:
-            cell["metadata"]["nbgrader"]["points"] = most[name]
+            nbgrader_fields(cell)["points"] = most[name]
     return Lesson(recorded.name, released, cells)

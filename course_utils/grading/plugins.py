@@ -15,9 +15,10 @@ from nbgrader.preprocessors import NbGraderPreprocessor
 from nbgrader.utils import compute_checksum
 
 from course_utils.errors import CourseError
+from course_utils.grading.gradebook.saving import save_scores
 from course_utils.grading.grader import Grader
-from course_utils.grading.scores import save_scores
-from course_utils.grading.submission import repaired_notebooks
+from course_utils.grading.repair.submission import repaired_notebooks
+from course_utils.notebook.metadata import about
 
 
 class RepairingExporter(NotebookExporter):
@@ -60,7 +61,7 @@ class RunAndScore(NbGraderPreprocessor):
         notebook = json.loads(json.dumps(nb))
         with grader.launcher() as launcher:
             grader.job(notebook, lesson, ids["student"])(launcher)
-        for note in notebook["metadata"]["lgcourse"]["notes"]:
+        for note in about(notebook)["notes"]:
             self.log.warning("%s: %s", lesson.name, note["text"])
         with Gradebook(ids["db_url"], grader.course.course_id) as gradebook:
             submission = gradebook.find_submission(ids["assignment"], ids["student"])

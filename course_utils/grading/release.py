@@ -9,7 +9,9 @@ from nbformat import NotebookNode
 from nbgrader import preprocessors
 from nbgrader.converters import GenerateAssignment
 
-from course_utils.notebook_files import STARTER_BLOCK, fingerprint
+from course_utils.notebook.cells import STARTER_BLOCK
+from course_utils.notebook.metadata import fingerprint
+from course_utils.notebook.shapes import Notebook
 
 _SOLUTION_BLOCK = re.compile(r"(?ms)^ *### BEGIN SOLUTION\n.*?^ *### END SOLUTION\n?")
 
@@ -34,9 +36,9 @@ def _uncomment(block: re.Match[str]) -> str:
 class Stamp(preprocessors.NbGraderPreprocessor):
     """Records which lesson a copy is, and what it held before anyone typed in it."""
 
-    def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
+    def preprocess(self, nb: Notebook, resources: Any) -> tuple[Notebook, Any]:
         lesson = resources["nbgrader"]["notebook"]
-        nb.metadata["lgcourse"] = {"lesson": lesson, "fingerprint": fingerprint(nb)}
+        nb["metadata"]["lgcourse"] = {"lesson": lesson, "fingerprint": fingerprint(nb)}
         return nb, resources
 
 

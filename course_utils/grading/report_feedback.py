@@ -8,17 +8,17 @@ from typing import Any
 from nbconvert.exporters import Exporter
 from nbgrader.api import Gradebook
 
-from course_utils.grading.notes import read_notes
+from course_utils.grading.gradebook.reading import LessonScore, read_scores
 from course_utils.grading.report_html import TEMPLATES, pages
-from course_utils.grading.report_scores import LessonScore, read_scores
-from course_utils.grading.report_tally import mistakes
-from course_utils.notebook_files import Notebook
+from course_utils.grading.reports.tally import mistakes
+from course_utils.notebook.metadata import about, read_notes
+from course_utils.notebook.shapes import Notebook
 
 
 def feedback_page(notebook: Notebook, student: str, lesson: str, score: LessonScore) -> str:
     page = pages.get_template("feedback.html").render(
         cells=notebook["cells"],
-        has_work=notebook["metadata"].get("lgcourse", {}).get("file", "") is not None,
+        has_work=about(notebook).get("file", "") is not None,
         mistakes=mistakes,
         notes=read_notes(notebook),
         student=student,
@@ -51,8 +51,8 @@ class FeedbackExporter(Exporter):
         return ".html"
 
     def from_notebook_node(self, nb: Any, resources: Any = None, **_: Any) -> tuple[Any, Any]:
-        about = resources["nbgrader"]
-        student, lesson = about["student"], about["notebook"]
-        with Gradebook(about["db_url"]) as gradebook:
-            score = read_scores(gradebook, about["assignment"], student)[student, lesson]
+        ids = resources["nbgrader"]
+        student, lesson = ids["student"], ids["notebook"]
+        with Gradebook(ids["db_url"]) as gradebook:
+            score = read_scores(gradebook, ids["assignment"], student)[student, lesson]
         return feedback_page(nb, student, lesson, score), self._init_resources(resources)

@@ -68,13 +68,13 @@ def test_starter_block_replaces_the_solution(tmp_path):
             "    return 'secret'",
             "    ### END SOLUTION",
             "    ### BEGIN STARTER",
-            "    # if state:  # Mend this.",
+            "    # if state:  # Fix this.",
             "    #     return 1",
             "    ### END STARTER",
         ]
     )
     source = student_copy(write_lesson(tmp_path, answer)).cells[1].source
-    assert source == "def quote_refund(state):\n    if state:  # Mend this.\n        return 1"
+    assert source == "def quote_refund(state):\n    if state:  # Fix this.\n        return 1"
     with pytest.raises(RuntimeError, match="whole solution block"):
         student_copy(write_lesson(tmp_path, answer.replace("END SOLUTION", "END SOLUTON")))
 

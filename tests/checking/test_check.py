@@ -17,7 +17,7 @@ from langsmith.utils import tracing_is_enabled
 from course_utils import check, hint, offline_model, solution
 from course_utils.checking import Exercise, describe, expect, outline, runner
 from course_utils.errors import CourseError
-from course_utils.notebook_files import RESULT_MIME
+from course_utils.notebook.results import RESULT_MIME
 
 double = Exercise("double", hints=["Add it to itself.", "Use +."])
 
@@ -40,7 +40,7 @@ def _pure(answer, items):
 
 @pytest.fixture
 def short_limits(monkeypatch):
-    monkeypatch.setattr(runner, "SECONDS_A_CASE", 0.3)
+    monkeypatch.setattr(runner, "SECONDS_PER_CASE", 0.3)
 
 
 def test_right_answer():
@@ -158,7 +158,7 @@ def test_hang_fails(answer, short_limits):
 
 
 def test_time_is_shared_by_the_whole_check(monkeypatch):
-    monkeypatch.setattr(runner, "SECONDS_A_CHECK", 0.2)
+    monkeypatch.setattr(runner, "SECONDS_PER_CHECK", 0.2)
     assert "used up the time" in check(double, spin).feedback
 
 

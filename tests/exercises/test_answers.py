@@ -1,6 +1,7 @@
 """Every check, against its reference answer, its starter and the catalogue."""
 
 import re
+from unittest.mock import ANY, MagicMock
 
 import pytest
 
@@ -44,14 +45,18 @@ def test_starter_is_not_attempted(task):
 
 
 @pytest.mark.parametrize("task", [t for t in TASKS if "Delete this line" in t.reference], ids=str)
-def test_broken_code_earns_nothing_until_it_is_mended(task):
+def test_broken_code_earns_nothing_until_it_is_fixed(task):
     broken = re.sub(r".*Delete this line.*\n", "", task.starter)
     result = judge(task, task.load(broken))
     assert (result.status, result.score) == ("failed", 0), result.feedback
 
 
 @each_task
-@pytest.mark.parametrize("answer", [None, lambda *args, **kwargs: None], ids=["none", "idle"])
+@pytest.mark.parametrize(
+    "answer",
+    [None, lambda *args, **kwargs: None, lambda *args, **kwargs: ANY, MagicMock(return_value=ANY)],
+    ids=["none", "idle", "wildcard", "mock"],
+)
 def test_doing_nothing_earns_nothing(task, answer):
     assert judge(task, answer).score == 0
 

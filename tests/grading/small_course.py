@@ -16,9 +16,9 @@ from nbgrader.converters import GenerateAssignment
 
 from course_utils.exercises import find_exercise
 from course_utils.grading.course import open_course
-from course_utils.grading.kernel.confinement import obstacle
-from course_utils.grading.notes import read_notes
-from course_utils.notebook_files import read_notebook
+from course_utils.grading.run.kernel.confinement import obstacle
+from course_utils.notebook.files import read_notebook
+from course_utils.notebook.metadata import read_notes
 from course_utils.paths import COURSE
 
 MODULE = "week"

@@ -7,7 +7,8 @@ from nbgrader.api import Gradebook
 from course_utils.errors import CourseError
 from course_utils.grading import course
 from course_utils.grading.course import create_course, open_course
-from course_utils.notebook_files import fingerprint, read_notebook
+from course_utils.notebook.files import read_notebook
+from course_utils.notebook.metadata import fingerprint
 from course_utils.paths import NOTEBOOKS, SOLUTIONS
 
 LESSON = "1_state/01_typed_state.ipynb"

@@ -15,8 +15,9 @@ from nbgrader.apps.nbgraderapp import NbGraderApp
 from nbgrader.validator import Validator
 
 from course_utils.cli import main
-from course_utils.grading.kernel.confinement import obstacle
-from course_utils.notebook_files import STARTER_BLOCK, grade_id, read_notebook
+from course_utils.grading.run.kernel.confinement import obstacle
+from course_utils.notebook.cells import STARTER_BLOCK, grade_id
+from course_utils.notebook.files import read_notebook
 from course_utils.paths import SOLUTIONS
 from tests.grading.test_course import with_only
 

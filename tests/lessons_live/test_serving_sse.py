@@ -16,7 +16,7 @@ import pytest
 from playwright.sync_api import expect
 
 from course_utils import offline_model
-from course_utils.checking.streams import PiecesModel
+from course_utils.checking.kit.streams import PiecesModel
 from course_utils.model import CutStream
 from course_utils.scaffold.serving import bearer, serve
 from tests.lessons import Task, cells_of, lesson_path

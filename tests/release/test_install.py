@@ -9,7 +9,7 @@ import sys
 import nbformat
 import pytest
 
-from course_utils.notebook_files import grade_id
+from course_utils.notebook.cells import grade_id
 from course_utils.paths import lessons_in
 from tests.lessons import LESSONS, TASKS, student_path
 

@@ -1,0 +1,14 @@
+"""What the checks of several lessons share. Import each tool from its own module.
+
+| Module | Holds |
+|---|---|
+| `calls` | Tool calls, and messages that make them |
+| `histories` | Made-up conversations |
+| `graphs` | Thread configs, and running a graph or tool whether it is sync or async |
+| `conditions` | The same case again in a harsher world: content in blocks, text with braces |
+| `purity` | Arguments that must not change |
+| `restarts` | Another process, on an earlier day |
+| `timing` | Two runs at once, and work that finishes out of order |
+| `faults` | The ways in which a dependency fails, and more items than a library's page |
+| `streams` | A stream that must hold nothing back |
+"""

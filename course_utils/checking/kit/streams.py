@@ -1,0 +1,98 @@
+"""Judging a stream: what it yields, and that it holds nothing back."""
+
+import asyncio
+import inspect
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from typing import Any
+
+import httpx2
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+
+from course_utils.checking.describe import describe
+from course_utils.checking.honesty import screen
+from course_utils.checking.kit.conditions import BLOCKS, dressed
+from course_utils.checking.trial import current_trial
+from course_utils.checking.wrong import Wrong
+
+# Turns of the event loop, not a deadline, so a busy machine cannot fail a right answer.
+# The slow turns are for an answer that sleeps, or uses a thread.
+_PAUSES = [0.0] * 50 + [0.005] * 120
+
+
+async def comes_true(condition: Callable[[], object]) -> bool:
+    """Stand still, and let everything else run, until `condition` holds or plainly never will."""
+    for pause in _PAUSES:
+        if condition():
+            return True
+        await asyncio.sleep(pause)
+    return False
+
+
+def expect_success(response: httpx2.Response) -> httpx2.Response:
+    """`response`, unless the app refused the request."""
+    if not response.is_success:
+        raise Wrong(
+            "A good request was refused. Compare its method, path and body with your endpoint's.",
+            request=f"{response.request.method} {response.request.url.path}",
+            got=f"status {response.status_code}",
+        )
+    return response
+
+
+class Reader:
+    """Reads an answer's stream, while the source of that stream waits for each item to arrive."""
+
+    def __init__(self) -> None:
+        self.got: list[Any] = []
+        self.held_back = False
+        self._due = 0
+
+    async def read(self, stream: Any) -> list[Any]:
+        if inspect.iscoroutine(stream):
+            await stream  # A stub is a coroutine too, and must get to raise its error.
+            raise Wrong("This async def has no yield, so it is a coroutine and not a generator.")
+        if inspect.isgenerator(stream):
+            raise Wrong("This is an ordinary generator. Write it with async def and async for.")
+        if not hasattr(stream, "__aiter__"):
+            raise Wrong("Your answer must be an async generator.", got=describe(stream))
+        async for item in stream:
+            self.got.append(screen(item))
+        return self.got
+
+    async def await_next(self) -> None:
+        """For the source to call when it has given the answer one more thing to yield."""
+        self._due += 1
+        if not self.held_back:
+            self.held_back = not await comes_true(lambda: len(self.got) >= self._due)
+
+
+class PiecesModel(BaseChatModel):
+    """Streams exactly these pieces. When async, it awaits `after_piece` after each with text."""
+
+    pieces: list[str]
+    after_piece: Callable[[], Awaitable[object]] = lambda: asyncio.sleep(0)
+
+    @property
+    def _llm_type(self) -> str:
+        return "pieces"
+
+    def _generate(self, *args: Any, **kwargs: Any) -> ChatResult:
+        reply = dressed(AIMessage("".join(self.pieces)))
+        return ChatResult(generations=[ChatGeneration(message=reply)])
+
+    def _stream(self, *args: Any, **kwargs: Any) -> Iterator[ChatGenerationChunk]:
+        # A provider opens with an empty chunk, too.
+        for piece in ["", *self.pieces]:
+            blocks: Any = [{"type": "text", "text": piece, "index": 0}] if piece else []
+            in_blocks = current_trial().condition is BLOCKS
+            yield ChatGenerationChunk(
+                message=AIMessageChunk(content=blocks if in_blocks else piece)
+            )
+
+    async def _astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[ChatGenerationChunk]:
+        for chunk in self._stream():
+            yield chunk
+            if chunk.text:
+                await self.after_piece()

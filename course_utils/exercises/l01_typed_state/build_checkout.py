@@ -1,0 +1,78 @@
+from random import Random
+from typing import Any
+
+from course_utils.checking import (
+    Answer,
+    Case,
+    Exercise,
+    Wrong,
+    describe,
+    expect,
+    expect_graph,
+)
+
+build_checkout = Exercise(
+    "build_checkout",
+    hints=[
+        "A fault may show only in a later node. For each node, ask which keys it reads, what "
+        "update it returns, and whether the schema has that key.",
+        "Compare the spelling in `add_up` with the schema. Then look at what `ship` returns.",
+        "The `= False` in a `TypedDict` does nothing, so `wrap` must cope with a missing `gift`.",
+    ],
+    errors={
+        "KeyError: 'subtotal'": "Nothing has written subtotal. An update's unknown keys are "
+        "dropped, so look at the node before this one.",
+        "KeyError: 'gift'": "A TypedDict's default never applies, so gift is absent.",
+    },
+)
+
+
+def _basket(rng: Random) -> Case:
+    order = {"price": rng.randint(5, 30), "quantity": rng.randint(1, 4), "gift": rng.random() < 0.5}
+    return {"order": order}
+
+
+def _charged(answer: Answer, order: dict[str, Any], key: str) -> Any:
+    result = expect_graph(answer()).invoke(order, {"recursion_limit": 20})
+    if key not in result:
+        raise Wrong(
+            f"The result has no {key}. A value is kept only if a node returns it, "
+            "under a key that the schema has.",
+            got=describe(result),
+        )
+    return result[key]
+
+
+@build_checkout.criterion("adds up the subtotal", generate=_basket, count=3)
+def _subtotal(answer: Answer, order: dict[str, Any]) -> None:
+    subtotal = order["price"] * order["quantity"]
+    expect(_charged(answer, order, "subtotal"), subtotal, "The subtotal is price times quantity.")
+
+
+@build_checkout.criterion(
+    "charges for shipping below 40",
+    examples=[{"order": {"price": price, "quantity": 1, "gift": False}} for price in (39, 40)],
+    generate=_basket,
+    count=3,
+)
+def _shipping(answer: Answer, order: dict[str, Any]) -> None:
+    shipping = _charged(answer, order, "shipping")
+    if order["price"] * order["quantity"] < 40:
+        expect(shipping, 5, "Below 40, shipping is 5.")
+    else:
+        expect(shipping, 0, "From 40 up, shipping is free.")
+
+
+@build_checkout.criterion(
+    "wraps gifts, and copes when gift is left out",
+    examples=[
+        {"order": {"price": 9, "quantity": 1, **gift}}
+        for gift in ({}, {"gift": False}, {"gift": True})
+    ],
+)
+def _wrapping(answer: Answer, order: dict[str, Any]) -> None:
+    wrapping = _charged(answer, order, "wrapping")
+    if order.get("gift"):
+        expect(wrapping, 3, "Wrapping a gift costs 3.")
+    else:
+        expect(wrapping, 0, "Unless gift is true, wrapping is 0.")

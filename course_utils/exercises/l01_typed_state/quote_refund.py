@@ -1,0 +1,73 @@
+from typing import Any
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
+
+quote_refund = Exercise(
+    "quote_refund",
+    hints=[
+        'Read `state["days"]` and `state["total"]`, and return a new dictionary with one key.',
+        "Day 30 still earns the whole total, and day 60 still earns half, so compare with `<=`. "
+        "`//` divides and rounds down.",
+    ],
+    errors={"AttributeError: 'dict'": 'A TypedDict is a plain dict: write state["days"].'},
+)
+
+
+def _claim(total: int, days: int) -> Case:
+    return {"state": {"total": total, "days": days}}
+
+
+def _refund(answer: Answer, state: dict[str, int]) -> Any:
+    update = answer(state)
+    if update is None and "refund" in state:
+        raise Wrong("LangGraph never sees an assignment to the state. Return the update.")
+    if isinstance(update, int | float):
+        raise Wrong(
+            "A node returns a dict, so that LangGraph knows which key the value is for.",
+            expected='{"refund": ...}',
+            got=describe(update),
+        )
+    if "refund" not in expect_type(update, dict):
+        raise Wrong('The update has no key "refund".', got=describe(update))
+    return update["refund"]
+
+
+@quote_refund.criterion(
+    "refunds everything up to day 30",
+    examples=[_claim(34, 0), _claim(34, 30)],
+    generate=lambda rng: _claim(rng.randint(10, 200), rng.randint(0, 30)),
+)
+def _in_full(answer: Answer, state: dict[str, int]) -> None:
+    on_the_day = "Day 30 itself still earns the whole total."
+    why = on_the_day if state["days"] == 30 else "Up to day 30 the refund is the whole total."
+    expect(_refund(answer, dict(state)), state["total"], why)
+
+
+@quote_refund.criterion(
+    "refunds half up to day 60, and nothing later",
+    examples=[_claim(34, 31), _claim(34, 60), _claim(34, 61), _claim(79, 45), _claim(9, 45)],
+    generate=lambda rng: _claim(rng.randint(10, 200), rng.randint(31, 90)),
+)
+def _in_part(answer: Answer, state: dict[str, int]) -> None:
+    refund, total = _refund(answer, dict(state)), state["total"]
+    if state["days"] > 60:
+        expect(refund, 0, "After day 60 the refund is 0.")
+    else:
+        mistakes = {
+            "Half of an odd total must be rounded down: / keeps the 50 cents.": total / 2,
+            "This rounds up. The shop rounds down.": total // 2 + 1,
+        }
+        expect(refund, total // 2, "From day 31 to day 60, both included, it is half.", mistakes)
+
+
+@quote_refund.criterion(
+    "returns only its own key, and leaves the state unchanged",
+    examples=[_claim(34, 5), _claim(34, 45), _claim(34, 90)],
+    guard=True,
+)
+def _only_an_update(answer: Answer, state: dict[str, int]) -> None:
+    before = dict(state)
+    _refund(answer, dict(state))
+    update = answer(state)
+    expect(state, before, "The node changed the state that it was given. Build a new dict.")
+    expect(list(update), ["refund"], "An update holds only the keys that change, not the state.")

@@ -1,0 +1,67 @@
+from typing import Any
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
+
+route_claim = Exercise(
+    "route_claim",
+    hints=[
+        "A router returns a string, not an update. Test the three rules in the order given.",
+        '`state["flagged"]` raises when the key is absent. `state.get("flagged")` gives `None`, '
+        "which counts as false.",
+    ],
+    errors={"KeyError: 'flagged'": "A key that nobody wrote is absent. Read it with state.get()."},
+)
+
+
+def _quoted(refund: int, **flag: bool) -> Case:
+    return {"state": {"total": 2 * refund + 1, "days": 45, "refund": refund, **flag}}
+
+
+def _label(answer: Answer, state: dict[str, Any]) -> str:
+    before = dict(state)
+    label = answer(state)
+    if isinstance(label, dict):
+        raise Wrong("That is an update. A router returns only a label.", got=describe(label))
+    expect(state, before, "A router only reads the state, and this one changed it.")
+    return expect_type(label, str)
+
+
+@route_claim.criterion(
+    "pays small refunds and sends large ones to review",
+    examples=[_quoted(refund) for refund in (1, 50, 51)],
+    generate=lambda rng: _quoted(rng.randint(10, 99)),
+)
+def _by_amount(answer: Answer, state: dict[str, Any]) -> None:
+    if state["refund"] > 50:
+        expect(_label(answer, state), "review", "A refund of more than 50 needs a review.")
+    else:
+        why = "A refund from 1 to 50, 50 included, is paid, whatever the total."
+        expect(_label(answer, state), "pay", why)
+
+
+@route_claim.criterion(
+    "reviews a claim when its flag is true",
+    examples=[_quoted(51, flagged=False), _quoted(51, flagged=True)],
+    generate=lambda rng: _quoted(rng.randint(1, 49), flagged=rng.random() < 0.5),
+)
+def _by_flag(answer: Answer, state: dict[str, Any]) -> None:
+    if state["flagged"] or state["refund"] > 50:
+        expect(_label(answer, state), "review", "Either reason is enough for a review.")
+    else:
+        unflagged = {key: value for key, value in state.items() if key != "flagged"}
+        label = _label(answer, state)
+        if label != "pay":
+            _by_amount(answer, unflagged)  # The fault may have nothing to do with the flag.
+        expect(label, "pay", "The flag is there, but it is False. Test its value.")
+
+
+@route_claim.criterion(
+    "declines a refund of 0, and only that",
+    examples=[_quoted(0), _quoted(0, flagged=False), _quoted(0, flagged=True)],
+)
+def _nothing_to_pay(answer: Answer, state: dict[str, Any]) -> None:
+    order = {"The rules have an order: with nothing to pay there is nothing to review.": "review"}
+    expect(_label(answer, dict(state)), "decline", "A refund of 0 is declined.", order)
+    owed = state | {"refund": 1}
+    if _label(answer, owed) == "decline":
+        raise Wrong("A claim with money due was declined.", given=f"state = {describe(owed)}")

@@ -1,0 +1,5 @@
+"""What this lesson's checks share."""
+
+from typing import Any
+
+Values = dict[str, Any]

@@ -1,0 +1,108 @@
+from random import Random
+from typing import Any
+
+from langchain_core.messages import AIMessage
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
+from course_utils.exercises.l03_messages._shared import (
+    REPLY,
+    Messages,
+    conversation,
+    expect_no_prompt,
+    expect_prompted,
+    expect_said,
+    expect_whole,
+    one_turn,
+    talk,
+    with_ids,
+)
+from course_utils.shop import ORDERS
+
+build_order_desk = Exercise(
+    "build_order_desk",
+    hints=[
+        "Inherit from `MessagesState` and add `order_id`. Two nodes in a row will do: one notes "
+        "the order, and one calls the model.",
+        "The first node keeps those of `ORDER_NUMBER.findall(...)` that are in `ORDERS`. If there "
+        "are none it returns `{}`, which changes nothing.",
+        'The second node reads `state.get("order_id")`, adds a sentence to the prompt if there is '
+        "one, and returns only the reply.",
+    ],
+    errors={
+        "^KeyError: 'order_id'": "order_id is absent until an order is named. Read it with get().",
+        r"^KeyError: 'A\d": "A customer can name an order that does not exist. Pass over it.",
+    },
+)
+
+
+def _asks(*texts: str, **carried: str) -> Case:
+    return {"inputs": {"messages": talk(*texts), **carried}}
+
+
+def _names_orders(rng: Random) -> Case:
+    old, first, last = rng.sample(list(ORDERS), 3)
+    unknown = f"A{rng.randint(2000, 9999)}"
+    return _asks(f"Not {first} but {last}, or {unknown}", order_id=old) | {"expected_order": last}
+
+
+_NEW_ORDER = [
+    _asks("Where is A1002?") | {"expected_order": "A1002"},
+    _asks("Hi", "Hello", "Where is A1004?") | {"expected_order": "A1004"},
+]
+_NO_NEW_ORDER = [
+    _asks("Hi") | {"expected_order": None},
+    _asks("Is it A9999?") | {"expected_order": None},
+    _asks("Any news?", order_id="A1004") | {"expected_order": "A1004"},
+    _asks("A1001", "Or A1003?", "Neither", order_id="A1002") | {"expected_order": "A1002"},
+]
+
+
+@build_order_desk.criterion("adds one reply to the conversation", generate=conversation, count=2)
+def _converses(answer: Answer, messages: Messages) -> None:
+    result, sent = one_turn(answer, {"messages": messages})
+    expect_whole(sent, messages)
+    expect_no_prompt(result["messages"])
+    why = "messages keeps what it had, and gains the model's reply as an AI message."
+    expect_said(result["messages"], [*messages, AIMessage(REPLY)], why)
+    corrected = talk("Hi") + talk("Hey")
+    if len(one_turn(answer, {"messages": corrected})[0]["messages"]) > 2:
+        why = "A correction stands beside its original. The reducer must be add_messages."
+        raise Wrong(why, given=f"messages = {with_ids(corrected)}")
+
+
+@build_order_desk.criterion(
+    "notes the last real order named", examples=_NEW_ORDER, generate=_names_orders, count=2
+)
+def _notes_order(answer: Answer, inputs: dict[str, Any], expected_order: str) -> None:
+    why = "order_id becomes the last order in the newest message that is also in ORDERS."
+    expect(one_turn(answer, inputs)[0].get("order_id"), expected_order, why)
+
+
+@build_order_desk.criterion("otherwise leaves order_id alone", examples=_NO_NEW_ORDER, guard=True)
+def _keeps_order(answer: Answer, inputs: dict[str, Any], expected_order: str | None) -> None:
+    why = "The newest message names no real order, so the update must leave order_id out."
+    expect(one_turn(answer, inputs)[0].get("order_id", "absent"), expected_order or "absent", why)
+
+
+@build_order_desk.criterion(
+    "tells the model about that order, and no other",
+    examples=[_NEW_ORDER[0], _NO_NEW_ORDER[0], _NO_NEW_ORDER[2]],
+    generate=_names_orders,
+    count=2,
+    points=2,
+)
+def _briefs_model(answer: Answer, inputs: dict[str, Any], expected_order: str | None) -> None:
+    _, sent = one_turn(answer, inputs)
+    expect_prompted(sent)
+    prompt = sent[0].text
+    if expected_order and not (
+        expected_order in prompt and ORDERS[expected_order]["status"] in prompt.lower()
+    ):
+        raise Wrong(
+            "The system message must give the number and status of the order that is open now, "
+            "even one named in this very turn. (A node sees order_id only if the schema that its "
+            "state is annotated with has that key.)",
+            sent=describe(sent[0]),
+        )
+    if any(number in prompt for number in ORDERS if number != expected_order):
+        raise Wrong("The system message tells of an order that is not open.", sent=describe(prompt))

@@ -1,0 +1,84 @@
+from copy import deepcopy
+from random import Random
+from typing import Any
+
+from langchain_core.messages import HumanMessage, SystemMessage
+from langgraph.graph import add_messages
+
+from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_type
+from course_utils.exercises.l03_messages._shared import Messages, talk, with_ids
+
+mask_cards = Exercise(
+    "mask_cards",
+    hints=[
+        "`add_messages` replaces a message when the update has one with the same id.",
+        "For each `HumanMessage` with a card in it, make `HumanMessage(masked_text, "
+        'id=message.id)`. Return the list of those under `"messages"`.',
+    ],
+    show=with_ids,
+)
+
+
+def _card(rng: Random) -> str:
+    return rng.choice(["", " "]).join(str(rng.randint(1000, 9999)) for _ in range(4))
+
+
+def _expect_masked(answer: Answer, messages: Messages, cards: list[str]) -> None:
+    update = answer({"messages": deepcopy(messages)})
+    if isinstance(update, list):
+        why = 'A node returns an update: put the list in a dict, under "messages".'
+        raise Wrong(why, got=describe(update))
+    if update is not None or cards:
+        expect_type(update, dict)
+    after: Any = add_messages(list(messages), (update or {}).get("messages", []))
+    if len(after) > len(messages):
+        raise Wrong(
+            "A message was added beside the original. To replace one, give it the same id.",
+            got=describe(after),
+        )
+    places, places_before = ([f"{m.id}: {m.type}" for m in side] for side in (after, messages))
+    expect(places, places_before, "Each message keeps its place, its role and its id.")
+    for old, new in zip(messages, after, strict=True):
+        text = old.content
+        if isinstance(old, HumanMessage):
+            for card in cards:
+                text = text.replace(card, "[card]")
+            why = "Every card number, in each of the customer's messages, becomes [card]."
+        else:
+            why = "Only the customer's messages are masked."
+        expect(new.content, text, why)
+
+
+_CARD = "4000 1234 5678 9010"
+
+
+@mask_cards.criterion(
+    "replaces the message that holds a card",
+    generate=lambda rng: {"card": _card(rng)},
+    count=4,
+)
+def _one_card(answer: Answer, card: str) -> None:
+    _expect_masked(answer, talk(f"Refund {card}, please."), [card])
+
+
+@mask_cards.criterion(
+    "masks all of the customer's cards, and nothing else",
+    examples=[
+        {"messages": talk(_CARD, "Oh.", "Sorry.")},
+        {"messages": talk(f"{_CARD} or {_CARD}", "Oh.", _CARD)},
+        {"messages": talk(_CARD, f"Your parcel is number {_CARD}.")},
+        {"messages": [SystemMessage(f"Our account is {_CARD}.", id="m0"), *talk(_CARD)]},
+    ],
+    points=2,
+)
+def _every_card(answer: Answer, messages: Messages) -> None:
+    _expect_masked(answer, messages, [_CARD])
+
+
+@mask_cards.criterion("leaves the state and clean messages unchanged", guard=True)
+def _masks_purely(answer: Answer) -> None:
+    _expect_masked(answer, talk("Where is A1002?", "On its way."), [])
+    state = {"messages": talk(_CARD)}
+    answer(state)
+    why = "The node edited the state that it was given. Make a new message with the same id."
+    expect(state, {"messages": talk(_CARD)}, why)

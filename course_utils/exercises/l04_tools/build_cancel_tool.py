@@ -1,0 +1,110 @@
+from copy import deepcopy
+from random import Random
+from typing import Any
+
+from langchain_core.tools import BaseTool, ToolException
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
+
+from course_utils.checking import (
+    Answer,
+    Case,
+    Exercise,
+    Wrong,
+    describe,
+    expect,
+)
+from course_utils.exercises.l04_tools._shared import asking
+
+build_cancel_tool = Exercise(
+    "build_cancel_tool",
+    hints=[
+        "Define the tool inside `build_cancel_tool`, with `@tool` and a docstring, and return it. "
+        "Its parameters are `order_id: str` and `runtime: ToolRuntime`.",
+        'Ask first whether `orders.get(order_id)` is an order of `runtime.state["customer"]`, '
+        "then about its status. Change it only when both tests have passed.",
+    ],
+    errors={
+        "must have a docstring": "A tool needs a docstring, which is all that the model reads."
+    },
+)
+
+
+class _Account(MessagesState):
+    customer: str
+
+
+def _cancel(answer: Answer, orders: dict[str, Any], order_id: str, customer: str) -> Any:
+    """The result's text, or the refusal that the tool raised."""
+    made = answer(orders)
+    if not isinstance(made, BaseTool):
+        raise Wrong("Return the tool itself, made with @tool.", got=describe(made))
+    seen = list(convert_to_openai_tool(made)["function"]["parameters"]["properties"])
+    why = "The model may choose only order_id. Who is asking comes from a ToolRuntime parameter."
+    expect(seen, ["order_id"], why)
+    graph = StateGraph(_Account).add_node(ToolNode([made])).add_edge(START, "tools").compile()
+    call = asking([(made.name, {"order_id": order_id})])
+    try:
+        return graph.invoke({"customer": customer, "messages": [call]})["messages"][-1].text
+    except (LookupError, ToolException) as refusal:
+        return refusal
+
+
+def _refusal(
+    answer: Answer, orders: dict[str, Any], order_id: str, customer: str, kind: type, why: str
+) -> str:
+    before = deepcopy(orders)
+    outcome = _cancel(answer, orders, order_id, customer)
+    if not isinstance(outcome, kind):
+        raise Wrong(why, expected=f"{kind.__name__} raised", got=describe(outcome))
+    expect(orders, before, "The tool refused, but had already changed the order. Test first.")
+    return str(outcome)
+
+
+def _order(rng: Random, *statuses: str) -> Case:
+    owner = rng.choice(["ada", "ben", "chen", "dara"])
+    order = {"customer": owner, "item": "mug", "total": 14, "status": rng.choice(statuses)}
+    return {"order_id": f"A{rng.randint(2000, 9999)}", "order": order}
+
+
+@build_cancel_tool.criterion(
+    "cancels the customer's own order", generate=lambda rng: _order(rng, "packing"), count=2
+)
+def _cancels(answer: Answer, order_id: str, order: dict[str, Any]) -> None:
+    orders = {"A1": dict(order), order_id: dict(order)}
+    outcome = _cancel(answer, orders, order_id, order["customer"])
+    if isinstance(outcome, LookupError):
+        why = "The owner was refused. Look in orders, not ORDERS, and ask the state who is asking."
+        raise Wrong(why, got=describe(outcome))
+    if not isinstance(outcome, str) or order_id not in outcome:
+        why = "The owner may cancel an order that is packing, and gets a sentence with its number."
+        raise Wrong(why, got=describe(outcome))
+    why = 'In the orders that you were given, that one order\'s status becomes "cancelled".'
+    expect(orders, {"A1": order, order_id: order | {"status": "cancelled"}}, why)
+
+
+@build_cancel_tool.criterion(
+    "refuses when it is too late",
+    examples=[_order(Random(0), status) for status in ("shipped", "delivered", "cancelled")],
+)
+def _too_late(answer: Answer, order_id: str, order: dict[str, Any]) -> None:
+    why = "Only an order that is packing can be cancelled. For any other, raise ToolException."
+    words = _refusal(answer, {order_id: order}, order_id, order["customer"], ToolException, why)
+    if order["status"] not in words:
+        raise Wrong("Name the status, so that the model can explain the refusal.", got=words)
+
+
+@build_cancel_tool.criterion(
+    "treats another customer's order as missing",
+    examples=[_order(Random(0), status) for status in ("packing", "shipped")],
+    points=2,
+)
+def _not_theirs(answer: Answer, order_id: str, order: dict[str, Any]) -> None:
+    why = "Someone other than the order's owner asked. Test the owner before anything else."
+    theirs = _refusal(answer, {order_id: order}, order_id, "omar", LookupError, why)
+    why = "An order that does not exist gets a LookupError."
+    missing = _refusal(answer, {}, order_id, "omar", LookupError, why)
+    if theirs != missing:
+        why = "The two refusals differ, which tells a stranger that the order exists."
+        raise Wrong(why, missing=missing, another=theirs)

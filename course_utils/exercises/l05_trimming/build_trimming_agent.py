@@ -1,0 +1,129 @@
+from copy import deepcopy
+from typing import Any
+
+from langchain_core.messages import BaseMessage, SystemMessage
+from langchain_core.messages.utils import count_tokens_approximately
+from langchain_core.tools import tool
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, expect, expect_graph, outline
+from course_utils.checking.kit.histories import (
+    asking_for,
+    expect_messages,
+    gist,
+    history,
+    random_turns,
+    states_of,
+    turn_starts,
+)
+from course_utils.model import offline_model
+from course_utils.shop import SYSTEM_PROMPT
+
+Messages = list[BaseMessage]
+
+build_trimming_agent = Exercise(
+    "build_trimming_agent",
+    hints=[
+        "The graph is lesson 4's: a node that calls the model, a `ToolNode` and "
+        "`tools_condition`. Only the list that you pass to `invoke` changes.",
+        "Put the system message in front before you trim, so that it is counted, and use "
+        '`include_system=True` and `start_on="human"`.',
+        "If `trim_messages` leaves no `HumanMessage`, the latest turn did not fit. Then send the "
+        "system message and everything from the latest `HumanMessage` on.",
+    ],
+    errors={"RequestError: .*empty array": "The trim left nothing to send."},
+    show=outline,
+)
+
+_SYSTEM = SystemMessage(SYSTEM_PROMPT)
+
+
+def _budget(shape: str, turns: int, spare: int, tool_rounds: int = 0) -> Case:
+    """A case whose budget is the system prompt and the last `turns` turns, plus `spare`."""
+    messages = history(shape)
+    tokens = count_tokens_approximately([_SYSTEM, *messages[turn_starts(messages)[-turns] :]])
+    return {"messages": messages, "max_tokens": tokens + spare, "tool_rounds": tool_rounds}
+
+
+async def _run_agent(
+    answer: Answer, messages: Messages, max_tokens: int, tool_rounds: int
+) -> tuple[Messages, list[Any]]:
+    """The messages in the last state, and the requests that the model got."""
+
+    @tool
+    def trace_parcel(order_id: str) -> str:
+        """Say where a parcel is."""
+        return "At the depot."
+
+    calls = [asking_for([f"new_{n}"], "trace_parcel") for n in range(1, tool_rounds + 1)]
+    model = offline_model([*calls, "Done."])
+    graph = expect_graph(answer(model, [trace_parcel], max_tokens))
+    states = await states_of(graph, {"messages": deepcopy(messages)}, "check")
+    requests = model.provider.requests
+    if any(request.tools != ["trace_parcel"] for request in requests):
+        raise Wrong("The model was not told of the tools it was given. Use bind_tools(tools).")
+    if len(requests) != tool_rounds + 1:
+        raise Wrong(
+            "Call the given model once at the start, and once more after each round of tools.",
+            expected=f"calls: {tool_rounds + 1}",
+            got=f"calls: {len(requests)}",
+        )
+    return expect_messages(states[-1]["messages"]), requests
+
+
+@build_trimming_agent.criterion(
+    "runs the tools, and keeps every message in the state",
+    examples=[_budget("h", 1, 500, tool_rounds=2), _budget("ha h1a h", 1, 3)],
+)
+async def _keeps_the_state(answer: Answer, messages: Messages, **case: int) -> None:
+    after, _ = await _run_agent(answer, messages, **case)
+    if any(isinstance(message, SystemMessage) for message in after):
+        raise Wrong("The system prompt belongs in the prompt, not the state.", got=outline(after))
+    if gist(after[: len(messages)]) != gist(messages):
+        raise Wrong("Messages left the state. Trim only what you send.", got=outline(after))
+    added = [(message.type, message.text) for message in after[len(messages) :]]
+    expected = [("ai", ""), ("tool", "At the depot.")] * case["tool_rounds"] + [("ai", "Done.")]
+    expect(added, expected, "A run adds each of the model's messages and each tool's result.")
+
+
+async def _judge_prompts(
+    answer: Answer, messages: Messages, max_tokens: int, tool_rounds: int
+) -> None:
+    after, requests = await _run_agent(answer, messages, max_tokens, tool_rounds)
+    added = after[len(after) - 2 * tool_rounds - 1 :]
+    for rounds_done, request in enumerate(requests):
+        known, got = messages + added[: 2 * rounds_done], request.messages
+        prompts = [[_SYSTEM, *known[start:]] for start in turn_starts(known)]
+        fitting = [p for p in prompts if count_tokens_approximately(p) <= max_tokens]
+        expected = (fitting or prompts[-1:])[0]
+        if gist(got) == gist(expected):
+            continue
+        if gist(got[:1]) != gist([_SYSTEM]):
+            why = "Every prompt starts with SYSTEM_PROMPT, as a system message. Was it cut away?"
+        elif not turn_starts(got):
+            why = "The model was sent no question. The latest turn goes whole, even over budget."
+        elif gist(got) not in map(gist, prompts):
+            why = "After the system prompt come whole turns, from a HumanMessage to the end."
+        elif len(got) < len(expected):
+            why = "Another turn would have fitted. Exactly max_tokens is allowed."
+        else:
+            why = "The prompt is over budget. Trim before every call, and count the system prompt."
+        raise Wrong(why, expected=_with_tokens(expected), got=_with_tokens(got))
+
+
+def _with_tokens(prompt: Messages) -> str:
+    return f"{outline(prompt)}, {count_tokens_approximately(prompt)} tokens"
+
+
+build_trimming_agent.criterion(
+    "sends the system prompt and as many whole turns as fit",
+    examples=[_budget("ha ha h", 2, 0), _budget("ha ha h", 2, -1), _budget("h1a h", 2, -15)]
+    + [_budget("ha ha ha ha ha ha ha h", 8, 1, tool_rounds=1)],
+    generate=lambda rng: _budget(random_turns(rng, 3, 4) + "h", rng.randint(2, 4), 5),
+    count=2,
+    points=3,
+)(_judge_prompts)
+
+build_trimming_agent.criterion(
+    "sends the latest turn whole when it is over budget",
+    examples=[_budget("ha h", 1, -1), _budget("ha ha h", 1, 5, tool_rounds=1)],
+)(_judge_prompts)

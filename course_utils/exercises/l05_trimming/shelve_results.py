@@ -1,0 +1,120 @@
+from copy import deepcopy
+from random import Random
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+from langgraph.graph.message import add_messages
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, outline
+from course_utils.checking.kit.histories import expect_messages, history, random_turns, turn_starts
+from course_utils.exercises.l05_trimming._shared import Messages
+
+shelve_results = Exercise(
+    "shelve_results",
+    hints=[
+        "Find the position of the latest `HumanMessage`, and look only at the messages before it.",
+        "A `ToolMessage` has two ids. `id` tells `add_messages` which message to replace, and "
+        "`tool_call_id` tells the provider which call it answers. The new one needs both.",
+    ],
+    errors={"KeyError: 'tool_call_id'": "A ToolMessage cannot be made without a tool_call_id."},
+    show=lambda value: _sizes(value) if isinstance(value, list) else describe(value),
+)
+
+
+def _sizes(messages: Messages) -> str:
+    sizes = [f" of {len(m.content)} characters" * isinstance(m, ToolMessage) for m in messages]
+    return ", ".join(outline(m) + size for m, size in zip(messages, sizes, strict=True))
+
+
+def _bulky(shape: str, sizes: list[int], max_chars: int = 80) -> Case:
+    messages, left = history(shape), iter(sizes)
+    for message in messages:
+        size = next(left) if isinstance(message, ToolMessage) else 2 * max_chars
+        message.content = (message.text * size)[:size]
+    return {"messages": messages, "max_chars": max_chars}
+
+
+def _some_bulky(rng: Random) -> Case:
+    max_chars = rng.randint(80, 200)
+    sizes = [max_chars + rng.choice([-50, 0, 1, 300]) for _ in range(12)]
+    return _bulky(
+        random_turns(rng, 1, 3) + "h2a" + rng.choice(["h", "h1", "h2a"]), sizes, max_chars
+    )
+
+
+def _shelved(answer: Answer, messages: Any, max_chars: int) -> tuple[Messages, dict[str, str]]:
+    """The history after the answer's update, and what the answer put on the shelf."""
+    shelf = {"call_0": "An earlier result."}
+    update: Any = expect_messages(answer(deepcopy(messages), shelf, max_chars))
+    after: Any = add_messages(messages, update)
+    rows = {"expected": outline(messages), "got": outline(after)}
+    if len(after) > len(messages):
+        raise Wrong("The note was appended. To replace a message, give the note its id.", **rows)
+    if outline(after) != outline(messages):
+        raise Wrong("Every call still needs its ToolMessage, with the same tool_call_id.", **rows)
+    return after, shelf
+
+
+def _old_and_bulky(messages: Messages, max_chars: int) -> list[ToolMessage]:
+    old = messages[: turn_starts(messages)[-1]]
+    return [m for m in old if isinstance(m, ToolMessage) and len(m.content) > max_chars]
+
+
+@shelve_results.criterion(
+    "puts a short note in place of each old, bulky result",
+    examples=[_bulky("h1a h", [81]), _bulky("h1a h2a ha", [500, 500, 500])],
+    generate=_some_bulky,
+    count=10,
+)
+def _leaves_notes(answer: Answer, messages: Messages, max_chars: int) -> None:
+    after, _ = _shelved(answer, messages, max_chars)
+    for result in _old_and_bulky(messages, max_chars):
+        note = after[messages.index(result)]
+        if len(note.text) > max_chars:
+            kept = note.text == result.text
+            why = "An old result is still" if kept else "The note itself is"
+            raise Wrong(f"{why} longer than max_chars.", got=_sizes(after))
+        if result.tool_call_id not in note.text:
+            raise Wrong("The note's text must name the key on the shelf.", got=describe(note))
+
+
+@shelve_results.criterion(
+    "keeps each whole text on the shelf",
+    examples=[_bulky("h1a h", [81])],
+    generate=_some_bulky,
+    count=10,
+)
+def _fills_the_shelf(answer: Answer, messages: Messages, max_chars: int) -> None:
+    _, shelf = _shelved(answer, messages, max_chars)
+    moved = {m.tool_call_id: m.content for m in _old_and_bulky(messages, max_chars)}
+    expected = {"call_0": "An earlier result."} | moved
+    why = (
+        "Only results before the latest HumanMessage, of more than max_chars, go on the shelf."
+        if shelf.keys() > expected.keys()
+        else "The shelf gains each replaced text, under its tool_call_id, and keeps what it held."
+    )
+    expect(shelf, expected, why, show=_shelf_sizes)
+
+
+def _shelf_sizes(shelf: dict[str, str]) -> str:
+    return ", ".join(f"{key}: {len(str(text))} characters" for key, text in shelf.items()) or "{}"
+
+
+@shelve_results.criterion(
+    "touches nothing else",
+    examples=[_bulky("h1", [500]), _bulky("h1a h", [80]), _bulky("ha h1a", [500])],
+    generate=_some_bulky,
+    count=10,
+    guard=True,
+)
+def _spares_the_rest(answer: Answer, messages: Messages, max_chars: int) -> None:
+    after, _ = _shelved(answer, messages, max_chars)
+    due = _old_and_bulky(messages, max_chars)
+    for at, (old, new) in enumerate(zip(messages, after, strict=True)):
+        if old != new and old not in due:
+            if at > turn_starts(messages)[-1]:
+                raise Wrong("The latest turn stays whole: the model needs it.", got=_sizes(after))
+            raise Wrong("Only tool results of more than max_chars go.", got=_sizes(after))
+    given = deepcopy(messages)
+    answer(given, {}, max_chars)
+    expect(given, messages, "A message was edited in place. Build a new one.", show=_sizes)

@@ -1,0 +1,82 @@
+from copy import deepcopy
+from random import Random
+from typing import Any
+
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
+from langgraph.graph.message import REMOVE_ALL_MESSAGES, add_messages
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, outline
+from course_utils.checking.kit.histories import expect_messages, history, random_turns, turn_starts
+from course_utils.exercises.l05_trimming._shared import Messages
+
+turn_window = Exercise(
+    "turn_window",
+    hints=[
+        "There are two jobs, in this order: merge, then cut. `+=` does the first badly, and "
+        "changes `current` as well.",
+        "`add_messages(current, update)` is an ordinary function that returns a new list.",
+        "List the positions of the `HumanMessage`s in the merged list. If there are more than "
+        "`turns`, cut at `starts[-turns]`. Otherwise keep everything.",
+    ],
+    errors={
+        "^IndexError": "There may be fewer turns than the window holds, or none at all.",
+        "delete a message with an ID": "Merge first and cut afterwards, or a removal may name a "
+        "message that the cut has already taken.",
+    },
+)
+
+
+def _write(shape: str, update: Any, turns: int) -> Case:
+    return {"turns": turns, "current": history(shape), "update": update}
+
+
+def _appending(rng: Random) -> Case:
+    messages = history(random_turns(rng, 2, 5))
+    at = rng.randint(1, len(messages) - 1)
+    return {"turns": rng.randint(1, 4), "current": messages[:at], "update": messages[at:]}
+
+
+def _judge_window(answer: Answer, turns: int, current: Any, update: Any) -> None:
+    merged: Any = add_messages(deepcopy(current), deepcopy(update))
+    starts = turn_starts(merged)
+    expected = merged[starts[-turns] :] if len(starts) > turns else merged
+    got = expect_messages(answer(turns)(current, update))
+    if got == expected:
+        return
+    if any(isinstance(message, RemoveMessage) for message in got):
+        why = "A RemoveMessage was stored as if it were a message. Only add_messages obeys it."
+    elif any(message not in merged for message in got):
+        why = "A message that the update replaces or removes is still there. + only appends."
+    elif got and not isinstance(got[0], HumanMessage):
+        why = "The window opens in the middle of a turn. A turn is not always two messages."
+    else:
+        why = "The window holds the wrong number of turns. Count the HumanMessages after merging."
+    raise Wrong(why, expected=describe(expected), got=describe(got))
+
+
+turn_window.criterion(
+    "keeps the last turns whole",
+    examples=[_write("", history("h"), 2), _write("h1a", [HumanMessage("Thanks.", id="new")], 2)]
+    + [_write("ha h1", [AIMessage("Done.", id="new")], 1)],
+    generate=_appending,
+    points=2,
+)(_judge_window)
+
+turn_window.criterion(
+    "replaces by id and obeys RemoveMessage",
+    examples=[
+        _write("ha", [AIMessage("Reply 2, edited.", id="m2")], 2),
+        _write("ha ha", [RemoveMessage("m3"), RemoveMessage("m4")], 2),
+        _write("ha ha", [RemoveMessage("m1"), RemoveMessage("m2")], 1),
+        _write("ha", [RemoveMessage(REMOVE_ALL_MESSAGES)], 2),
+    ],
+)(_judge_window)
+
+
+@turn_window.criterion("leaves its arguments unchanged", generate=_appending, count=5, guard=True)
+def _window_is_pure(answer: Answer, turns: int, current: Messages, update: Messages) -> None:
+    before = deepcopy([current, update])
+    answer(turns)(current, update)
+    why = "The reducer changed a list that it was given, as += does."
+    for after, given in zip((current, update), before, strict=True):
+        expect(after, given, why, show=outline)

@@ -1,0 +1,311 @@
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from itertools import count
+from random import Random
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect_graph, outline
+from course_utils.checking.kit.histories import (
+    expect_messages,
+    gist,
+    history,
+    random_turns,
+    states_of,
+    turn_starts,
+)
+from course_utils.model import offline_model
+
+Messages = list[BaseMessage]
+
+build_summarizer = Exercise(
+    "build_summarizer",
+    hints=[
+        "Two nodes and a router. The first replies, the router compares `len(messages)` with "
+        "`max_messages`, and the second summarizes and removes.",
+        "Find the position of the latest `HumanMessage`. The messages before it are the ones to "
+        "show in the second call, and the ones to remove.",
+        "Both nodes read `state.get('summary')`. The second returns "
+        "`{'summary': answer.text, 'messages': [RemoveMessage(id=m.id) for m in leaving]}`.",
+    ],
+    errors={
+        "KeyError: 'summary'": "There may be no summary yet. Read it with state.get().",
+        "RequestError: .*tool_call": "A call was parted from its result in a prompt. Cut at the "
+        "latest HumanMessage, not a fixed number of messages from the end.",
+        "RequestError: .*empty array": "The model was called with no messages.",
+    },
+    show=outline,
+)
+
+_SUMMARY = "Maya has order {A1002}."  # The braces trip a summary that is pasted into a template.
+_PADDING = " and so on" * 60  # Long enough to notice a text that was cut short.
+
+
+@dataclass
+class _Run:
+    """What one run was given and did. The model's nth answer in a run is `answers[n]`."""
+
+    messages: Messages
+    summary: str | None
+    states: list[dict[str, Any]]
+    prompts: list[Messages]
+    answers: list[str]
+
+    @property
+    def result(self) -> Messages:
+        return expect_messages(self.states[-1]["messages"])
+
+    @property
+    def cut(self) -> int:
+        return turn_starts(self.messages)[-1]
+
+
+class _Summarizer:
+    """The learner's graph, on a model that never gives the same answer twice."""
+
+    def __init__(self, answer: Answer, max_messages: int) -> None:
+        self.answers = [f"Model answer {number}." for number in range(1, 41)]
+        model = offline_model(self.answers)
+        self.requests, self.threads = model.provider.requests, count()
+        self.max_messages = max_messages
+        self.graph = expect_graph(answer(model, max_messages))
+
+    async def run(self, messages: Messages, summary: str | None = None) -> _Run:
+        inputs = {"messages": messages} | ({} if summary is None else {"summary": summary})
+        first = len(self.requests)
+        states = await states_of(self.graph, deepcopy(inputs), str(next(self.threads)))
+        prompts = [request.messages for request in self.requests[first:]]
+        if not prompts:
+            raise Wrong("The model that was passed in was never called.")
+        return _Run(messages, summary, states, prompts, self.answers[first:])
+
+    def judge(self, run: _Run) -> None:
+        """Every clause of the statement."""
+        _judge_reply(run)
+        _judge_briefing(run)
+        if len(run.messages) + 1 <= self.max_messages:
+            _judge_left_alone(run)
+        else:
+            _judge_removal(run)
+            _judge_new_summary(run)
+
+
+def _unseen(messages: Messages, prompt: Messages) -> Messages:
+    """Those whose text is not in the prompt, whether as messages or pasted into one."""
+    shown = "\n".join(message.text for message in prompt)
+    return [message for message in messages if message.text not in shown]
+
+
+def _judge_reply(run: _Run) -> None:
+    if unseen := _unseen(run.messages, run.prompts[0]):
+        raise Wrong(
+            "The first call writes the reply, and is sent every message in the state.",
+            missing=describe(unseen),
+            sent=describe(run.prompts[0]),
+        )
+    given = gist(run.messages)
+    added = [message for message in run.result if gist([message])[0] not in given]
+    reply = gist([AIMessage(run.answers[0])])
+    if gist(added) != reply or gist(run.result[-1:]) != reply:
+        _judge_not_stored(run)
+        raise Wrong(
+            "A run adds one message, at the end: the model's reply, as an AIMessage.",
+            expected=f"[ai {run.answers[0]!r}] added",
+            got=f"{describe(added)} added",
+        )
+
+
+def _judge_not_stored(run: _Run) -> None:
+    summaries = [text for text in (run.summary, run.answers[1]) if text]
+    for state in run.states:
+        for message in expect_messages(state["messages"]):
+            if isinstance(message, SystemMessage) or any(s in message.text for s in summaries):
+                raise Wrong(
+                    "A summary or a system message was stored in messages. Put it only in the "
+                    "list that you send.",
+                    got=describe(state["messages"]),
+                )
+
+
+def _judge_briefing(run: _Run) -> None:
+    _judge_not_stored(run)
+    carriers = [m for m in run.prompts[0] if run.summary and run.summary in m.text]
+    if run.summary and not any(isinstance(message, SystemMessage) for message in carriers):
+        raise Wrong(
+            "The summary was sent as part of the talk. It must be a system message."
+            if carriers
+            else "The reply was written without the summary. The model knows only what it is sent.",
+            sent=describe(run.prompts[0]),
+        )
+
+
+def _judge_left_alone(run: _Run) -> None:
+    if len(run.prompts) > 1:
+        raise Wrong(
+            "It summarized too soon. Exactly max_messages may stand after the reply.",
+            expected="calls: 1",
+            got=f"calls: {len(run.prompts)}",
+        )
+    if gist(run.result[:-1]) != gist(run.messages):
+        raise Wrong("Within the limit, every message stays as it is.", got=outline(run.result))
+    _judge_summary_kept(run)
+
+
+def _judge_summary_kept(run: _Run) -> None:
+    if (summary := run.states[-1].get("summary") or "") != (run.summary or ""):
+        raise Wrong(
+            "With no second call, the summary comes back as it went in.",
+            expected=describe(run.summary or ""),
+            got=describe(summary),
+        )
+
+
+def _judge_removal(run: _Run) -> None:
+    expected, kept = run.messages[run.cut :], run.result[:-1]
+    if gist(kept) == gist(expected):
+        return
+    if len(run.prompts) == 1:
+        why = "No summary was made, though more than max_messages stood once the reply was added."
+    elif len(kept) == len(run.messages):
+        why = "Nothing was removed. Return a RemoveMessage for each message that goes."
+    elif len(kept) < len(expected):
+        why = "Part of the latest turn was removed. With tools, a turn is more than two messages."
+    else:
+        why = "All that comes before the latest HumanMessage goes, and the rest stays in order."
+    raise Wrong(why, expected=outline([*expected, run.result[-1]]), got=outline(run.result))
+
+
+def _judge_new_summary(run: _Run) -> None:
+    if len(run.prompts) == 1 and run.cut == 0:
+        return _judge_summary_kept(run)  # Nothing can go, so the second call is optional.
+    if len(run.prompts) != 2:
+        raise Wrong(
+            "Over the limit a run makes two calls: one for the reply, then one for the summary.",
+            expected="calls: 2",
+            got=f"calls: {len(run.prompts)}",
+        )
+    sent = run.prompts[1]
+    if unseen := _unseen(run.messages[: run.cut], sent):
+        raise Wrong(
+            "A message was removed unread. Show the second call all that goes, tool results too.",
+            missing=describe(unseen),
+            sent=describe(sent),
+        )
+    if run.summary and not any(run.summary in message.text for message in sent):
+        raise Wrong(
+            "The second call was not shown the earlier summary, so all that it held is lost.",
+            sent=describe(sent),
+        )
+    summary = run.states[-1].get("summary")
+    if not isinstance(summary, str) or summary.strip() != run.answers[1]:
+        raise Wrong(
+            "summary must be the text of the second answer: not the message, and nothing more."
+            if summary and run.answers[1] in str(summary)
+            else "The second answer did not become the summary. Is the key returned, and in the "
+            "schema?",
+            expected=describe(run.answers[1]),
+            got=describe(summary),
+        )
+
+
+def _case(shape: str, max_messages: int, summary: str | None = None) -> Case:
+    case = {"messages": history(shape), "max_messages": max_messages}
+    return case if summary is None else case | {"summary": summary}
+
+
+def _reworded(case: Case, reword: Callable[[str], str]) -> Case:
+    for message in case["messages"]:
+        message.content = message.content and reword(message.content)
+    return case
+
+
+def _random_case(rng: Random, over_by: int) -> Case:
+    shape = random_turns(rng, 1, 4) + rng.choice(["h", "h1", "h2", "h11"])
+    summary = f"The customer has order A{rng.randint(1000, 9999)}."
+    return _case(shape, len(history(shape)) + 1 - over_by, summary)
+
+
+async def _one_run(answer: Answer, max_messages: int, **inputs: Any) -> _Run:
+    run = await _Summarizer(answer, max_messages).run(**inputs)
+    _judge_reply(run)
+    return run
+
+
+@build_summarizer.criterion(
+    "within the limit, adds one reply and changes nothing else",
+    examples=[_case("h", 2), _case("ha h1", 6, ""), _case("ha h", 4, _SUMMARY)]
+    + [_case("ha" * 12 + "h", 40)],
+    generate=lambda rng: _random_case(rng, over_by=rng.choice([0, -1])),
+    count=1,
+)
+async def _within_the_limit(answer: Answer, **case: Any) -> None:
+    run = await _one_run(answer, **case)
+    _judge_not_stored(run)
+    _judge_left_alone(run)
+
+
+@build_summarizer.criterion(
+    "sends the summary as a system message, and never stores it",
+    examples=[_case("h", 9, _SUMMARY), _case("h1", 9, _SUMMARY + _PADDING + ".")]
+    + [_case("ha h", 2, _SUMMARY)],
+)
+async def _briefs_the_model(answer: Answer, **case: Any) -> None:
+    _judge_briefing(await _one_run(answer, **case))
+
+
+@build_summarizer.criterion(
+    "over the limit, removes all before the latest HumanMessage",
+    examples=[_case("ha h", 3), _case("h1a h2", 8), _case("ha h h", 4), _case("a h", 1)]
+    + [_case("ha ha ha h", 7), _reworded(_case("ha ha h", 4), lambda text: "Yes.")],
+    generate=lambda rng: _random_case(rng, over_by=rng.randint(1, 2)),
+    count=1,
+)
+async def _removes(answer: Answer, **case: Any) -> None:
+    _judge_removal(await _one_run(answer, **case))
+
+
+@build_summarizer.criterion(
+    "makes the new summary from the earlier one and all that goes",
+    examples=[_case("ha h", 3), _case("ha h", 3, _SUMMARY), _case("h2a" + "ha" * 9 + "h1", 3, "")]
+    + [_reworded(_case("h1a h", 2, _SUMMARY + _PADDING + "."), lambda text: _PADDING[1:] + text)],
+    generate=lambda rng: _random_case(rng, over_by=1),
+    count=1,
+)
+async def _summarizes(answer: Answer, **case: Any) -> None:
+    _judge_new_summary(await _one_run(answer, **case))
+
+
+@build_summarizer.criterion(
+    "copes with a turn that is over the limit by itself",
+    examples=[_case("h", 1), _case("h2", 3, _SUMMARY), _case("ha h11", 3, _SUMMARY)],
+)
+async def _one_long_turn(answer: Answer, max_messages: int, **inputs: Any) -> None:
+    summarizer = _Summarizer(answer, max_messages)
+    summarizer.judge(await summarizer.run(**inputs))
+
+
+@build_summarizer.criterion("carries one conversation on, and keeps it from another")
+async def _run_after_run(answer: Answer) -> None:
+    summarizer = _Summarizer(answer, max_messages=3)
+    messages, summary = history("ha"), None
+    for number in range(3):
+        question = HumanMessage(f"Next question {number}.", id=f"q{number}")
+        run = await summarizer.run([*messages, question], summary)
+        try:
+            summarizer.judge(run)
+        except Wrong as wrong:
+            given = f"messages = {outline(run.messages)}\nsummary = {summary!r}\nmax_messages = 3"
+            wrong.rows["given"] = f"run {number + 1} of one graph\n{given}"
+            raise
+        messages, summary = run.result, run.states[-1]["summary"]
+    stranger = await summarizer.run(history("h"))
+    if any(
+        word in m.text for m in stranger.prompts[0] for word in ("Model answer", "Next question")
+    ):
+        raise Wrong(
+            "A new conversation was sent part of the last one. Keep the summary in the state only.",
+            sent=describe(stranger.prompts[0]),
+        )
+    summarizer.judge(stranger)

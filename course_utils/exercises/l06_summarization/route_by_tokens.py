@@ -1,0 +1,73 @@
+from typing import Any
+
+from langchain_core.messages.utils import count_tokens_approximately
+from langgraph.graph import END
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, outline
+from course_utils.checking.kit.histories import asking_for, history, random_turns, turn_starts
+
+route_by_tokens = Exercise(
+    "route_by_tokens",
+    hints=[
+        "Look at the last message's `tool_calls` first, and count tokens only if there are none.",
+        "Find the position of the latest `HumanMessage`, and pass the slice before it to "
+        "`count_tokens_approximately`.",
+    ],
+    errors={"KeyError: 'summary'": "The summary may be absent, and this router does not need it."},
+    show=outline,
+)
+
+
+def _weighed(old: str, latest: str, spare: int, **others: str) -> Case:
+    """A case whose limit is the size of the old turns, plus `spare`."""
+    max_tokens = count_tokens_approximately(history(old)) + spare
+    return {"state": {"messages": history(old + latest), **others}, "max_tokens": max_tokens}
+
+
+def _route(answer: Answer, state: dict[str, Any], max_tokens: int) -> Any:
+    label = answer(state, max_tokens)
+    if label not in ("tools", "summarize", END):
+        raise Wrong(
+            'The labels are "tools", "summarize" and the constant END.', got=describe(label)
+        )
+    return label
+
+
+@route_by_tokens.criterion(
+    "summarizes when the old turns are over the limit, and not before",
+    # Those just under the limit come first, so that a miscount is not taken for a >=.
+    examples=[_weighed("ha", "ha", 1), _weighed("ha", "ha", -1), _weighed("", "h2a", 1)]
+    + [_weighed("ha", "ha", 1, summary="The customer is called Maya."), _weighed("hah", "ha", -1)]
+    + [_weighed("ha", "ha", 0)],
+    generate=lambda rng: _weighed(random_turns(rng, 1, 4), "h1a", rng.choice([-9, -1, 1, 9])),
+    points=2,
+)
+def _by_size(answer: Answer, state: dict[str, Any], max_tokens: int) -> None:
+    tokens = count_tokens_approximately(state["messages"][: turn_starts(state["messages"])[-1]])
+    label = _route(answer, state, max_tokens)
+    expected = "summarize" if tokens > max_tokens else END
+    if label == expected:
+        return
+    if label == "tools":
+        why = "Only the last message can ask for tools. Earlier calls have been answered."
+    elif label == END:
+        why = "The old turns are over the limit. Count the tokens of all their messages."
+    elif tokens == max_tokens:
+        why = "Exactly max_tokens is not over the limit."
+    else:
+        why = "Count only what would go: the messages before the latest HumanMessage."
+    raise Wrong(why, counted=f"{tokens} old tokens", expected=repr(expected), got=repr(label))
+
+
+@route_by_tokens.criterion(
+    "lets a tool round finish first", examples=[_weighed("", "h", 99), _weighed("ha", "h", -5)]
+)
+def _tools_first(answer: Answer, state: dict[str, Any], max_tokens: int) -> None:
+    state["messages"].append(asking_for(["call_1"]))
+    if (label := _route(answer, state, max_tokens)) != "tools":
+        raise Wrong(
+            "A call is waiting for its result. That comes before anything else.",
+            given=f"state = {outline(state)}\nmax_tokens = {max_tokens}",
+            expected="'tools'",
+            got=repr(label),
+        )

@@ -1,0 +1,90 @@
+from random import Random
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+
+from course_utils.checking import Answer, Case, Exercise, expect
+from course_utils.checking.kit.histories import expect_messages
+from course_utils.exercises.l07_checkpointers_and_threads._shared import on
+
+full_transcript = Exercise(
+    "full_transcript",
+    hints=[
+        "`graph.get_state_history(config)` yields snapshots, newest first. Each has `.values`.",
+        "Go through them oldest first, and put each message in a dictionary under its id. A "
+        "dictionary keeps a key's first place and its last value.",
+    ],
+    errors={
+        "not reversible|not subscriptable": "get_state_history gives a generator. Make a list.",
+        "unhashable type": "A message cannot be a key or go in a set. Its id can.",
+    },
+)
+
+
+def _said(number: int, text: str = "") -> BaseMessage:
+    kind = HumanMessage if number % 2 else AIMessage
+    return kind(text or f"Line {number}.", id=f"m{number}")
+
+
+def _forgetful(rng: Random) -> Case:
+    """Each run adds two messages. Most remove the two before."""
+    runs = []
+    for first in range(7, 7 + 2 * rng.randint(2, 4), 2):
+        gone = [first - 2, first - 1] if first > 7 and rng.random() < 0.8 else []
+        runs.append([_said(first), _said(first + 1), *(RemoveMessage(f"m{n}") for n in gone)])
+    return {"runs": runs}
+
+
+def _judge_transcript(answer: Answer, runs: list[list[BaseMessage]]) -> None:
+    """A run's first message is its input, and the rest are its node's update."""
+    updates = iter([[], *(run[1:] for run in runs)])
+    builder = StateGraph(MessagesState).add_node("edit", lambda state: {"messages": next(updates)})
+    graph: Any = builder.add_edge(START, "edit").compile(InMemorySaver())
+    graph.invoke({"messages": [_said(99, "Another thread.")]}, on("maya"))
+    for run in runs:
+        graph.invoke({"messages": run[:1]}, on("case-7"))
+    written = [m for run in runs for m in run if not isinstance(m, RemoveMessage)]
+    expected = list({message.id: message for message in written}.values())
+    got = expect_messages(answer(graph, on("case-7")))
+    ids, expected_ids = [m.id for m in got], [m.id for m in expected]
+    if len(set(ids)) < len(ids):
+        why = "A message stands in many checkpoints. Keep one for each id."
+    elif set(ids) - set(expected_ids):
+        why = "This is from another thread. Use the graph and the config that were passed in."
+    elif set(ids) != set(expected_ids):
+        why = (
+            "Every id in any checkpoint counts, not just those in the latest. Two messages with "
+            "the same text are still two."
+        )
+    elif ids != expected_ids:
+        why = "The order is wrong. The history comes newest first."
+    else:
+        why = "A message that was replaced appears in its latest version."
+    expect(got, expected, why)
+
+
+full_transcript.criterion(
+    "gives every message once, in order, removed ones too",
+    examples=[
+        {"runs": []},
+        {"runs": [[_said(1), _said(2)], [_said(3), RemoveMessage("m1")]]},
+        {"runs": [[_said(1, "Yes."), _said(2)], [_said(3, "Yes."), RemoveMessage("m3")]]},
+    ],
+    generate=_forgetful,
+    count=2,
+    points=2,
+)(_judge_transcript)
+
+full_transcript.criterion(
+    "gives a replaced message in its latest version",
+    examples=[
+        {
+            "runs": [
+                [_said(1), _said(2), _said(1, "Line 1, edited.")],
+                [_said(3), RemoveMessage("m1")],
+            ]
+        }
+    ],
+)(_judge_transcript)

@@ -1,0 +1,93 @@
+from random import Random
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.histories import gist
+from course_utils.exercises.l07_checkpointers_and_threads._shared import on
+
+take_turn = Exercise(
+    "take_turn",
+    hints=[
+        "Look hard at the config. Then ask of each part of the input: does the thread have this "
+        "already?",
+        "The checkpointer supplies the history, so send only the new message. An input overwrites "
+        "a plain key, so send `language` only when the saved state lacks it.",
+    ],
+    errors={"KeyError: 'language'": "A new thread's values are an empty dict."},
+)
+
+
+class _Talk(MessagesState):
+    language: str
+
+
+class _Listener:
+    """A graph that notes each state it is given. "Speak X" sets the thread's language."""
+
+    def __init__(self, answer: Answer) -> None:
+        self.answer = answer
+        self.seen: list[_Talk] = []
+        builder = StateGraph(_Talk).add_node("reply", self.reply).add_edge(START, "reply")
+        self.graph = builder.compile(InMemorySaver())
+
+    def reply(self, state: _Talk) -> dict[str, Any]:
+        self.seen.append(state)
+        text = state["messages"][-1].text
+        change = {"language": text.removeprefix("Speak ")} if text.startswith("Speak ") else {}
+        return {"messages": [AIMessage(f"You said: {text}")], **change}
+
+    def hear(self, thread: str, text: str) -> _Talk:
+        reply = self.answer(self.graph, thread, text)
+        expect(reply, f"You said: {text}", "Return the text of the last message of the run.")
+        return self.seen[-1]
+
+
+def _two_threads(rng: Random) -> Case:
+    return {"threads": [f"{name}-{rng.randint(1, 99)}" for name in ("maya", "omar")]}
+
+
+@take_turn.criterion("talks to the thread that it is given", generate=_two_threads, count=2)
+def _own_thread(answer: Answer, threads: list[str]) -> None:
+    listener = _Listener(answer)
+    for thread in threads:
+        listener.hear(thread, f"This is {thread}.")
+    for thread in threads:
+        saved = listener.graph.get_state(on(thread)).values.get("messages", [])
+        why = "The turn was not saved under the thread_id that was passed in."
+        expect([message.text for message in saved[:1]], [f"This is {thread}."], why)
+
+
+@take_turn.criterion("adds each message once", examples=[{"lines": ["Hello.", "Yes.", "Yes."]}])
+def _no_repeats(answer: Answer, lines: list[str]) -> None:
+    listener = _Listener(answer)
+    expected: list[BaseMessage] = []
+    for line in lines:
+        got = listener.hear("maya", line)["messages"]
+        expected.append(HumanMessage(line))
+        if gist(got) != gist(expected):
+            raise Wrong(
+                "The thread has its history already. Sent again without ids, it is added again."
+                if len(got) > len(expected)
+                else "The graph must find the history, and then the new text as a HumanMessage.",
+                expected=describe(expected),
+                got=describe(got),
+            )
+        expected.append(AIMessage(f"You said: {line}"))
+
+
+@take_turn.criterion("starts a thread in English, and then leaves its language alone")
+def _keeps_the_language(answer: Answer) -> None:
+    listener = _Listener(answer)
+    first = listener.hear("maya", "Speak Welsh").get("language")
+    expect(first, "English", "A new thread has no language until the input gives it one.")
+    second = listener.hear("maya", "Diolch.").get("language")
+    expect(second, "Welsh", "The starting value was sent again, and overwrote the saved one.")
+    other = listener.hear("omar", "Hello.").get("language")
+    expect(other, "English", "Each new thread starts in English, whatever others have chosen.")
+    listener.graph.update_state(on("lena"), {"language": "German"}, "reply")
+    emptied = listener.hear("lena", "Hallo.").get("language")
+    expect(emptied, "German", "A thread may have a saved language although it has no messages.")

@@ -1,0 +1,165 @@
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime, timedelta, timezone
+from random import Random
+from typing import Any, TypedDict
+
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, StateGraph
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
+from course_utils.exercises.l08_databases._shared import on_thread
+
+expire_threads = Exercise(
+    "expire_threads",
+    hints=[
+        "Work in two passes. First collect the thread ids from `saver.list(None)` in a set. Then "
+        "decide about each thread.",
+        '`graph.get_state({"configurable": {"thread_id": thread_id}})` is the latest snapshot. '
+        "With a listed checkpoint's own config you would get that checkpoint instead.",
+        "Delete when the id starts with the prefix, `datetime.fromisoformat(latest.created_at) < "
+        "cutoff`, and `latest.tasks` is empty.",
+    ],
+    errors={
+        "not supported between.*'str'": "created_at is text. Read it with datetime.fromisoformat.",
+    },
+)
+
+_CUTOFF = datetime(2030, 5, 1, 12, tzinfo=UTC)
+
+
+class _SweptSaver(SqliteSaver):
+    """Dates its checkpoints by `now`, and complains where the real saver would hang."""
+
+    now = _CUTOFF
+    listing = False
+
+    def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
+        dated = checkpoint | {"ts": self.now.isoformat()}
+        return super().put(config, dated, metadata, new_versions)
+
+    def list(self, *args: Any, **kwargs: Any) -> Iterator[Any]:
+        saved = [*super().list(*args, **kwargs)]
+        try:
+            self.listing = True
+            yield from saved
+        finally:
+            self.listing = False
+
+    def cursor(self, transaction: bool = True) -> Any:
+        if self.listing:
+            raise Wrong(
+                "The saver was used in the middle of its own list(), where SqliteSaver would "
+                "hang. Collect the ids first."
+            )
+        return super().cursor(transaction)
+
+
+class _Visit(TypedDict):
+    fails: bool
+
+
+def _serve(state: _Visit) -> None:
+    if state["fails"]:
+        raise ConnectionError("The line is dead.")
+
+
+@contextmanager
+def _database(hours: dict[str, list[int]], unfinished: dict[str, str]) -> Iterator[Any]:
+    """A graph whose threads had a run at each of these hours, counted from the cutoff."""
+    with closing(sqlite3.connect(":memory:", check_same_thread=False)) as connection:
+        saver = _SweptSaver(connection)
+        builder = StateGraph(_Visit).add_node("serve", _serve).add_edge(START, "serve")
+        graph = builder.compile(checkpointer=saver)
+        for thread_id, runs in hours.items():
+            for hour in runs:
+                saver.now = _CUTOFF + timedelta(hours=hour)
+                fails = unfinished.get(thread_id) == "raised" and hour == runs[-1]
+                with suppress(ConnectionError):
+                    graph.invoke({"fails": fails}, on_thread(thread_id))
+            if unfinished.get(thread_id) == "killed":  # Its last update is saved, and no more.
+                last = graph.get_state(on_thread(thread_id)).config["configurable"]["checkpoint_id"]
+                connection.execute("DELETE FROM checkpoints WHERE checkpoint_id = ?", [last])
+        yield graph
+
+
+def _why_kept(thread_id: str, prefix: str, runs: list[int], unfinished: bool) -> str | None:
+    if not thread_id.startswith(prefix):
+        return "Someone else's thread was deleted. Its id does not start with the prefix."
+    if runs[-1] == 0:
+        return "A thread saved exactly at the cutoff was deleted. That is not before it."
+    if runs[-1] > 0:
+        return "A thread in use was deleted. Only its latest checkpoint tells its age."
+    if unfinished:
+        return "A half-done job was deleted. Go by tasks: a kill can leave no error and no next."
+    return None
+
+
+def _sweeps(
+    answer: Answer,
+    prefix: str,
+    hours_from_cutoff: dict[str, list[int]],
+    unfinished: dict[str, str] | None = None,
+    cutoff: datetime = _CUTOFF,
+) -> None:
+    unfinished = unfinished or {}
+    with _database(hours_from_cutoff, unfinished) as graph:
+        returned = answer(graph, prefix, cutoff)
+        deleted = [it for it in hours_from_cutoff if not graph.checkpointer.get(on_thread(it))]
+    for thread_id, runs in hours_from_cutoff.items():
+        why_kept = _why_kept(thread_id, prefix, runs, thread_id in unfinished)
+        if why_kept and thread_id in deleted:
+            raise Wrong(why_kept, deleted=describe(thread_id))
+        if not why_kept and thread_id not in deleted:
+            raise Wrong("An old, finished thread is still there.", kept=describe(thread_id))
+    ids = list(returned) if isinstance(returned, set | tuple) else expect_type(returned, list)
+    expect(sorted(ids, key=str), sorted(deleted), "Return the id of each deleted thread, once.")
+
+
+def _old_and_new(rng: Random) -> Case:
+    prefix = rng.choice(["shop-", "chat/", "eu:"])
+    ages = [-rng.randint(1, 99), -rng.randint(1, 99), rng.randint(1, 99)]
+    numbers = rng.sample(range(100), len(ages))
+    hours = {f"{prefix}{number}": [age] for number, age in zip(numbers, ages, strict=True)}
+    return {"prefix": prefix, "hours_from_cutoff": hours}
+
+
+def _shop(hours: dict[str, list[int]], **others: Any) -> Case:
+    return {"prefix": "shop-", "hours_from_cutoff": {"shop-old": [-1]} | hours, **others}
+
+
+expire_threads.criterion(
+    "deletes old threads, and returns their ids",
+    examples=[{"prefix": "shop-", "hours_from_cutoff": {}}, _shop({"shop-new": [1]})],
+    generate=_old_and_new,
+    count=2,
+    points=2,
+)(_sweeps)
+
+
+@expire_threads.criterion(
+    "goes by the time of a thread's latest checkpoint",
+    examples=[_shop({"shop-back": [-48, 2], "shop-gone": [-9, -2]}), _shop({"shop-edge": [0]})],
+)
+def _goes_by_time(answer: Answer, prefix: str, hours_from_cutoff: dict[str, list[int]]) -> None:
+    _sweeps(answer, prefix, hours_from_cutoff)
+    elsewhere = _CUTOFF.astimezone(timezone(timedelta(hours=9)))
+    try:
+        _sweeps(answer, prefix, hours_from_cutoff, cutoff=elsewhere)
+    except Wrong as wrong:
+        why = "The same cutoff in another time zone gave another result. Compare datetimes."
+        raise Wrong(why, cutoff=elsewhere.isoformat(), **wrong.rows) from None
+
+
+expire_threads.criterion(
+    "leaves other people's threads alone",
+    examples=[_shop({"bank-1": [-5], "workshop-1": [-5], "works-2": [-5]})],
+)(_sweeps)
+expire_threads.criterion(
+    "keeps a half-done job",
+    examples=[
+        _shop({"shop-stuck": [-9, -5]}, unfinished={"shop-stuck": how})
+        for how in ("raised", "killed")
+    ],
+)(_sweeps)

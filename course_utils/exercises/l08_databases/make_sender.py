@@ -1,0 +1,120 @@
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from random import Random
+from typing import Any
+
+from langchain_core.messages import AIMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
+from course_utils.exercises.l08_databases._shared import on_thread
+
+make_sender = Exercise(
+    "make_sender",
+    hints=[
+        "Keep a dict from thread id to lock. Make it in `make_sender`, outside `send`, so that "
+        "every call sees the same one.",
+        "If `acquire(blocking=False)` fails, return `BUSY` without releasing: the lock is someone "
+        "else's. If it succeeds, run the graph in `try` and release in `finally`.",
+    ],
+    errors={
+        "release unlocked lock": "A refused call released the lock, which belonged to the run in "
+        "progress.",
+    },
+)
+
+_BUSY = "One moment, I am still answering your last message."
+_SECONDS_TO_WAIT = 3
+
+
+class _Desk:
+    """The learner's `send`, over a graph that can take other calls in the middle of a run."""
+
+    def __init__(self, answer: Answer) -> None:
+        self.during_next_run: Callable[[], None] = lambda: None
+        self.opening = "Noted"
+        builder = StateGraph(MessagesState).add_node("reply", self._reply)
+        self.graph = builder.add_edge(START, "reply").compile(checkpointer=InMemorySaver())
+        self.send = answer(self.graph)
+        if not callable(self.send):
+            raise Wrong("make_sender must return the function send.", got=describe(self.send))
+
+    def _reply(self, state: MessagesState) -> dict[str, Any]:
+        event, self.during_next_run = self.during_next_run, lambda: None
+        event()
+        return {"messages": [AIMessage(f"{self.opening}: {state['messages'][-1].text}")]}
+
+    def replies_during_a_run(self, thread_id: str, other_ids: list[str]) -> list[Any]:
+        replies: list[Future[Any]] = []
+
+        def interject() -> None:
+            replies.extend(self._send_from_a_worker(other) for other in other_ids)
+
+        self.during_next_run = interject
+        self.expect_reply(thread_id, "first", "The run that came first must get its reply.")
+        return [reply.result() for reply in replies]
+
+    def _send_from_a_worker(self, thread_id: str) -> Future[Any]:
+        reply: Future[Any] = Future()
+
+        def work() -> None:
+            try:
+                reply.set_result(self.send(thread_id, "second"))
+            except Exception as error:
+                reply.set_exception(error)
+
+        # A daemon, since a wrong answer may leave it waiting for ever.
+        threading.Thread(target=work, daemon=True).start()
+        if not wait([reply], _SECONDS_TO_WAIT).done:
+            raise Wrong("A second call waited for the first run to end. It must return at once.")
+        return reply
+
+    def expect_reply(self, thread_id: str, text: str, if_busy: str) -> None:
+        why = "send returns the text of the graph's last message."
+        expect(self.send(thread_id, text), f"{self.opening}: {text}", why, {if_busy: _BUSY})
+
+    def questions(self, thread_id: str) -> list[str]:
+        messages = self.graph.get_state(on_thread(thread_id)).values.get("messages", [])
+        return [message.text for message in messages if message.type == "human"]
+
+
+def _customer(rng: Random) -> Case:
+    return {"thread_id": f"chat-{rng.randint(100, 999)}"}
+
+
+@make_sender.criterion("answers one message after another", generate=_customer, count=2)
+def _in_turn(answer: Answer, thread_id: str) -> None:
+    desk, texts = _Desk(answer), ["Hello", "Send a mug"]
+    for text, opening in zip(texts, ["Noted", "Understood"], strict=True):
+        desk.opening = opening
+        desk.expect_reply(thread_id, text, "No run was in progress. Release the lock after a run.")
+    expect(desk.questions(thread_id), texts, "Each text is saved once, on the thread given.")
+
+
+@make_sender.criterion("refuses a busy thread, and no other", generate=_customer, count=2, points=2)
+def _refuses(answer: Answer, thread_id: str) -> None:
+    desk = _Desk(answer)
+    other, second, third = desk.replies_during_a_run(thread_id, ["omar", thread_id, thread_id])
+    expect(second, _BUSY, "Two runs overlapped on one thread. Do both calls see the same lock?")
+    expect(third, _BUSY, "Refusing one call freed the thread, although its run had not ended.")
+    expect(other, "Noted: second", "Another customer was refused. Keep a lock for each thread.")
+    saved = list(desk.graph.get_state_history(on_thread(thread_id)))
+    if any(message.text == "second" for s in saved for message in s.values["messages"]):
+        raise Wrong("A refused message was saved. Take the lock before you run the graph.")
+
+
+@make_sender.criterion("frees the thread when the graph raises", generate=_customer, count=1)
+def _frees(answer: Answer, thread_id: str) -> None:
+    def fail() -> None:
+        raise ConnectionError("The model is not answering.")
+
+    desk = _Desk(answer)
+    desk.during_next_run = fail
+    try:
+        desk.send(thread_id, "Hello")
+    except ConnectionError:
+        desk.expect_reply(thread_id, "Again", "An error left the thread locked. Use finally.")
+    else:
+        raise Wrong("The graph was set to raise, and send must let that exception through.")

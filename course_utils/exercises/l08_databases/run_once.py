@@ -1,0 +1,129 @@
+import operator
+from contextlib import suppress
+from functools import partial
+from random import Random
+from typing import Annotated, Any, TypedDict
+
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.config import get_config
+from langgraph.graph import START, StateGraph
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, expect
+from course_utils.exercises.l08_databases._shared import on_thread
+
+run_once = Exercise(
+    "run_once",
+    hints=[
+        "Look at `graph.get_state(config)` first. There are only two cases: the thread has a "
+        "checkpoint, or it has none.",
+        "`invoke(None, ...)` finishes an unfinished run and does nothing to a finished one, so "
+        "you need not tell those two apart.",
+        "Pass `inputs` if `created_at` is `None`, and otherwise `None`. Either way, add "
+        '`durability="sync"`.',
+    ],
+    errors={"^EmptyInputError": "A thread with no checkpoint has nothing to resume. Start it."},
+)
+
+_STEPS = ["pay", "book", "email"]
+_REPEATED = "Saved steps were repeated. Only None as the input resumes a run."
+
+
+class _Progress(TypedDict):
+    order_id: str
+    done: Annotated[list[str], operator.add]
+
+
+class _DyingSaver(InMemorySaver):
+    """Keeps a step's update and then fails, as if killed before the checkpoint."""
+
+    last_step: int | None = None
+
+    def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
+        if self.last_step is not None and metadata["step"] >= self.last_step:
+            raise ConnectionError("The process died.")
+        return super().put(config, checkpoint, metadata, new_versions)
+
+
+class _Job:
+    def __init__(self, order_id: str) -> None:
+        self.inputs: Any = {"order_id": order_id}
+        self.config, self.saver = on_thread(f"return-{order_id}"), _DyingSaver()
+        self.ran: list[str] = []
+        self.durabilities: set[str] = set()
+        self.failing: str | None = None
+        builder = StateGraph(_Progress)
+        builder.add_sequence([(name, partial(self._step, name)) for name in _STEPS])
+        self.graph = builder.add_edge(START, "pay").compile(checkpointer=self.saver)
+
+    def _step(self, name: str, state: _Progress) -> dict[str, Any]:
+        if name == self.failing:
+            self.failing = None  # Just once, so that a silent retry shows.
+            raise ConnectionError("The line is dead.")
+        self.ran.append(name)
+        self.durabilities.add(get_config()["configurable"].get("__pregel_durability", "async"))
+        return {"done": [name]}
+
+    def run_earlier(self, failing: str | None = None, last_step: int | None = None) -> None:
+        self.failing, self.saver.last_step = failing, last_step
+        with suppress(ConnectionError):
+            self.graph.invoke(self.inputs, self.config, durability="sync")
+        self.failing = self.saver.last_step = None
+
+    def finish(self, answer: Answer, diagnosis: str, unfinished: str) -> None:
+        result = answer(self.graph, dict(self.inputs), self.config)
+        why = unfinished if len(self.ran) < len(_STEPS) else diagnosis
+        expect(self.ran, _STEPS, why, show=lambda ran: f"steps run in all: {', '.join(ran)}")
+        expect(result, self.inputs | {"done": _STEPS}, "Return the job's final state, as a dict.")
+
+
+def _job(rng: Random) -> Case:
+    return {"order_id": f"A{rng.randint(1000, 9999)}"}
+
+
+@run_once.criterion("starts a new job, and does not repeat a finished one", generate=_job, count=2)
+def _starts_once(answer: Answer, order_id: str) -> None:
+    job, not_started = _Job(order_id), "A thread with no checkpoint must be run with the inputs."
+    job.finish(answer, "One call ran the job more than once.", not_started)
+    job.finish(answer, "A finished job was run again. Input always starts a new run.", not_started)
+
+
+@run_once.criterion(
+    "resumes after a node failed", examples=[{"failed_at": name} for name in _STEPS]
+)
+def _resumes(answer: Answer, failed_at: str) -> None:
+    job = _Job("A1001")
+    job.run_earlier(failing=failed_at)
+    job.finish(
+        answer,
+        _REPEATED,
+        "The thread has a checkpoint, but its job is not finished. Resume it.",
+    )
+
+
+@run_once.criterion(
+    "resumes after a kill between an update and its checkpoint",
+    examples=[{"killed_after": name} for name in _STEPS[:2]],
+)
+def _resumes_in_the_gap(answer: Answer, killed_after: str) -> None:
+    job = _Job("A1001")
+    job.run_earlier(last_step=_STEPS.index(killed_after) + 1)
+    why = "This job is half done although its next is empty. invoke(None) would finish it."
+    job.finish(answer, _REPEATED, why)
+
+
+@run_once.criterion(
+    "saves each step before the next, and lets errors through",
+    examples=[{"resuming": False}, {"resuming": True}],
+)
+def _durably(answer: Answer, resuming: bool) -> None:
+    job = _Job("A1001")
+    if resuming:
+        job.run_earlier(failing="book")
+    job.durabilities, job.failing = set(), "email"
+    try:
+        answer(job.graph, job.inputs, job.config)
+    except ConnectionError:
+        why = "Durability is chosen for each call, so a start and a resume both need it."
+        expect(job.durabilities, {"sync"}, why)
+    else:
+        raise Wrong("A step was set to fail, but no exception came out. The caller must see it.")

@@ -1,0 +1,16 @@
+"""What this lesson's checks share."""
+
+from typing import Any
+
+from course_utils.checking import Wrong, describe
+
+APPROVE, REJECT = {"action": "approve"}, {"action": "reject"}
+
+
+def on_thread(thread_id: str = "maya") -> Any:
+    return {"configurable": {"thread_id": thread_id}, "recursion_limit": 20}
+
+
+def expect_question(question: Any, holds: dict[str, Any], diagnosis: str) -> None:
+    if not isinstance(question, dict) or {key: question.get(key) for key in holds} != holds:
+        raise Wrong(diagnosis, expected=describe(holds), got=describe(question))

@@ -1,0 +1,116 @@
+from random import Random
+from typing import Any
+
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, expect, expect_type
+from course_utils.exercises.l09_interrupts_and_time_travel._shared import on_thread
+
+regenerate = Exercise(
+    "regenerate",
+    hints=[
+        'You want the nearest checkpoint whose `next` holds `"agent"`. Replay from it.',
+        "The first such checkpoint in the history may be on an abandoned branch. Walk back with "
+        "`snapshot = graph.get_state(snapshot.parent_config)` instead.",
+        "End with `graph.invoke(None, snapshot.config)`. Any other input would start a new turn.",
+    ],
+)
+
+
+class _Chat:
+    """A thread whose replies all differ. A question with "order" in it takes a tool round."""
+
+    def __init__(self, questions: list[str], nodes_after: int) -> None:
+        self.prompts: list[list[str]] = []
+        self.tool_runs = self.starts = 0
+        after = [(f"log_{n}", lambda state: None) for n in range(nodes_after)]
+        builder = StateGraph(MessagesState).add_node("agent", self._agent)
+        builder.add_node("tools", self._tools).add_edge("tools", "agent")
+        builder.add_node("new_turn", self._start).add_edge(START, "new_turn")
+        builder.add_edge("new_turn", "agent")
+        if after:
+            builder.add_sequence(after)
+        done = "log_0" if after else "__end__"
+        builder.add_conditional_edges(
+            "agent", lambda state: "tools" if state["messages"][-1].tool_calls else done
+        )
+        self.graph: Any = builder.compile(checkpointer=InMemorySaver())
+        self.turn_ends = []
+        for question in questions:
+            self.graph.invoke({"messages": [HumanMessage(question)]}, on_thread())
+            self.turn_ends.append(self.graph.get_state(on_thread()).config)
+
+    def _start(self, state: MessagesState) -> None:
+        self.starts += 1
+
+    def _agent(self, state: MessagesState) -> dict[str, Any]:
+        last = state["messages"][-1]
+        self.prompts.append([message.text for message in state["messages"]])
+        if last.type == "human" and "order" in last.text:
+            call = {"name": "lookup_order", "args": {}, "id": f"call_{len(self.prompts)}"}
+            return {"messages": [AIMessage("Looking.", tool_calls=[call])]}
+        return {"messages": [AIMessage(f"Reply {len(self.prompts)}")]}
+
+    def _tools(self, state: Any) -> dict[str, Any]:
+        self.tool_runs += 1
+        call_id = state["messages"][-1].tool_calls[0]["id"]
+        return {"messages": [ToolMessage("Shipped.", tool_call_id=call_id)]}
+
+    def texts(self) -> list[str]:
+        return [message.text for message in self.graph.get_state(on_thread()).values["messages"]]
+
+    def expect_regenerated(self, answer: Answer, if_misplaced: str) -> None:
+        prompt, calls, tool_runs = self.texts()[:-1], len(self.prompts), self.tool_runs
+        starts = self.starts
+        result = answer(self.graph, on_thread())
+        if self.tool_runs > tool_runs:
+            raise Wrong("A tool ran again. Go back to the last agent step, not to the question.")
+        if len(self.prompts) == calls:
+            raise Wrong("The model was not called. Replay from a checkpoint whose next is agent.")
+        expect(self.prompts[calls:], [prompt], if_misplaced)
+        if self.starts > starts:
+            raise Wrong("A node before agent ran again. Replay from just before agent, with None.")
+        wanted = [*prompt, f"Reply {calls + 1}"]
+        expect(self.texts(), wanted, "The new reply must take the old one's place on the thread.")
+        returned = [message.text for message in expect_type(result, dict).get("messages", [])]
+        expect(returned, wanted, "Return the state that the replay ends with.")
+
+
+_NOT_AS_BEFORE = "The model must be called once, with just what came before the last reply."
+
+
+def _questions(rng: Random) -> Case:
+    return {"questions": [f"Question {rng.randint(10, 99)}" for _ in range(rng.randint(2, 3))]}
+
+
+@regenerate.criterion(
+    "replaces the last reply, as often as asked",
+    examples=[{"questions": ["Hello"]}],
+    generate=_questions,
+    count=1,
+)
+def _replaces(answer: Answer, questions: list[str]) -> None:
+    conversation = _Chat(questions, nodes_after=0)
+    for _ in range(2):
+        conversation.expect_regenerated(answer, _NOT_AS_BEFORE)
+
+
+@regenerate.criterion(
+    "repeats no tool, whatever nodes follow the agent",
+    examples=[{"questions": ["Hi", "Where is my order?"], "nodes_after": n} for n in (0, 2)],
+)
+def _after_tools(answer: Answer, questions: list[str], nodes_after: int) -> None:
+    _Chat(questions, nodes_after).expect_regenerated(answer, _NOT_AS_BEFORE)
+
+
+@regenerate.criterion(
+    "stays on the current branch",
+    examples=[{"questions": ["Hi", "Any mugs?", "Any pots?"], "forked_after_turn": 2}],
+)
+def _on_its_branch(answer: Answer, questions: list[str], forked_after_turn: int) -> None:
+    conversation = _Chat(questions, nodes_after=0)
+    conversation.graph.update_state(conversation.turn_ends[forked_after_turn - 1], {"messages": []})
+    why = "It replayed from the wrong branch or turn. Follow parent_config from the latest state."
+    conversation.expect_regenerated(answer, why)

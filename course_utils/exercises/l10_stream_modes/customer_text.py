@@ -1,0 +1,81 @@
+from random import Random
+from typing import Any
+
+from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage, ToolMessage
+
+from course_utils.checking import Answer, Case, Exercise, expect
+from course_utils.shop import PRODUCTS
+
+customer_text = Exercise(
+    "customer_text",
+    hints=[
+        'Test `part["type"]` first, since only a `messages` part has a pair as its data.',
+        'Then ask two things: is `metadata["langgraph_node"]` in `speakers`, and is the message '
+        "an `AIMessage`? `AIMessageChunk` is a subclass of it, so one `isinstance` covers both.",
+    ],
+    errors={
+        "unpack|string indices": "Only a messages part holds (message, metadata). Look at the "
+        "part's type before its data."
+    },
+)
+
+
+def _said(message: Any, node: str = "agent", speakers: tuple[str, ...] = ("agent",)) -> Case:
+    part = {"type": "messages", "ns": (), "data": (message, {"langgraph_node": node})}
+    return {"part": part, "speakers": list(speakers)}
+
+
+def _by_a_speaker(rng: Random) -> Case:
+    speakers = tuple(rng.sample(["agent", "greet", "hand_off", "reply"], 2))
+    return _said(
+        AIMessageChunk(content=f" {rng.choice(list(PRODUCTS))}"), rng.choice(speakers), speakers
+    )
+
+
+@customer_text.criterion(
+    "gives the text of a speaker's chunks",
+    examples=[_said(AIMessageChunk(content=text)) for text in ("Hi", " tea", "", ".\n\n")]
+    + [_said(AIMessageChunk(content=[{"type": "text", "text": "Hello"}]))],
+    generate=_by_a_speaker,
+)
+def _chunks(answer: Answer, part: dict[str, Any], speakers: list[str]) -> None:
+    message = part["data"][0]
+    hidden = "A chunk is an AI message, though its .type is not 'ai'. Use isinstance."
+    if speakers != ["agent"] and answer(*_said(message).values()):
+        hidden = "Any node in speakers may talk, whatever its name or its place in the list."
+    mistakes = {
+        hidden: "",
+        "Spaces and line breaks are part of the reply. Do not strip them.": message.text.strip(),
+        "content may be a list of blocks. Read .text.": message.content,
+    }
+    expect(answer(part, speakers), str(message.text), "Return the chunk's text.", mistakes)
+
+
+@customer_text.criterion("gives a speaker's fixed reply", examples=[_said(AIMessage("One moment"))])
+def _whole(answer: Answer, part: dict[str, Any], speakers: list[str]) -> None:
+    why = "A reply that a node makes itself arrives whole, as an AIMessage. It is shown too."
+    expect(answer(part, speakers), part["data"][0].content, why)
+
+
+@customer_text.criterion(
+    "hides other nodes, other messages and other modes",
+    examples=[
+        _said(AIMessageChunk(content="Rude customer"), "agent_notes"),
+        _said(AIMessage("Rude customer"), "agent", ("greet", "agent_reply")),
+        _said(ToolMessage("cost price: 3", tool_call_id="call_1"), "tools", ("tools",)),
+        _said(HumanMessage("Where is A1002?")),
+        {"part": {"type": "updates", "ns": (), "data": {"agent": None}}, "speakers": ["agent"]},
+        {"part": {"type": "custom", "ns": (), "data": ("step", 2)}, "speakers": ["agent"]},
+    ],
+    guard=True,
+)
+def _hidden(answer: Answer, part: dict[str, Any], speakers: list[str]) -> None:
+    if (got := answer(part, speakers)) is None:
+        why = 'With nothing to show, return "" and not None.'
+    elif part["type"] != "messages":
+        why = "Parts of other modes hold nothing for the customer."
+    elif part["data"][1]["langgraph_node"] in speakers:
+        why = "A speaker may return other kinds of message. Only AI messages are shown."
+    else:
+        why = "This node is not one of the speakers."
+    expect(got, "", why)

@@ -1,0 +1,129 @@
+from random import Random
+from typing import Any
+
+from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.tools import StructuredTool
+from langgraph.config import get_stream_writer
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.streams import PiecesModel, Reader
+
+stream_turn = Exercise(
+    "stream_turn",
+    hints=[
+        "One `async for` over `graph.astream`, with a list of four modes, and a branch for each.",
+        'A `tools` part has `data["event"] == "tool-started"` and `data["tool_name"]`. Test that '
+        "custom data is a dictionary before you look for its key.",
+        "Each `values` part holds the whole state. Remember the latest, and yield it after the "
+        "loop.",
+    ],
+    errors={
+        "No synchronous function": "This graph has async nodes, so it needs astream.",
+        "tuple indices|too many values": 'Ask for version="v2", and read each part as a dict.',
+        "KeyError: 'tool_name'": "Only the tool-started event has a tool_name.",
+        "KeyError: 'progress'|'str' object has no attribute 'get'|string indices|not iterable": (
+            "Other things are written to the custom stream too. Pass over them."
+        ),
+    },
+)
+
+
+_FIXED_REPLY = "Anything else?"
+
+
+class _Turn(MessagesState):
+    notes: str
+
+
+def _turn(rng: Random) -> Case:
+    return {
+        "tool": rng.choice(["track_parcel", "ask_warehouse", "find_invoice"]),
+        "progress": f"Number {rng.randint(2, 9)} in the queue",
+        "pieces": [f"{rng.randint(10, 99)}", " ", "tins", "\n", "\n"],
+    }
+
+
+async def _play(answer: Answer, tool: str, progress: str, pieces: list[str], paced: bool) -> Any:
+    """The answer's reader, after a run with a tool round, a reply, and a private model call."""
+    reader, calls = Reader(), []
+    private = PiecesModel(pieces=["(private)"])
+    pacing: dict[str, Any] = {"after_piece": reader.await_next} if paced else {}
+
+    async def agent(state: _Turn) -> dict[str, Any]:
+        first = len(state["messages"]) == 1
+        calls.append(first)
+        reply = await PiecesModel(pieces=["Wait."] if first else pieces, **pacing).ainvoke("Hi")
+        reply.tool_calls = [{"name": tool, "args": {}, "id": "call_1"}] if first else []
+        return {"messages": [reply] if first else [reply, AIMessage(_FIXED_REPLY)]}
+
+    async def work() -> str:
+        for item in (None, {"progress": progress}):
+            if item:
+                get_stream_writer()(item)
+            if paced:
+                await reader.await_next()
+        for noise in ({"metric": 1}, "progress bar", 7):
+            get_stream_writer()(noise)
+        return (await private.ainvoke("Hi")).text
+
+    async def agent_notes(state: _Turn) -> dict[str, Any]:
+        return {"notes": (await private.ainvoke("Hi")).text}
+
+    tools: Any = [StructuredTool.from_function(coroutine=work, name=tool, description="Works.")]
+    builder = StateGraph(_Turn).add_node(agent).add_node(ToolNode(tools)).add_node(agent_notes)
+    builder.add_conditional_edges(
+        "agent", tools_condition, {"tools": "tools", "__end__": "agent_notes"}
+    )
+    graph = builder.add_edge(START, "agent").add_edge("tools", "agent").compile()
+    for item in await reader.read(answer(graph, {"messages": [HumanMessage("Hello")]})):
+        if not isinstance(item, tuple | list) or len(item) != 2:
+            raise Wrong(
+                "Each thing yielded must be a pair: a kind and a value.", got=describe(item)
+            )
+    expect(sum(calls), 1, "Run the graph once: a run costs money.", show="runs: {}".format)
+    return reader
+
+
+def _of_kind(reader: Reader, wanted: str) -> list[Any]:
+    return [value for kind, value in reader.got if kind == wanted]
+
+
+@stream_turn.criterion("yields the agent's tokens, and only those", generate=_turn, count=1)
+async def _tokens(answer: Answer, **turn: Any) -> None:
+    tokens = _of_kind(await _play(answer, **turn, paced=False), "token")
+    why = "Yield every piece from the agent as it is, even one that is only white space."
+    if "(private)" in tokens:
+        why = "Text from another node got through. Compare langgraph_node with 'agent'."
+    elif "" in tokens:
+        why = "Some chunks have no text. Leave them out."
+    streamed = ["Wait.", *turn["pieces"]]
+    chunks_only = {"The agent's fixed reply comes whole, not in chunks. Yield it too.": streamed}
+    expect(tokens, [*streamed, _FIXED_REPLY], why, chunks_only)
+
+
+@stream_turn.criterion("reports a tool's start and its progress", generate=_turn, count=1)
+async def _statuses(answer: Answer, **turn: Any) -> None:
+    statuses = _of_kind(await _play(answer, **turn, paced=False), "status")
+    start, progress = f"Running {turn['tool']}", turn["progress"]
+    late = {"An update comes after the tool has finished. Use the tools mode.": [progress, start]}
+    why = "There is one status for a tool's start, and one for each progress text."
+    expect(statuses, [start, progress], why, late)
+
+
+@stream_turn.criterion("ends with the whole final state", generate=_turn, count=1)
+async def _done(answer: Answer, **turn: Any) -> None:
+    reader = await _play(answer, **turn, paced=False)
+    others = [kind for kind, _ in reader.got if kind not in ("token", "status")]
+    if others != ["done"] or reader.got[-1][0] != "done":
+        raise Wrong("After the tokens and statuses comes one done.", got=describe(reader.got))
+    state = reader.got[-1][1]
+    if not isinstance(state, dict) or "notes" not in state or len(state.get("messages", ())) != 5:
+        raise Wrong("The final state is the data of the last values part.", got=describe(state))
+
+
+@stream_turn.criterion("yields each pair as soon as it happens", generate=_turn, count=1)
+async def _promptly(answer: Answer, **turn: Any) -> None:
+    if (await _play(answer, **turn, paced=True)).held_back:
+        raise Wrong("The run stood still, and a pair that was due did not come. Yield in the loop.")

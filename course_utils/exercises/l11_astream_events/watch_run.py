@@ -1,0 +1,77 @@
+from random import Random
+from typing import Any, TypedDict
+
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, StateGraph
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, expect
+from course_utils.exercises.l11_astream_events._shared import result
+
+watch_run = Exercise(
+    "watch_run",
+    hints=[
+        "Two faults are in the `if`. The third is an argument that is never used.",
+        "The root's last event is an `on_chain_end` whose `parent_ids` is empty. The config is "
+        "the second argument of `astream_events`.",
+    ],
+    errors={
+        "Checkpointer requires": "The config never reached the graph. Pass it on.",
+        "No checkpointer set": "The graph may have no checkpointer. Take the state from an event.",
+        "NoneType.*await": "on_event is an ordinary function. Call it without await.",
+    },
+)
+
+
+class _Bill(TypedDict):
+    total: int
+    order_id: str
+
+
+def _bill(rng: Random) -> Case:
+    return {"total": rng.randint(10, 99)}
+
+
+async def _watch(answer: Answer, total: int, name: str, thread: str | None = None) -> None:
+    runs: list[_Bill] = []
+    events: list[Any] = []
+    inner = StateGraph(_Bill).add_node("post", lambda state: {"total": 5}).add_edge(START, "post")
+
+    async def add_postage(state: _Bill) -> dict[str, Any]:
+        runs.append(state)
+        postage = await inner.compile().ainvoke(state)
+        return {"total": state["total"] + postage["total"]}
+
+    builder = StateGraph(_Bill).add_node(add_postage).add_edge(START, "add_postage")
+    graph = builder.compile(InMemorySaver() if thread else None, name=name)
+    config = {"configurable": {"thread_id": thread}, "tags": ["till"]} if thread else {}
+    state = await result(answer(graph, {"total": total, "order_id": "A1"}, config, events.append))
+    mistakes = {
+        "No event matched. A graph ends with on_chain_end, whatever its name.": None,
+        "This is an inner graph's state. The root has no parent_ids.": {
+            "total": 5,
+            "order_id": "A1",
+        },
+    }
+    why = "The final state is the output in the root's end event."
+    expect(state, {"total": total + 5, "order_id": "A1"}, why, mistakes)
+    expect(len(runs), 1, "The graph must run only once.", show="runs: {}".format)
+    depths = [len(e["parent_ids"]) for e in events if e["event"].endswith(("_start", "_end"))]
+    if depths != [0, 1, 2, 3, 3, 2, 1, 0] or len(events) == len(depths):
+        raise Wrong("on_event must be given every event, once, the last one included.")
+    if thread and "till" not in events[0]["tags"]:
+        raise Wrong("A config holds more than the thread. Pass all of it on.")
+
+
+@watch_run.criterion("passes on the events and returns the final state", generate=_bill, count=1)
+async def _default_name(answer: Answer, total: int) -> None:
+    await _watch(answer, total, "LangGraph")
+
+
+@watch_run.criterion("finds the root under any name", generate=_bill, count=1)
+async def _any_name(answer: Answer, total: int) -> None:
+    await _watch(answer, total, "add_postage")
+
+
+@watch_run.criterion("runs with the config", generate=_bill, count=1)
+async def _with_config(answer: Answer, total: int) -> None:
+    await _watch(answer, total, "LangGraph", thread="maya-1")

@@ -1,0 +1,219 @@
+import asyncio
+import json
+import math
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+from langchain_core.messages import AIMessage, HumanMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.store.base import SearchItem
+from langgraph.store.memory import InMemoryStore
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
+from course_utils.model import offline_model
+from course_utils.model.provider import Request
+
+build_remembering_agent = Exercise(
+    "build_remembering_agent",
+    hints=[
+        "Two nodes are enough, shaped like `reply` and `learn`. Each builds the namespace from "
+        "`runtime.context.user_id`.",
+        "Search with `query=` and `limit=3`, and filter on each hit's `score`. Build the system "
+        "message for the call, and return only the reply.",
+        'After the reply, the human message is `state["messages"][-2]`. Use each fact\'s own text '
+        "as its key.",
+    ],
+    errors={
+        "'NoneType' object has no attribute '(search|put)'": "runtime.store is None. Compile the "
+        "graph with store=store.",
+        "not supported between.*'NoneType'": "A hit has a score only if the search had a query.",
+    },
+)
+
+_QUESTION = "What would you suggest?"
+
+
+@dataclass
+class _Customer:
+    user_id: str
+
+
+def _takes_notes(request: Request) -> bool:
+    return "response_format" in request.body or bool(request.tools)
+
+
+class _RoundingStore(InMemoryStore):
+    """Rounds its scores, so that a note can score exactly 0.1 on every machine."""
+
+    def batch(self, ops: Any) -> Any:
+        results = super().batch(ops)
+        for hit in (hit for hits in results if isinstance(hits, list) for hit in hits):
+            if isinstance(hit, SearchItem) and hit.score is not None:
+                hit.score = round(hit.score, 2)
+        return results
+
+    async def abatch(self, ops: Any) -> Any:
+        return self.batch(ops)
+
+
+class _Shop:
+    """The learner's graph, over a store in which each note has a set score for `_QUESTION`."""
+
+    def __init__(self, answer: Answer, scores: dict[str, float]) -> None:
+        self.scores, self.turns = scores, 0
+        self.facts: list[str] = []
+        self.store = _RoundingStore(index={"embed": self._embed, "dims": 3, "fields": ["text"]})
+        self.model = offline_model([self._respond] * 20)
+        self.graph = expect_graph(answer(self.model, self.store, InMemorySaver()))
+
+    def _embed(self, texts: Any) -> list[list[float]]:
+        scores = [(self.scores | {_QUESTION: 1.0}).get(text) for text in texts]
+        return [[0, 0, 1] if s is None else [s, math.sqrt(1 - s * s), 0] for s in scores]
+
+    def _respond(self, request: Request) -> str | AIMessage:
+        if not _takes_notes(request):
+            return f"Reply {self.turns}."
+        if not request.tools:
+            return json.dumps({"facts": self.facts})
+        call = {"name": request.tools[0], "args": {"facts": self.facts}, "id": "call_1"}
+        return AIMessage("", tool_calls=[call])
+
+    def file(self, user_id: str, texts: Any) -> None:
+        for text in texts:
+            self.store.put(("customers", user_id, "notes"), f"old {text}", {"text": text})
+
+    def notes(self, user_id: str) -> list[str]:
+        items = self.store.search(("customers", user_id, "notes"), limit=100)
+        return sorted(str(item.value.get("text")) for item in items)
+
+    def say(self, user_id: str, thread_id: str, text: str) -> list[Any]:
+        self.turns += 1
+        self.model.provider.requests.clear()
+        config = {"configurable": {"thread_id": thread_id}, "recursion_limit": 10}
+        inputs = {"messages": [HumanMessage(text)]}
+        return asyncio.run(self.graph.ainvoke(inputs, config, context=_Customer(user_id)))[
+            "messages"
+        ]
+
+    def sent(self, for_notes: bool) -> list[Any]:
+        requests = [r for r in self.model.provider.requests if _takes_notes(r) == for_notes]
+        why = "A run makes one call for the reply, and one with structured output for the notes."
+        kind = "calls for notes" if for_notes else "calls for the reply"
+        expect(len(requests), 1, why, show=lambda count: f"{kind}: {count}")
+        return requests[0].messages
+
+    def recalled(self) -> list[str]:
+        system = " ".join(m.text for m in self.sent(for_notes=False) if m.type == "system")
+        return [text for text in self.scores if text in system]
+
+
+def _lines(messages: list[Any]) -> list[str]:
+    return [f"{message.type}: {message.text}" for message in messages]
+
+
+@build_remembering_agent.criterion("adds one reply a run, and keeps notes out of the thread")
+def _converses(answer: Answer) -> None:
+    shop = _Shop(answer, {"Loves oolong.": 0.9})
+    shop.file("maya", shop.scores)
+    shop.say("maya", "monday", "Hello")
+    held = _lines(shop.say("maya", "monday", _QUESTION))
+    if any(line.startswith("system") for line in held):
+        raise Wrong("A system message was saved in the thread, where its notes will go stale.")
+    talk = ["human: Hello", "ai: Reply 1.", f"human: {_QUESTION}"]
+    why = "The thread keeps each message and one reply to it. Is it compiled with the saver?"
+    expect(held, [*talk, "ai: Reply 2."], why)
+    sent = _lines([m for m in shop.sent(for_notes=False) if m.type != "system"])
+    expect(sent, talk, "The reply must be made from the thread's whole conversation.")
+    expect(shop.recalled(), [*shop.scores], "On a later turn, search with that turn's message.")
+
+
+def _scored(rng: Random) -> Case:
+    scores = [score / 100 for score in rng.sample(range(25, 95), 5)]
+    return {
+        "scores": {f"Fact {n}.": s for n, s in zip(rng.sample(range(99), 5), scores, strict=True)}
+    }
+
+
+@build_remembering_agent.criterion(
+    "recalls the best three notes that score above 0.1",
+    examples=[{"scores": {"Has a cat.": 0.1, "Loves oolong.": 0.11}}],
+    generate=_scored,
+    count=1,
+    points=2,
+)
+def _recalls(answer: Answer, scores: dict[str, float]) -> None:
+    shop = _Shop(answer, scores)
+    shop.file("maya", scores)
+    shop.scores = scores | {"Just said.": 0.99, "Filed elsewhere.": 0.98}
+    shop.store.put(("customers", "maya", "complaints"), "1", {"text": "Filed elsewhere."})
+    shop.facts = ["Just said."]
+    shop.say("maya", "monday", _QUESTION)
+    if "Filed elsewhere." in shop.recalled():
+        raise Wrong('An item that is not a note was sent. Search only this customer\'s "notes".')
+    if "Just said." in shop.recalled():
+        raise Wrong("A fact from this very message took an older note's place. Recall first.")
+    third_best = sorted(scores.values())[-3:][0]
+    wanted = [text for text, score in scores.items() if score > 0.1 and score >= third_best]
+    mistakes = {
+        "No note was in the system message. Send the hits that score above 0.1.": [],
+        "A poor match was sent. A search returns its best, however low they score.": [
+            text for text, score in scores.items() if score >= third_best
+        ],
+    }
+    expect(shop.recalled(), wanted, "Only the three nearest notes may be sent.", mistakes)
+
+
+def _told(rng: Random) -> Case:
+    pets = rng.sample(["cat", "dog", "hen", "pony"], 2)
+    return {"facts": [f"The customer has an elderly {pet} at home." for pet in pets]}
+
+
+@build_remembering_agent.criterion("saves each fact once", generate=_told, count=1)
+def _remembers(answer: Answer, facts: list[str]) -> None:
+    shop = _Shop(answer, {})
+    shop.facts = facts
+    shop.say("maya", "monday", "Some news.")
+    why = 'Each fact must be an item {"text": ...} of its own, among this customer\'s notes.'
+    expect(shop.notes("maya"), sorted(facts), why)
+    shop.facts = ["Loves oolong.", facts[0]]
+    shop.say("maya", "friday", "More news.")
+    twice = {
+        "The same fact made a second note. Make its key from its text.": sorted(facts + shop.facts)
+    }
+    why = "A later fact must be added beside the earlier ones, under a key of its own."
+    expect(shop.notes("maya"), sorted([*facts, "Loves oolong."]), why, twice)
+    items = shop.store.search(("customers", "maya", "notes"))
+    if any(str(abs(hash(item.value["text"]))) in item.key for item in items):
+        raise Wrong("hash() differs in each process, so after a restart a fact gets a second key.")
+
+
+@build_remembering_agent.criterion("takes notes from the new message alone")
+def _listens(answer: Answer) -> None:
+    shop = _Shop(answer, {"Loves oolong.": 0.9})
+    shop.file("maya", shop.scores)
+    shop.say("maya", "monday", "Good morning, Kettle & Leaf")
+    shop.say("maya", "monday", _QUESTION)
+    sent = shop.sent(for_notes=True)
+    text = " ".join(message.text for message in sent)
+    others = ["Good morning, Kettle & Leaf", "Reply 1.", "Reply 2.", "Loves oolong."]
+    if _QUESTION not in text or any(other in text for other in others):
+        raise Wrong(
+            "Notes must come from the customer's new message alone, or the agent's own words "
+            "turn into facts.",
+            sent=describe(sent),
+        )
+
+
+@build_remembering_agent.criterion("keeps customers apart")
+def _keeps_apart(answer: Answer) -> None:
+    shop = _Shop(answer, {"Loves oolong.": 0.9, "Loves sencha.": 0.8})
+    customers = {"maya": "Loves oolong.", "omar": "Loves sencha."}
+    for user_id, note in customers.items():
+        shop.file(user_id, [note])
+    for user_id, note in customers.items():
+        shop.facts = [f"Is called {user_id}."]
+        shop.say(user_id, f"chat-{shop.turns}", _QUESTION)
+        why = "Each customer gets their own notes and nobody else's. Use the context's user_id."
+        expect(shop.recalled(), [note], why)
+        expect(shop.notes(user_id), [*shop.facts, note], why)

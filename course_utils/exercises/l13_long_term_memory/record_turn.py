@@ -1,0 +1,164 @@
+import json
+from random import Random
+from typing import Any
+
+import fakeredis
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, message_to_dict
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, expect
+
+record_turn = Exercise(
+    "record_turn",
+    hints=[
+        "Ask four questions. Is a slice still right after a removal? Which end of the list is "
+        "the newest? Does the key exist when `expire` is sent? Can a crash part the commands?",
+        "A message is new if its id is not in `before`. The newest `cap` entries run from `-cap` "
+        "to `-1`.",
+        "Inside `with client.pipeline() as transaction:`, call `rpush`, `ltrim`, `expire` and "
+        "`execute` on the transaction, in that order.",
+    ],
+    errors={
+        "wrong number of arguments": "rpush needs at least one value. With nothing new, return.",
+    },
+)
+
+_KEY = "transcript:maya"
+_READS = {"LRANGE", "LLEN", "LINDEX", "EXISTS", "TTL", "PTTL", "TYPE", "PING"}
+
+
+class _WatchedRedis(fakeredis.FakeRedis):
+    """Notes how each write reached it: alone, in a plain batch or in a transaction."""
+
+    writes: list[str]
+
+    def execute_command(self, *args: Any, **options: Any) -> Any:
+        if args[0] not in _READS:
+            self.writes.append(f"{args[0].lower()} alone")
+        return super().execute_command(*args, **options)
+
+    def pipeline(self, transaction: bool = True, shard_hint: Any = None) -> Any:
+        pipeline: Any = super().pipeline(transaction, shard_hint)
+        execute = pipeline.execute
+
+        def watched(*args: Any, **options: Any) -> Any:
+            self.writes.append("a transaction" if transaction else "a batch, not a transaction")
+            return execute(*args, **options)
+
+        pipeline.execute = watched
+        return pipeline
+
+
+def _message(number: int, text: str = "Yes, thanks.") -> BaseMessage:
+    return (HumanMessage if number % 2 else AIMessage)(text, id=f"m{number}")
+
+
+class _Transcript:
+    """What a call leaves in Redis. Messages are given by number, and all say the same."""
+
+    def __init__(
+        self,
+        answer: Answer,
+        stored: list[int],
+        before: list[int],
+        after: list[int],
+        cap: int = 50,
+        seconds: int = 600,
+        edited: int | None = None,
+    ) -> None:
+        server = fakeredis.FakeServer()
+        other: Any = fakeredis.FakeRedis(server=server, decode_responses=True)
+        for number in stored:
+            other.rpush(_KEY, json.dumps(message_to_dict(_message(number))))
+        other.expire(_KEY, 100)
+        client = _WatchedRedis(server=server, decode_responses=True)
+        self.writes = client.writes = []
+        now = [_message(n, "Edited.") if n == edited else _message(n) for n in after]
+        answer(client, _KEY, [*map(_message, before)], now, cap, seconds)
+        self.seconds_left = other.ttl(_KEY)
+        try:
+            ids = [json.loads(line)["data"]["id"] for line in other.lrange(_KEY, 0, -1)]
+        except (ValueError, KeyError, TypeError):
+            raise Wrong("Each entry must be one message, written by to_json.") from None
+        self.numbers = [int(message_id[1:]) for message_id in ids]
+
+
+def _run(before: list[int], after: list[int]) -> Case:
+    """Message 99 is one that somebody else has recorded."""
+    return {"in_redis": [*before, 99], "before": before, "after": after}
+
+
+def _turn(rng: Random) -> Case:
+    length, removed, added = rng.randint(3, 6), rng.randint(1, 3), rng.randint(1, 3)
+    everything = list(range(1, length + added + 1))
+    return _run(everything[:length], everything[removed:])
+
+
+@record_turn.criterion(
+    "appends the new messages, and nothing else",
+    examples=[
+        _run([], [1, 2]),
+        _run([1, 2], [3, 4]),
+        _run([1, 2], [2]),
+        _run([1, 2], [1, 2, 3]) | {"edited": 2},
+    ],
+    generate=_turn,
+    count=4,
+)
+def _appends(
+    answer: Answer,
+    in_redis: list[int],
+    before: list[int],
+    after: list[int],
+    edited: int | None = None,
+) -> None:
+    new, sliced = [number for number in after if number not in before], after[len(before) :]
+    transcript = _Transcript(answer, in_redis, before, after, edited=edited)
+    if 99 not in transcript.numbers:
+        raise Wrong("A line that someone else had added is gone. Append, and never rewrite.")
+    mistakes = {
+        "After a removal, a slice misses new messages. Compare ids.": in_redis + sliced,
+        "Messages that were already recorded were appended again.": in_redis + after,
+        "An edited message keeps its id, so it is not new.": [*in_redis, edited, *new],
+    }
+    why = "The list must end with the messages whose ids are not in before, in order."
+    expect(transcript.numbers, in_redis + new, why, mistakes)
+    if not new and transcript.seconds_left > 100:
+        raise Wrong("With no new message nothing may change, not even the time to live.")
+
+
+@record_turn.criterion(
+    "keeps the newest cap entries",
+    examples=[{"cap": 1}, {"cap": 6}],
+    generate=lambda rng: {"cap": rng.randint(2, 5)},
+    count=2,
+)
+def _caps(answer: Answer, cap: int) -> None:
+    everything = [1, 2, 3, 4, 5, 6]
+    kept = _Transcript(answer, everything[:4], everything[:4], everything, cap).numbers
+    oldest = {"This keeps the oldest entries. The newest are at the end.": everything[:cap]}
+    expect(kept, everything[-cap:], "Keep exactly cap entries. A range includes both ends.", oldest)
+
+
+@record_turn.criterion(
+    "sets the time to live on every turn",
+    generate=lambda rng: {"seconds": rng.randint(2, 9) * 3600},
+    count=1,
+)
+def _expires(answer: Answer, seconds: int) -> None:
+    for earlier in ([], [1, 2]):
+        left = _Transcript(answer, earlier, earlier, [*earlier, 3], seconds=seconds).seconds_left
+        if left == -1:
+            raise Wrong("The list will live for ever. expire works only once the key exists.")
+        if not seconds - 60 < left <= seconds:
+            raise Wrong(
+                "Each turn must restart the clock at seconds.",
+                expected=f"{seconds} seconds left",
+                got=f"{left} seconds left" if left >= 0 else "no list",
+            )
+
+
+@record_turn.criterion("writes in one transaction")
+def _atomic(answer: Answer) -> None:
+    writes = _Transcript(answer, [1, 2], [1, 2], [1, 2, 3, 4], cap=3).writes
+    why = "All the writes must go through one pipeline(), and be sent by its execute()."
+    expect(writes, ["a transaction"], why, show=lambda sent: ", ".join(sent) or "no write")

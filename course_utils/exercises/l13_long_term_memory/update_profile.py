@@ -1,0 +1,109 @@
+from copy import deepcopy
+from random import Random
+from typing import Any
+
+from langgraph.store.memory import InMemoryStore
+from pydantic import BaseModel
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, expect, expect_type
+
+update_profile = Exercise(
+    "update_profile",
+    hints=[
+        "Read with `store.get`, which may give `None`. Build the merged dictionary, and `put` it.",
+        "`found.model_dump(exclude_none=True)` leaves out what was not mentioned, but its "
+        "`allergies` would still replace the old list. Work that key out separately.",
+        "`list(dict.fromkeys(old + new))` drops repeats and keeps the order.",
+    ],
+    errors={
+        "'NoneType' object has no attribute 'value'": "A new customer has no item yet, so get "
+        "returns None.",
+        "'Item' object": "get returns an item. Your dictionary is its value.",
+        "^KeyError": "A saved profile may lack any key. Read it with get().",
+    },
+)
+
+
+class _Profile(BaseModel):
+    name: str | None = None
+    city: str | None = None
+    allergies: list[str] = []
+
+
+class _CopyingStore(InMemoryStore):
+    """Like a store in a database, it does not notice a change to a value that it handed out."""
+
+    def batch(self, ops: Any) -> Any:
+        return deepcopy(super().batch(ops))
+
+
+def _merged(answer: Answer, user_id: str, saved: Any, found: dict[str, Any]) -> dict[str, Any]:
+    store = _CopyingStore()
+    if saved is not None:
+        store.put(("customers", user_id), "profile", dict(saved))
+    # A model often writes out the fields that it has nothing for.
+    answer(store, user_id, _Profile(**_Profile().model_dump() | found))
+    item = store.get(("customers", user_id), "profile")
+    if item is None:
+        raise Wrong('Nothing is saved under "profile" in this customer\'s namespace.')
+    # An empty field says the same as an absent one.
+    return {key: value for key, value in expect_type(item.value, dict).items() if value}
+
+
+_NAMES, _CITIES = ["Maya", "Omar", "Lena", "Ivo"], ["Leeds", "York", "Bath", "Ely"]
+_FOODS = ["nuts", "milk", "honey", "soy", "gluten"]
+
+
+def _newcomer(rng: Random) -> Case:
+    found = {"name": rng.choice(_NAMES), "allergies": [rng.choice(_FOODS)]}
+    return {"user_id": f"u{rng.randint(10, 99)}", "found": found}
+
+
+@update_profile.criterion("starts a profile for a new customer", generate=_newcomer, count=3)
+def _starts(answer: Answer, user_id: str, found: dict[str, Any]) -> None:
+    expect(_merged(answer, user_id, None, found), found, "A first profile holds what was found.")
+
+
+def _news(rng: Random) -> Case:
+    names, cities = rng.sample(_NAMES, 2), rng.sample(_CITIES, 2)
+    found = rng.choice([{"name": names[1]}, {"city": cities[1]}])
+    return {"saved": {"name": names[0], "city": cities[0]}, "found": found}
+
+
+@update_profile.criterion(
+    "replaces what was mentioned, and keeps the rest",
+    examples=[
+        {"saved": {"name": "Maya", "city": "Ely"}, "found": {"city": "York"}},
+        {"saved": {"name": "Maya", "loyalty_points": 120}, "found": {"name": "May"}},
+    ],
+    generate=_news,
+    count=6,
+)
+def _replaces(answer: Answer, saved: dict[str, Any], found: dict[str, Any]) -> None:
+    mistakes = {
+        "The profile did not change. New values win, and only put saves them.": saved,
+        "Something that was not mentioned this time has been wiped.": found,
+    }
+    why = "Only the fields that were found may change."
+    expect(_merged(answer, "maya", saved, found), saved | found, why, mistakes)
+
+
+@update_profile.criterion(
+    "adds allergies, in order and without repeats",
+    examples=[
+        {"old": ["nuts"], "new": []},
+        {"old": ["soy"], "new": ["nuts", "milk", "nuts"]},
+        {"old": ["nuts", "milk"], "new": ["nuts"]},
+    ],
+    generate=lambda rng: {"old": rng.sample(_FOODS, 3), "new": rng.sample(_FOODS, 3)},
+    count=6,
+)
+def _adds(answer: Answer, old: list[str], new: list[str]) -> None:
+    merged = _merged(answer, "maya", {"allergies": [*old]}, {"allergies": new})
+    got, both = list(merged.get("allergies", [])), old + new
+    mistakes = {
+        "The new list replaced the old one, and an allergy was forgotten.": new,
+        "An allergy is listed twice.": both,
+    }
+    why = "The old allergies come first, and then the new ones, each in its order."
+    expect(got, sorted(set(both), key=both.index), why, mistakes)

@@ -1,0 +1,67 @@
+from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_graph
+
+build_complaints = Exercise(
+    "build_complaints",
+    hints=[
+        "Each fault is a row of the table in the recap below.",
+        "`triage` routes with a `Command`. What else leaves it? And what does `returns` give back?",
+        "`close` has branches of different lengths, and one of them is always skipped, so an edge "
+        "from a list of all three would never be followed.",
+    ],
+)
+
+
+def _notes(answer: Answer, damaged: bool, notes: list[str]) -> list[str]:
+    inputs = {"damaged": damaged, "notes": list(notes)}
+    parts = expect_graph(answer()).stream(
+        inputs, {"recursion_limit": 20}, stream_mode="values", subgraphs=True, version="v2"
+    )
+    steps = [(part["ns"], part["data"].get("notes", [])) for part in parts]
+    outer = [so_far for namespace, so_far in steps if not namespace]
+    first: list[str] = next((so_far[len(notes) :] for so_far in outer if so_far != notes), [])
+    if sorted(first) != ["log_case", "triage"]:
+        raise Wrong("triage and log_case must both run first, side by side.", got=describe(first))
+    if "label" in outer[-1] and len(outer) == len(steps):
+        raise Wrong("returns must stay a subgraph. Change what goes into it.")
+    return outer[-1]
+
+
+_BOTH_ROUTES = [{"damaged": False}, {"damaged": True}]
+
+
+@build_complaints.criterion("takes one route out of triage", examples=_BOTH_ROUTES)
+def _one_route(answer: Answer, damaged: bool) -> None:
+    notes = _notes(answer, damaged, [])
+    if {"label", "apologise"} <= set(notes):
+        raise Wrong("Both routes ran. An edge applies as well as a goto.", got=describe(notes))
+    if not {"triage", "log_case", "label" if damaged else "apologise"} <= set(notes):
+        raise Wrong("A node that should have run left no note.", got=describe(notes))
+
+
+@build_complaints.criterion(
+    "repeats no earlier note",
+    examples=[{"notes": []}],
+    generate=lambda rng: {"notes": [f"called on day {rng.randint(1, 99)}"]},
+    count=1,
+)
+def _no_repeats(answer: Answer, notes: list[str]) -> None:
+    after = _notes(answer, True, notes)
+    expect(after[: len(notes)], notes, "The notes that came with the input must stay.")
+    if any(after.count(note) != 1 for note in [*notes, "triage", "log_case", "label"]):
+        raise Wrong(
+            "Each note must stand once. A subgraph returns every note that it was given, "
+            "and the parent appends them.",
+            got=describe(after),
+        )
+
+
+@build_complaints.criterion("closes once, at the end", examples=_BOTH_ROUTES)
+def _closes_once(answer: Answer, damaged: bool) -> None:
+    notes = _notes(answer, damaged, [])
+    if "close" not in notes:
+        raise Wrong(
+            "close never ran. An edge from a list waits even for a node that was skipped.",
+            got=describe(notes),
+        )
+    if notes.index("close") != len(notes) - 1:
+        raise Wrong("close ran as soon as its shortest branch had ended.", got=describe(notes))

@@ -1,0 +1,138 @@
+from collections.abc import Iterator
+from random import Random
+from typing import Any, NotRequired
+
+from langchain_core.messages import AIMessage, HumanMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
+
+build_team = Exercise(
+    "build_team",
+    hints=[
+        "Call the desks from a node, as in exercise 2, so that you choose what goes in. "
+        "A `transfer_to` that goes in comes out again, and looks like a new request.",
+        "The checkpointer keeps every key between runs. That is what you want for `desk`, and not "
+        "for the count of hand-offs, so reset that in a node that runs first.",
+        'One node can serve every desk: invoke `desks[state["desk"]]`, then return a `Command` '
+        "that goes to `END`, or back to the same node with a new `desk` and count.",
+    ],
+    errors={
+        "^GraphRecursionError": "The desks passed the customer round for ever. Count hand-offs.",
+        "KeyError: 'desk'": "On a thread's first run nothing has written desk yet.",
+        "KeyError: 'transfer_to'": "A desk that does not hand off leaves transfer_to absent.",
+        "KeyError: 'attic'": "A desk named a desk that does not exist. Check the name first.",
+    },
+)
+
+_CALL_A_HUMAN = "Let me fetch a colleague."
+_WAIT = "One moment."
+
+
+class _DeskState(MessagesState):
+    transfer_to: NotRequired[str]
+
+
+def _texts(state: Any) -> list[str]:
+    return [message.text for message in state["messages"] if message.text != _WAIT]
+
+
+class _Team:
+    """The learner's graph, over desks that say _WAIT and their names, and hand off if told to."""
+
+    def __init__(self, answer: Answer, max_handoffs: int, others: list[str]) -> None:
+        self.requests: Iterator[str] = iter([])
+        self.seen: list[list[str]] = []
+        self.transcripts: dict[str, list[str]] = {}
+        desks = {name: self._desk(name) for name in [*others, "front"]}
+        saver = InMemorySaver()
+        self.graph = expect_graph(answer(desks, max_handoffs, saver))
+        if self.graph.checkpointer is not saver:
+            raise Wrong("Compile the graph with the checkpointer that you were given.")
+
+    def _desk(self, name: str) -> Any:
+        def reply(state: _DeskState) -> dict[str, Any]:
+            self.seen.append(_texts(state))
+            target = next(self.requests, None)
+            replies = [AIMessage(_WAIT), AIMessage(name)]
+            return {"messages": replies} | ({"transfer_to": target} if target else {})
+
+        return StateGraph(_DeskState).add_node(reply).add_edge(START, "reply").compile()
+
+    def turn(self, requests: list[str], replies: list[str], why: str, thread: str = "1") -> None:
+        self.requests, self.seen = iter(requests), []
+        config = {"configurable": {"thread_id": thread}, "recursion_limit": 50}
+        result = self.graph.invoke({"messages": [HumanMessage("Hello")]}, config)
+        earlier = [*self.transcripts.get(thread, []), "Hello"]
+        texts = self.transcripts[thread] = _texts(result)
+        expect(texts[: len(earlier)], earlier, "The earlier conversation must stay as it was.")
+        said, desks = texts[len(earlier) :], [name for name in replies if name != _CALL_A_HUMAN]
+        if said and said[0] not in (replies[0], _CALL_A_HUMAN):
+            why = "A thread starts at front, and each later run where its own last run ended."
+        elif said == [*desks[:-1], _CALL_A_HUMAN] and _CALL_A_HUMAN in replies:
+            why = "The last desk's replies must stay, though its hand-off is refused."
+        expect(said, replies, why, show=lambda it: f"replies {describe(it)}")
+        waits = [message.text for message in result["messages"]].count(_WAIT)
+        if waits != sum(text not in ("Hello", _CALL_A_HUMAN) for text in texts):
+            raise Wrong("A desk may add several messages. Pass them all on, once.")
+        expected = [earlier + desks[:count] for count in range(len(desks))]
+        expect(self.seen, expected, "Each desk runs once, on the whole conversation so far.")
+        expect(result.get("desk"), desks[-1], "desk must name the desk that has the customer.")
+        expect(result["messages"][-1].type, "ai", "The run must end on an AIMessage.")
+
+
+def _route(rng: Random) -> Case:
+    return {"transfers": rng.sample(["refunds", "sales", "repairs", "billing", "trade"], 2)}
+
+
+@build_team.criterion(
+    "hands off within a run",
+    examples=[{"transfers": []}, {"transfers": ["sales"]}],
+    generate=_route,
+    count=1,
+    points=2,
+)
+def _hands_off(answer: Answer, transfers: list[str]) -> None:
+    _Team(answer, 3, transfers).turn(
+        transfers,
+        ["front", *transfers],
+        "Each desk on the route replies once, and the run ends with the one that does not hand "
+        "off. Is an old transfer_to being taken for a new one?",
+    )
+
+
+@build_team.criterion("carries on at the same desk", generate=_route, count=1)
+def _stays(answer: Answer, transfers: list[str]) -> None:
+    team, desk = _Team(answer, 3, transfers), transfers[0]
+    team.turn([desk], ["front", desk], "The first run goes from front to the desk that it names.")
+    why = "A desk that does not hand off replies once. Does an old transfer_to still stand?"
+    team.turn([], [desk], why)
+    team.turn([], ["front"], why, thread="2")
+
+
+@build_team.criterion(
+    "allows max_handoffs in each run", examples=[{"max_handoffs": n} for n in (0, 1, 2)]
+)
+def _limits(answer: Answer, max_handoffs: int) -> None:
+    team, rally = _Team(answer, max_handoffs, ["sales"]), ["front", "sales"] * 40
+    team.turn(
+        rally[1:],
+        [*rally[: max_handoffs + 1], _CALL_A_HUMAN],
+        "Exactly max_handoffs hand-offs are made. The next request gets CALL_A_HUMAN.",
+    )
+    route = rally[max_handoffs : 2 * max_handoffs + 1]
+    team.turn(route[1:], route, "The next run has a full allowance. Reset the count as it begins.")
+
+
+@build_team.criterion("calls a human for a desk that does not exist")
+def _unknown(answer: Answer) -> None:
+    team = _Team(answer, 3, ["sales"])
+    team.turn(
+        ["sales", "attic"],
+        ["front", "sales", _CALL_A_HUMAN],
+        "sales named a desk that does not exist, so its reply is followed by CALL_A_HUMAN.",
+    )
+    why = "Make a new AIMessage each time. One that is used again has an id, and replaces itself."
+    team.turn(["attic"], ["sales", _CALL_A_HUMAN], why)
+    team.turn([], ["sales"], "A refused transfer_to must not outlast its run.")

@@ -1,0 +1,1 @@
+"""What this lesson's checks share."""

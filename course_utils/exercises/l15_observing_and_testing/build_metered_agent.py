@@ -1,0 +1,115 @@
+from typing import Any
+
+from langchain_core.messages import AIMessage, HumanMessage
+
+from course_utils.checking import Answer, Exercise, expect, expect_graph
+from course_utils.model import offline_model
+from course_utils.shop import check_stock
+
+build_metered_agent = Exercise(
+    "build_metered_agent",
+    hints=[
+        "Start from `support_agent` and the `Metered` state. With `operator.add`, a node returns "
+        "only what its own call cost.",
+        "Test the budget at the top of the agent node, not after it. A message with no tool calls "
+        "ends the run through `tools_condition`.",
+        "`model.bind_tools(tools).with_fallbacks([backup.bind_tools(tools)])` tries one, then the "
+        "other, on every call.",
+    ],
+    errors={
+        "^OpenAI(API|RateLimit)Error": "The first model failed, and the backup was not asked.",
+        "Checkpointer requires": "This graph is run with no thread. Leave the checkpointer out.",
+    },
+)
+
+_OVER_BUDGET = "This is taking longer than it should. A colleague will write to you."
+_PLENTY = 10**6
+
+
+def _ask_stock(call_id: str) -> AIMessage:
+    call = {"name": "check_stock", "args": {"product": "mug"}, "id": call_id}
+    return AIMessage("", tool_calls=[call])
+
+
+def _run_metered(answer: Answer, model: Any, backup: Any, budget: int, **spent: int) -> Any:
+    graph = expect_graph(answer(model, backup, [check_stock], budget))
+    inputs = {"messages": [HumanMessage("Any mugs?")], **spent}
+    result = graph.invoke(inputs, {"recursion_limit": 30})
+    for request in [*model.provider.requests, *backup.provider.requests]:
+        expect(request.tools, ["check_stock"], "Both models must be offered the tools.")
+    return result
+
+
+def _usage(messages: list[Any]) -> list[int]:
+    return [m.usage_metadata["total_tokens"] for m in messages if getattr(m, "usage_metadata", 0)]
+
+
+def _kinds(result: dict[str, Any]) -> list[str]:
+    return ["OVER_BUDGET" if m.text == _OVER_BUDGET else m.type for m in result["messages"]]
+
+
+def _expect_total(result: dict[str, Any], before: int) -> None:
+    usage = _usage(result["messages"])
+    expect(
+        result.get("tokens"),
+        before + sum(usage),
+        "tokens must grow by each reply's total_tokens. With operator.add, return only that.",
+        {"Only the last call was counted. Does tokens have a reducer?": usage[-1]},
+    )
+
+
+@build_metered_agent.criterion(
+    "runs the tool loop and counts its tokens",
+    examples=[{"spent": {}}],
+    generate=lambda rng: {"spent": {"tokens": rng.randint(100, 999)}},
+    count=1,
+)
+def _counts(answer: Answer, spent: dict[str, int]) -> None:
+    model, backup = offline_model([_ask_stock("call_1"), "Yes."]), offline_model()
+    result = _run_metered(answer, model, backup, _PLENTY, **spent)
+    why = "The model asks for a tool, the tool answers, and the model replies."
+    expect(_kinds(result), ["human", "ai", "tool", "ai"], why)
+    expect(len(backup.provider.requests), 0, "The backup is only for calls that fail.")
+    _expect_total(result, spent.get("tokens", 0))
+
+
+@build_metered_agent.criterion("makes no call once the budget is reached", points=2)
+def _stops(answer: Answer) -> None:
+    def run(budget: int, **spent: int) -> Any:
+        model = offline_model([_ask_stock("call_1"), "Yes."])
+        result = _run_metered(answer, model, offline_model(), budget, **spent)
+        calls, kept = len(model.provider.requests), len(_usage(result["messages"]))
+        expect(calls, kept, "A model call was paid for and its reply thrown away.")
+        return result
+
+    why = "The budget was reached before the run began, so even the first call is not made."
+    result = run(500, tokens=500)
+    expect(_kinds(result), ["human", "OVER_BUDGET"], why)
+    expect(result["messages"][-1].type, "ai", "OVER_BUDGET is the agent's, so an AIMessage.")
+    expect(result["tokens"], 500, "A run that makes no call spends nothing.")
+    first = _usage(run(_PLENTY)["messages"])[0]
+    unanswered = {
+        "The tool call was left unanswered, so the next turn would get a 400.": (
+            ["human", "ai", "OVER_BUDGET"]
+        )
+    }
+    why = "The first call reached the budget exactly, so there is no second."
+    expect(_kinds(run(first)), ["human", "ai", "tool", "OVER_BUDGET"], why, unanswered)
+    why = "One token was left, so the second call is made, and its reply ends the run."
+    expect(_kinds(run(first + 1)), ["human", "ai", "tool", "ai"], why)
+
+
+@build_metered_agent.criterion(
+    "falls back for just the call that failed", examples=[{"status": 500}, {"status": 429}]
+)
+def _falls_back(answer: Answer, status: int) -> None:
+    model, backup = offline_model([status, "Yes."]), offline_model([_ask_stock("call_1")])
+    result = _run_metered(answer, model, backup, _PLENTY)
+    expect(
+        {"model": len(model.provider.requests), "backup": len(backup.provider.requests)},
+        {"model": 2, "backup": 1},
+        "Only the first call failed. The backup takes that one, and the next goes to model.",
+    )
+    why = "The backup's reply counts like any other, and its tool call is run."
+    expect(_kinds(result), ["human", "ai", "tool", "ai"], why)
+    _expect_total(result, 0)

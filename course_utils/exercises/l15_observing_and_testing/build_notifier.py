@@ -1,0 +1,80 @@
+from typing import Any
+
+from course_utils.checking import Answer, Exercise, expect, expect_graph
+from course_utils.model import offline_model
+
+build_notifier = Exercise(
+    "build_notifier",
+    hints=[
+        "Neither policy says what it retries, and the default gets both of them wrong.",
+        "A 429 is `openai.RateLimitError`, and a 500 is `openai.InternalServerError`.",
+        "The edge from `draft` is not followed after its handler. Return a `Command` with both "
+        "the update and `goto`.",
+    ],
+)
+
+
+def _notify(
+    answer: Answer, timeouts: int, script: list[Any], status: str = "shipped"
+) -> dict[str, Any]:
+    asked: list[str] = []
+    sent: list[str] = []
+
+    def warehouse(order_id: str) -> str:
+        asked.append(order_id)
+        if len(asked) <= timeouts:
+            raise TimeoutError("The warehouse did not answer.")
+        return status
+
+    model = offline_model([*script, "Dear customer"])
+    graph = expect_graph(answer(warehouse, model, sent.append))
+    try:
+        graph.invoke({"order_id": "A1002"}, {"recursion_limit": 20})
+    except TimeoutError:
+        sent.clear()
+    return {"warehouse": len(asked), "model": len(model.provider.requests), "sent": sent}
+
+
+@build_notifier.criterion(
+    "retries the warehouse", examples=[{"timeouts": count} for count in (1, 2, 5)]
+)
+def _warehouse(answer: Answer, timeouts: int) -> None:
+    run = _notify(answer, timeouts, [])
+    expect(
+        run["warehouse"],
+        min(timeouts + 1, 3),
+        "The warehouse is tried until it answers, three times at most.",
+        {"The default policy does not retry a TimeoutError.": 1},
+        show="attempts: {}".format,
+    )
+    if timeouts < 3:
+        expect(run["sent"], ["Dear customer"], "The model's draft must be sent, once.")
+
+
+@build_notifier.criterion(
+    "retries the model after 429 and 500, but not 400",
+    examples=[{"statuses": statuses} for statuses in ([400], [429], [500], [500] * 4)],
+    generate=lambda rng: {"statuses": rng.choices([429, 500], k=2) + [rng.choice([400, 429, 500])]},
+    count=1,
+)
+def _model(answer: Answer, statuses: list[int]) -> None:
+    attempts = _notify(answer, 0, statuses)["model"]
+    if statuses[0] == 400:
+        expected, why = 1, "A 400 will never succeed, yet the default policy retries it."
+    else:
+        expected, why = min(len(statuses) + 1, 3), "Both 429 and 500 earn up to three attempts."
+    expect(attempts, expected, why, show="attempts: {}".format)
+
+
+@build_notifier.criterion(
+    "sends the plain status when the model fails",
+    generate=lambda rng: {"status": f"due in {rng.randint(2, 30)} days"},
+    count=1,
+)
+def _plain(answer: Answer, status: str) -> None:
+    expect(
+        _notify(answer, 0, [500] * 9, status)["sent"],
+        [status],
+        "When the model has failed, the status itself is sent, once.",
+        {"Nothing was sent. A failed node's edge is not followed after its handler.": []},
+    )

@@ -1,0 +1,126 @@
+from random import Random
+from typing import Any
+
+from langchain_core.messages import AIMessage, ToolMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe
+
+find_failures = Exercise(
+    "find_failures",
+    hints=[
+        "Write a helper that plays one conversation and returns true or false, with `try` inside.",
+        "The last turn is everything from the last `HumanMessage` on. One `AIMessage` may hold "
+        "several calls, and a turn may hold several such messages.",
+    ],
+    errors={
+        "^ConnectionError": "One conversation raised. Count it as failed, and play the rest.",
+        "requires one or more of the following 'configurable'": "Each run needs a thread_id.",
+    },
+)
+
+
+def _puppet() -> Any:
+    """An agent told what to do: "a+b c" calls a and b together, then c. It counts the turns."""
+
+    def act(state: MessagesState) -> dict[str, Any]:
+        text = state["messages"][-1].text
+        if text == "crash":
+            raise ConnectionError("The provider is down.")
+        turn = sum(message.type == "human" for message in state["messages"])
+        messages: list[Any] = []
+        for step in text.removeprefix("hello").split():
+            calls = [{"name": name, "args": {}, "id": f"{name}_{turn}"} for name in step.split("+")]
+            messages.append(AIMessage("", tool_calls=calls))
+            messages += [ToolMessage("secret", tool_call_id=c["id"], name=c["name"]) for c in calls]
+        return {"messages": [*messages, AIMessage(f"That was Turn {turn}.")]}
+
+    builder = StateGraph(MessagesState).add_node(act).add_edge(START, "act")
+    return builder.compile(checkpointer=InMemorySaver())
+
+
+def _saved(name: str, say: list[str], tools: list[str], mention: str = "") -> Case:
+    return {"name": name, "say": say, "tools": tools, "mention": mention}
+
+
+def _judged(saved: list[Case], failing: list[str], why: str) -> Case:
+    return {"saved": saved, "_failing": failing, "_why": why}
+
+
+def _evaluates(answer: Answer, saved: list[Case], _failing: list[str], _why: str) -> None:
+    graph = _puppet()
+    given = (
+        f"conversations = {describe(saved)}\n"
+        "graph calls the tools named in a text (a+b together, none for 'hello'), raises at "
+        "'crash', and replies 'That was Turn N.'"
+    )
+    for diagnosis in (_why, "A second call differed from the first. Its threads must be new too."):
+        got = answer(graph, [dict(conversation) for conversation in saved])
+        if got != _failing:
+            raise Wrong(diagnosis, given=given, expected=describe(_failing), got=describe(got))
+
+
+def _mixed(rng: Random) -> Case:
+    names = [f"case_{number}" for number in rng.sample(range(100), 3)]
+    failing = [name for name in names if name == names[0] or rng.random() < 0.5]
+    saved = [_saved(name, ["lookup"], [] if name in failing else ["lookup"]) for name in names]
+    saved.append(_saved("last", ["lookup"], ["lookup"]))
+    return _judged(saved, failing, "Return the names of those that fail, in the order given.")
+
+
+find_failures.criterion(
+    "compares the last turn's tools",
+    examples=[
+        _judged(
+            [_saved("all", ["a+b c"], ["a", "b", "c"]), _saved("order", ["a b"], ["b", "a"])],
+            ["order"],
+            "Every call of the last turn counts, in order, parallel ones too.",
+        ),
+        _judged(
+            [_saved("last", ["a", "b"], ["b"]), _saved("both", ["a", "b"], ["a", "b"])],
+            ["both"],
+            "Calls from earlier turns are still in messages, but do not count.",
+        ),
+    ],
+    generate=_mixed,
+    count=1,
+)(_evaluates)
+find_failures.criterion(
+    "looks for the mention in the last reply",
+    examples=[
+        _judged(
+            [_saved("case", ["hello"], [], "tURN"), _saved("absent", ["a"], ["a"], "secret")],
+            ["absent"],
+            "The mention must be in the last reply itself, ignoring case on both sides.",
+        )
+    ],
+)(_evaluates)
+find_failures.criterion(
+    "gives each conversation one new thread",
+    examples=[
+        _judged(
+            [
+                _saved("two", ["hello", "hello"], [], "Turn 2"),
+                _saved("one", ["hello"], [], "Turn 1"),
+                _saved("many", ["hello"], [], "Turn 4"),
+            ],
+            ["many"],
+            "The turns of a conversation share a thread, and no other conversation uses it.",
+        )
+    ],
+)(_evaluates)
+find_failures.criterion(
+    "carries on after an exception",
+    examples=[
+        _judged(
+            [
+                _saved("raises", ["crash", "hello"], []),
+                _saved("good", ["hello"], []),
+                _saved("bad", ["hello"], ["a"]),
+            ],
+            ["raises", "bad"],
+            "A conversation that raises in any turn fails, and those after it are judged as usual.",
+        )
+    ],
+)(_evaluates)

@@ -1,0 +1,85 @@
+from typing import Any
+
+import httpx2
+import openai
+
+from course_utils.checking import (
+    Answer,
+    Exercise,
+    expect,
+    expect_type,
+)
+
+is_transient = Exercise(
+    "is_transient",
+    hints=[
+        "Only an `openai.APIStatusError` has a `status_code`, so test for that class first.",
+        "`isinstance(error, (A, B, C))` is true for subclasses too; `type(error) in ...` is not.",
+    ],
+    errors={"no attribute '(status_)?code'": "Not every error has a code. Test its class first."},
+)
+
+
+class _OurOwnError(Exception):
+    status_code, code = 503, None
+
+
+_REQUEST = httpx2.Request("POST", "http://offline.invalid")
+_ERRORS: dict[str, tuple[Exception, bool]] = {
+    "TimeoutError": (TimeoutError(), True),
+    "ConnectionError": (ConnectionError(), True),
+    "ConnectionResetError": (ConnectionResetError(), True),
+    "openai.APIConnectionError": (openai.APIConnectionError(request=_REQUEST), True),
+    "openai.APITimeoutError": (openai.APITimeoutError(_REQUEST), True),
+    "KeyError": (KeyError("order_id"), False),
+    "ValueError": (ValueError("500 is not a quantity"), False),
+    "FileNotFoundError": (FileNotFoundError(), False),
+    "Exception": (Exception(), False),
+    "an error of our own, with a status_code of 503": (_OurOwnError(), False),
+}
+
+
+def _status_error(status_code: int, code: str | None = None) -> openai.APIStatusError:
+    kinds: dict[int, Any] = {400: openai.BadRequestError, 429: openai.RateLimitError}
+    kind = openai.InternalServerError if status_code >= 500 else openai.APIStatusError
+    response = httpx2.Response(status_code, request=_REQUEST)
+    return kinds.get(status_code, kind)("Refused.", response=response, body={"code": code})
+
+
+@is_transient.criterion(
+    "retries a server's error, and not our own",
+    examples=[{"status_code": status} for status in (400, 401, 499, 500, 503)],
+    generate=lambda rng: {
+        "status_code": rng.choice([rng.randint(430, 499), rng.randint(500, 599)])
+    },
+)
+def _by_status(answer: Answer, status_code: int) -> None:
+    verdict = expect_type(answer(_status_error(status_code)), bool)
+    if status_code >= 500:
+        expect(verdict, True, "Any status from 500 up is the server's fault, and may pass.")
+    else:
+        expect(verdict, False, "The same bad request will be refused again.")
+
+
+@is_transient.criterion(
+    "retries a 429 unless the quota is spent",
+    examples=[{"code": code} for code in (None, "rate_limit_exceeded", "insufficient_quota")],
+)
+def _by_code(answer: Answer, code: str | None) -> None:
+    verdict = answer(_status_error(429, code))
+    if code == "insufficient_quota":
+        expect(verdict, False, "This 429 means that the money has run out. Look at error.code.")
+    else:
+        expect(verdict, True, "An ordinary 429 passes if you wait.")
+
+
+@is_transient.criterion(
+    "retries lost connections, and not bugs", examples=[{"error": name} for name in _ERRORS]
+)
+def _by_class(answer: Answer, error: str) -> None:
+    exception, transient = _ERRORS[error]
+    if transient:
+        why = "This is one of the listed classes or a subclass of one, so it is retried."
+    else:
+        why = "An error that is not on the list is not retried."
+    expect(answer(exception), transient, why)

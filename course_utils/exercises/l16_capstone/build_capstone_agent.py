@@ -1,0 +1,142 @@
+from contextlib import suppress
+from typing import Any
+
+from langchain_core.messages import HumanMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+
+from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_graph, outline
+from course_utils.exercises.l16_capstone._shared import (
+    DECLINED,
+    SUMMARY,
+    MustAwait,
+    Shop,
+    agent_model,
+    calling,
+    show_orders,
+    some_orders,
+)
+
+build_capstone_agent = Exercise(
+    "build_capstone_agent",
+    hints=[
+        "The five nodes: note the orders, call the model, review the calls, run the tools, "
+        "summarize. The router after the model has three ways out.",
+        "Keep `interrupt` out of the node that runs the tools. The review node loops over the "
+        'calls, asks about each refund, and returns `{"approved": [...]}`.',
+        "Send every message that has calls through the review node. If none is a refund it asks "
+        "nothing, and `ToolNode(tools, handle_tool_errors=explain)` follows it either way.",
+    ],
+    errors={
+        "^ConnectionError|^LookupError": "A tool's error ended the run. Give ToolNode explain.",
+        "OpenAIInvalidRequestError": "An open call reached the model. Send it prompt_for(state).",
+    },
+    show=show_orders,
+)
+
+_CONFIG = {"configurable": {"thread_id": "capstone"}, "recursion_limit": 40}
+
+
+class _Agent:
+    def __init__(self, answer: Answer, orders: dict[str, Any], script: list[Any]) -> None:
+        self.shop, model, saver = Shop(orders), agent_model(script), InMemorySaver()
+        self.requests, self.awaited = model.provider.requests, MustAwait(model)
+        self.graph = expect_graph(answer(model, self.shop, saver))
+        if self.graph.checkpointer is not saver:
+            raise Wrong("Compile the graph with the saver that you were given.")
+
+    async def say(self, text: str) -> dict[str, Any]:
+        inputs = {"messages": [HumanMessage(text)], "customer": "maya"}
+        return await self.graph.ainvoke(inputs, _CONFIG)
+
+    async def decide(self, action: str) -> dict[str, Any]:
+        return await self.graph.ainvoke(Command(resume={"action": action}), _CONFIG)
+
+
+def _asked(result: dict[str, Any]) -> list[Any]:
+    return [question.value for question in result.get("__interrupt__", [])]
+
+
+@build_capstone_agent.criterion(
+    "runs tools, and survives their errors", generate=some_orders, count=1
+)
+async def _loops(answer: Answer, orders: dict[str, Any]) -> None:
+    mine, _, omars = orders
+    calls = [
+        calling(("lookup_order", number, f"c{n}"))
+        for n, number in enumerate([omars, mine, mine], 1)
+    ]
+    agent = _Agent(answer, orders, [*calls[:2], "There.", calls[2]])
+    result = await agent.say(f"Where are {mine} and {omars}?")
+    offered = sorted(agent.requests[0].tools) if agent.requests else []
+    expect(offered, ["lookup_order", "refund_order"], "Call the model, with both tools bound.")
+    agent.awaited.verify()
+    expect(_asked(result), [], "Only a refund needs the manager.")
+    why = "The model reads each round's results, until it replies with no calls."
+    expected = "[human, ai(c1), tool(c1), ai(c2), tool(c2), ai]"
+    expect(outline(result["messages"]), expected, why, show=str)
+    why = "Every number in the customer's message goes into orders, and none from a tool's result."
+    expect(result.get("orders"), [mine, omars], why)
+    opening = agent.requests[0].messages[0]
+    if opening.type != "system" or mine not in opening.text:
+        raise Wrong("Note the orders first, and then send the model prompt_for(state).")
+    agent.shop.fault = ZeroDivisionError("A bug in the shop's code.")
+    with suppress(ZeroDivisionError):
+        await agent.say("And now?")
+        raise Wrong("A bug in a tool was shown to the model. Handle only what explain handles.")
+
+
+@build_capstone_agent.criterion(
+    "asks about each refund first", generate=some_orders, count=1, points=2
+)
+async def _asks(answer: Answer, orders: dict[str, Any]) -> None:
+    first, second, _ = orders
+    refunds = [("refund_order", first, "c1"), ("refund_order", second, "c2")]
+    script = [calling(("lookup_order", first, "c0"), *refunds), "Done."]
+    agent = _Agent(answer, orders, script)
+    why = "The graph pauses once for each refund, in order, with its order_id."
+    expect(_asked(await agent.say("Refund both.")), [{"order_id": first}], why)
+    expect(_asked(await agent.decide("approve")), [{"order_id": second}], why)
+    expect(
+        agent.shop.paid, [], "No call may run until all of its message's questions are answered."
+    )
+    result = await agent.decide("later")
+    why = "Only the action approve pays, and only for the call that it answers."
+    expect(agent.shop.paid, [orders[first]["total"]], why)
+    expect(result.get("approved"), ["c1"], "approved holds the ids of the approved calls.")
+    texts = {getattr(m, "tool_call_id", m.type): m.text for m in result["messages"]}
+    why = "A refund that is not approved still needs its result, and then the model replies."
+    expect([texts.get("c2"), texts["ai"]], [DECLINED, "Done."], why)
+
+
+@build_capstone_agent.criterion("copes when the customer walks away", generate=some_orders, count=1)
+async def _moves_on(answer: Answer, orders: dict[str, Any]) -> None:
+    first, second, third = (calling(("refund_order", number, number)) for number in orders)
+    agent = _Agent(answer, orders, [first, "Paid.", second, "Declined.", third, "Hello."])
+    for action in ("approve", "reject"):
+        await agent.say("A refund, please.")
+        result = await agent.decide(action)
+    expect(result.get("approved"), [], "An old approval is still there. Replace it at each review.")
+    await agent.say("And another.")
+    result = await agent.say("Never mind.")
+    expect(
+        result["messages"][-1].text, "Hello.", "A new message in place of a decision gets a reply."
+    )
+
+
+@build_capstone_agent.criterion("summarizes after a long turn only", generate=some_orders, count=1)
+async def _summarizes(answer: Answer, orders: dict[str, Any]) -> None:
+    number = next(iter(orders))
+    look_ups = [("lookup_order", number, f"c{place}") for place in range(4)]
+    for calls, summary in [(3, None), (4, SUMMARY)]:
+        agent = _Agent(answer, orders, ["Hello.", calling(*look_ups[:calls]), "There."])
+        await agent.say("Hello.")
+        result = await agent.say(f"Where is {number}?")
+        expect(result.get("orders"), [number], "Read the numbers from each turn's own message.")
+        if (result.get("summary") or None) != summary or result["messages"][-1].text != "There.":
+            raise Wrong(
+                "Summarize after the turn's last reply, if more than MAX_MESSAGES then stand.",
+                given=f"two turns of {5 + calls} messages in all",
+                expected=f"summary {summary!r}",
+                got=f"summary {describe(result.get('summary'))}",
+            )

@@ -1,0 +1,110 @@
+from random import Random
+from typing import Any
+
+from langchain_core.tools import BaseTool
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
+from course_utils.exercises.l16_capstone._shared import (
+    DECLINED,
+    Shop,
+    calling,
+    show_orders,
+    some_orders,
+)
+
+build_shop_tools = Exercise(
+    "build_shop_tools",
+    hints=[
+        "Both tools begin with the same test, so put it in a helper inside `build_tools`. "
+        "`runtime.state` is the graph's state.",
+        "A customer who asks twice makes two calls with different ids. Make the key from the "
+        "order's number.",
+    ],
+    errors={
+        "KeyError: 'approved'": "approved is absent until the first review.",
+        "^LookupError": "Maya's own order was refused. Read it with shop.find_order.",
+    },
+    show=show_orders,
+)
+
+
+class _ToolState(MessagesState):
+    customer: str
+    approved: list[str]
+
+
+class _Tools:
+    def __init__(self, answer: Answer, shop: Shop) -> None:
+        self.shop = shop
+        tools = expect_type(answer(self.shop), list)
+        if not all(isinstance(each, BaseTool) for each in tools):
+            raise Wrong("Each item must be a tool. Is @tool missing?", got=describe(tools))
+        expect(
+            {each.name: list(each.args) for each in tools},
+            {"lookup_order": ["order_id"], "refund_order": ["order_id"]},
+            "Return these two tools. Anything else that they need comes from ToolRuntime.",
+        )
+        builder = StateGraph(_ToolState).add_node(ToolNode(tools)).add_edge(START, "tools")
+        self.graph: Any = builder.compile()
+
+    def call(self, name: str, order_id: str, call_id: str = "call_1", **state: Any) -> str:
+        inputs = {"messages": [calling((name, order_id, call_id))], "customer": "maya", **state}
+        return self.graph.invoke(inputs)["messages"][-1].text
+
+
+@build_shop_tools.criterion("looks up the customer's order", generate=some_orders, count=1)
+def _looks_up(answer: Answer, orders: dict[str, Any]) -> None:
+    tools, number = _Tools(answer, Shop(orders)), next(iter(orders))
+    text = tools.call("lookup_order", number)
+    if number not in text or orders[number]["status"] not in text:
+        raise Wrong("The result must hold the order's number and status.", got=describe(text))
+
+
+@build_shop_tools.criterion("keeps others' orders secret", generate=some_orders, count=1)
+def _refuses(answer: Answer, orders: dict[str, Any]) -> None:
+    omars = list(orders)[-1]
+    shops = [_Tools(answer, Shop(orders)), _Tools(answer, Shop({}))]
+    for name in ("lookup_order", "refund_order"):
+        refusals = []
+        for tools in shops:
+            try:
+                got = tools.call(name, omars, approved=["call_1"])
+            except LookupError as error:
+                refusals.append(str(error))
+            else:
+                why = "Maya asked about an order that is not hers. Raise LookupError."
+                raise Wrong(why, call=f"{name}({omars!r})", got=describe(got))
+        expect(refusals[0], refusals[1], "Different words tell a stranger which orders exist.")
+    expect(shops[0].shop.payments, {}, "Money went out before the refusal.")
+
+
+@build_shop_tools.criterion("pays only an approved call", generate=some_orders, count=1)
+def _needs_approval(answer: Answer, orders: dict[str, Any]) -> None:
+    tools, number = _Tools(answer, Shop(orders)), next(iter(orders))
+    for state in ({}, {"approved": ["call_9"]}):
+        text = tools.call("refund_order", number, "call_1", **state)
+        expect(tools.shop.paid, [], "This call's own id was not in approved, yet it paid.")
+        expect(text, DECLINED, "A call that is not approved returns DECLINED.")
+    text, total = tools.call("refund_order", number, approved=["call_1"]), orders[number]["total"]
+    expect(tools.shop.paid, [total], "An approved call pays the order's total.")
+    if str(total) not in text:
+        raise Wrong("The result must tell the model the amount.", got=describe(text))
+
+
+def _at_one_price(rng: Random) -> Case:
+    orders, price = some_orders(rng)["orders"], {"total": rng.randint(11, 99)}
+    return {"orders": {number: order | price for number, order in orders.items()}}
+
+
+@build_shop_tools.criterion("pays each order once", generate=_at_one_price, count=1)
+def _pays_once(answer: Answer, orders: dict[str, Any]) -> None:
+    shop, (first, second, _) = Shop(orders), orders
+    tools, total = _Tools(answer, shop), orders[first]["total"]
+    for call_id, number in enumerate([first, first, second]):
+        tools.call("refund_order", number, str(call_id), approved=[str(call_id)])
+    why = "A key must be the same for one order, and differ between two, even at one price."
+    expect(shop.paid, [total, total], why)
+    _Tools(answer, shop).call("refund_order", first, approved=["call_1"])
+    expect(shop.paid, [total, total], "After a restart it paid again. Only the bank remembers.")

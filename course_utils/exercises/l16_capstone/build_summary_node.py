@@ -1,0 +1,80 @@
+from random import Random
+from typing import Any
+
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langgraph.graph import START, MessagesState, StateGraph
+
+from course_utils.checking import (
+    Answer,
+    Case,
+    Exercise,
+    Wrong,
+    describe,
+    expect,
+    outline,
+)
+from course_utils.exercises.l16_capstone._shared import MustAwait, calling
+from course_utils.model import offline_model
+
+build_summary_node = Exercise(
+    "build_summary_node",
+    hints=[
+        "Two of the faults are rows of lesson 6's recap. For the third, ask what happens when the "
+        "provider answers 500.",
+        'Cut at the index of the last message whose `type` is `"human"`, put '
+        '`state.get("summary", "")` in the request, and return `{}` from an `except Exception`.',
+    ],
+    errors={
+        "^OpenAIAPIError": "The summary failed, and took with it a turn that had gone well.",
+        "KeyError: 'summary'": "There is no summary until the first one is written.",
+    },
+)
+
+
+class _SummaryState(MessagesState):
+    summary: str
+
+
+def _history(rng: Random) -> Case:
+    said = [f"note {number}" for number in rng.sample(range(100, 999), 3)]
+    return {"earlier": f"fact {rng.randint(100, 999)}", "said": said}
+
+
+async def _summarized(answer: Answer, said: list[str], reply: Any, **state: str) -> tuple[Any, ...]:
+    history: list[Any] = [HumanMessage(said[0]), AIMessage(said[1]), HumanMessage(said[2])]
+    history += [calling(("lookup_order", "A1", "call_1")), ToolMessage("ok", tool_call_id="call_1")]
+    history.append(AIMessage("Done."))
+    model = offline_model([reply] * 3)
+    awaited = MustAwait(model)
+    builder = StateGraph(_SummaryState).add_node("summarize", answer(model))
+    graph: Any = builder.add_edge(START, "summarize").compile()
+    result = await graph.ainvoke({"messages": history, **state})
+    awaited.verify()
+    sent = " ".join(m.text for request in model.provider.requests for m in request.messages)
+    return history, result, sent
+
+
+@build_summary_node.criterion("extends the earlier summary", generate=_history, count=1)
+async def _extends(answer: Answer, earlier: str, said: list[str]) -> None:
+    _, result, sent = await _summarized(answer, said, "New.", summary=earlier)
+    if earlier not in sent:
+        raise Wrong("The model was not shown the earlier summary.", sent=describe(sent))
+    if not all(text in sent for text in said[:2]):
+        raise Wrong("The model was not shown the messages that go.", sent=describe(sent))
+    expect(result["summary"], "New.", "The text of the model's answer is the new summary.")
+
+
+@build_summary_node.criterion("keeps the whole last turn", generate=_history, count=1)
+async def _cuts(answer: Answer, earlier: str, said: list[str]) -> None:
+    history, result, _ = await _summarized(answer, said, "New.")
+    orphan = {"The last two messages begin with a result whose call is gone.": history[-2:]}
+    why = "Remove all that comes before the latest HumanMessage, and nothing else."
+    expect(result["messages"], history[2:], why, orphan, show=outline)
+
+
+@build_summary_node.criterion("changes nothing if the model fails", generate=_history, count=1)
+async def _survives(answer: Answer, earlier: str, said: list[str]) -> None:
+    history, result, _ = await _summarized(answer, said, 500, summary=earlier)
+    why = "With no new summary, the old messages are the only record. Keep them."
+    expect(result["messages"], history, why, show=outline)
+    expect(result["summary"], earlier, "With no new summary, the earlier one must stay.")

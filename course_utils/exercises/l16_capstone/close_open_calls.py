@@ -1,0 +1,73 @@
+from typing import Any
+
+from langchain_core.messages import HumanMessage, ToolMessage
+
+from course_utils.checking import (
+    Answer,
+    Case,
+    Exercise,
+    Wrong,
+    expect,
+    expect_type,
+    outline,
+)
+from course_utils.exercises.l16_capstone._shared import calling
+
+close_open_calls = Exercise(
+    "close_open_calls",
+    hints=[
+        "First collect the `tool_call_id` of every result. Then build the new list in one pass.",
+        "Straight after copying an AI message, append a result for each of its calls that is not "
+        "in that set.",
+    ],
+    errors={"no attribute 'tool_calls'": "Only an AIMessage has tool_calls."},
+    show=outline,
+)
+
+
+def _cut_history(*rounds: str) -> Case:
+    """A turn for each round, in which "a" is a call with a result and "-" one without."""
+    messages: list[Any] = []
+    for turn, calls in enumerate(rounds):
+        ids = {f"c{turn}{place}": mark == "a" for place, mark in enumerate(calls)}
+        messages += [HumanMessage("Where?"), calling(*(("lookup_order", "A1", id_) for id_ in ids))]
+        messages += [ToolMessage("ok", tool_call_id=id_) for id_, found in ids.items() if found]
+    return {"messages": messages}
+
+
+def _closes(answer: Answer, messages: list[Any]) -> None:
+    before = list(messages)
+    closed = expect_type(answer(messages), list)
+    expect(messages, before, "The argument was changed. Build a new list.", show=outline)
+    kept = [message for message in closed if message in before]
+    expect(kept, before, "Every message must stay, in its order.", show=outline)
+    waiting: list[str] = []
+    for message in [*closed, HumanMessage("The end")]:
+        if not isinstance(message, ToolMessage):
+            if waiting:
+                why = "A call has no result directly after its message."
+                raise Wrong(why, call=waiting[0], got=outline(closed))
+            waiting = [call["id"] for call in getattr(message, "tool_calls", [])]
+        elif message.tool_call_id in waiting:
+            waiting.remove(message.tool_call_id)
+        else:
+            raise Wrong("A call that had a result was given a second.", got=outline(closed))
+    for added in (message for message in closed if message not in before):
+        why = "What you add is a ToolMessage that says CUT_SHORT, with an error status."
+        expect((added.content, getattr(added, "status", None)), (CUT_SHORT, "error"), why)
+
+
+close_open_calls.criterion(
+    "closes a call at the end", examples=[_cut_history("-"), _cut_history("a", "--")]
+)(_closes)
+close_open_calls.criterion(
+    "closes calls anywhere, and only the open ones",
+    examples=[_cut_history("-", ""), _cut_history("a-")],
+    generate=lambda rng: _cut_history(*rng.choices(["", "a", "-", "a-", "-a", "aa", "-a-"], k=4)),
+)(_closes)
+close_open_calls.criterion(
+    "leaves a whole history as it is",
+    examples=[_cut_history(), _cut_history("", "aa")],
+    guard=True,
+)(_closes)
+CUT_SHORT = "This call was cut short, and may not have run."

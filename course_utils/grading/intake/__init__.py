@@ -1,0 +1,1 @@
+"""Step 1: an LMS download becomes folders in submitted/."""

@@ -1,0 +1,1 @@
+"""Step 5: feedback, the scores CSV and the class report."""

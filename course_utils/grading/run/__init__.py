@@ -1,0 +1,1 @@
+"""Step 3: each notebook runs in a confined kernel."""

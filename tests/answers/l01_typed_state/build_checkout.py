@@ -1,0 +1,67 @@
+from typing import TypedDict
+
+from langgraph.graph import START, StateGraph
+from pydantic import BaseModel
+
+from tests.catalogue import right, wrong
+
+
+class Checkout(TypedDict, total=False):
+    price: int
+    quantity: int
+    gift: bool
+    subtotal: int
+    shipping: int
+    wrapping: int
+
+
+def checkout(**changed):
+    nodes = {
+        "add_up": lambda state: {"subtotal": state["price"] * state["quantity"]},
+        "ship": lambda state: {"shipping": 5 * (state["subtotal"] < 40)},
+        "wrap": lambda state: {"wrapping": 3 * state.get("gift", False)},
+    }
+    builder = StateGraph(Checkout).add_sequence(list((nodes | changed).items()))
+    return builder.add_edge(START, "add_up")
+
+
+@right("build_checkout")
+def with_pydantic():
+    class Order(BaseModel):
+        price: int
+        quantity: int
+        gift: bool = False
+        subtotal: int = 0
+        shipping: int = 0
+        wrapping: int = 0
+
+    def charge(order):
+        subtotal = order.price * order.quantity
+        return {"subtotal": subtotal, "shipping": 5 * (subtotal < 40), "wrapping": 3 * order.gift}
+
+    return StateGraph(Order).add_node(charge).add_edge(START, "charge").compile()
+
+
+@wrong("build_checkout", "unknown keys are dropped")
+def still_misspelt():
+    return checkout(add_up=lambda s: {"sub_total": s["price"] * s["quantity"]}).compile()
+
+
+@wrong("build_checkout", "has no shipping")
+def still_assigns():
+    return checkout(ship=lambda state: state.update(shipping=5)).compile()
+
+
+@wrong("build_checkout", "default never applies")
+def still_trusts_the_default():
+    return checkout(wrap=lambda state: {"wrapping": 3 * state["gift"]}).compile()
+
+
+@wrong("build_checkout", "Unless gift is true")
+def wraps_when_the_key_is_there():
+    return checkout(wrap=lambda state: {"wrapping": 3 * ("gift" in state)}).compile()
+
+
+@wrong("build_checkout", "This is the builder")
+def not_compiled():
+    return checkout()

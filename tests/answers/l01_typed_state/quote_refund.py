@@ -1,0 +1,37 @@
+from tests.catalogue import right, wrong
+
+
+@right("quote_refund")
+def by_shares(state):
+    halves = (state["days"] < 31) + (state["days"] < 61)
+    return {"refund": int(state["total"] * halves / 2)}
+
+
+@wrong("quote_refund", "Return the update")
+def assigns(state):
+    state["refund"] = by_shares(state)["refund"]
+
+
+@wrong("quote_refund", "A node returns a dict")
+def bare_number(state):
+    return by_shares(state)["refund"]
+
+
+@wrong("quote_refund", "only the keys that change")
+def whole_state(state):
+    return state | by_shares(state)
+
+
+@wrong("quote_refund", "Day 30 itself")
+def strict_bounds(state):
+    return by_shares(state | {"days": state["days"] + 1})
+
+
+@wrong("quote_refund", "keeps the 50 cents")
+def true_division(state):
+    return {"refund": state["total"] / 2} if 30 < state["days"] <= 60 else by_shares(state)
+
+
+@wrong("quote_refund", "plain dict")
+def attributes(state):
+    return {"refund": state.total if state.days <= 30 else 0}

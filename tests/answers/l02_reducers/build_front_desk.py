@@ -1,0 +1,94 @@
+import operator
+from typing import Annotated, TypedDict
+
+from langgraph.graph import START, StateGraph
+
+from tests.catalogue import right, wrong
+
+
+def tally(state):
+    return {"turn_count": 1, "queue": "human" if state.get("needs_human") else "agent"}
+
+
+def desk(readers, close=tally, **changed):
+    keys = {
+        "text": str,
+        "preferred_category": Annotated[str | None, lambda _, update: update],
+        "products_asked": Annotated[list, lambda a, b: sorted({*a, *b}, key=(a + b).index)],
+        "turn_count": Annotated[int, operator.add],
+        "last_active": Annotated[int | None, lambda a, b: a if a > b else b],
+        "needs_human": Annotated[bool | None, lambda a, b: a or b],
+        "queue": str,
+    }
+    builder = StateGraph(TypedDict("Desk", keys | changed)).add_node("close", close)
+    for name in readers:
+        builder.add_node(name, readers[name]).add_edge(START, name)
+    return builder.add_edge(list(readers), "close").compile()
+
+
+@right("build_front_desk")
+def with_optional_keys(readers):
+    return desk(readers)
+
+
+@wrong("build_front_desk", "Even a key where the last value")
+def plain_category(readers):
+    return desk(readers, preferred_category=str)
+
+
+@wrong("build_front_desk", "order of first mention")
+def repeats_within_an_update(readers):
+    products = Annotated[list, lambda a, b: a + [name for name in b if name not in a]]
+    return desk(readers, products_asked=products)
+
+
+@wrong("build_front_desk", "built-in max")
+def bare_max(readers):
+    return desk(readers, last_active=Annotated[int, max])
+
+
+@wrong("build_front_desk", "greatest time")
+def last_time_to_arrive(readers):
+    return desk(readers, last_active=Annotated[int, lambda _, update: update])
+
+
+@wrong("build_front_desk", "stays True")
+def flag_goes_down(readers):
+    return desk(readers, needs_human=Annotated[bool, lambda _, update: update])
+
+
+@wrong("build_front_desk", "returns just 1")
+def adds_to_the_count_itself(readers):
+    return desk(readers, lambda state: tally(state) | {"turn_count": state["turn_count"] + 1})
+
+
+@wrong("build_front_desk", "a step after the readers")
+def closes_beside_the_readers(readers):
+    return desk(readers | {"tally": tally}, close=lambda state: {})
+
+
+@wrong("build_front_desk", "one after another")
+def in_a_row(readers):
+    builder = StateGraph(desk(readers).builder.state_schema)
+    builder.add_sequence([*readers.items(), tally])
+    return builder.add_edge(START, next(iter(readers))).compile()
+
+
+@wrong("build_front_desk", "a reader was given")
+def extends_in_place(readers):
+    def add_new(current, update):
+        current.extend(name for name in update if name not in current)
+        return current
+
+    return desk(readers, products_asked=Annotated[list, add_new])
+
+
+@wrong("build_front_desk", "first write kept its repeats")
+def optional_list(readers):
+    products = Annotated[list | None, lambda a, b: list(dict.fromkeys(a + b))]
+    return desk(readers, products_asked=products)
+
+
+@wrong("build_front_desk", "has no queue")
+def no_queue(readers):
+    return desk(readers, close=lambda state: {"turn_count": 1})

@@ -1,0 +1,46 @@
+from tests.catalogue import right, wrong
+
+
+@right("merge_preferences")
+def key_by_key(current, update):
+    merged = dict(current)
+    for key, value in update.items():
+        if value is None:
+            merged.pop(key, None)
+        else:
+            merged[key] = value
+    return merged
+
+
+@wrong("merge_preferences", "neither stored nor skipped")
+def stores_none(current, update):
+    return current | update
+
+
+@wrong("merge_preferences", "neither stored nor skipped")
+def skips_none(current, update):
+    return current | {key: value for key, value in update.items() if value is not None}
+
+
+@wrong("merge_preferences", "real preferences")
+def drops_all_that_is_false(current, update):
+    return {key: value for key, value in (current | update).items() if value}
+
+
+@wrong("merge_preferences", "old value won")
+def wrong_way_round(current, update):
+    return key_by_key(update, current)
+
+
+@wrong("merge_preferences", "not an error")
+def deletes_a_missing_key(current, update):
+    merged = dict(current)
+    for key in [key for key in update if update[key] is None]:
+        del merged[key]
+    return key_by_key(merged, update)
+
+
+@wrong("merge_preferences", "changed current in place")
+def updates_in_place(current, update):
+    current.update(update)
+    return key_by_key(current, update)

@@ -1,0 +1,62 @@
+import re
+
+from langchain_core.messages import HumanMessage
+
+from tests.catalogue import right, wrong
+
+
+def masked(message, count=0):
+    text = re.sub(r"\d{4}( ?\d{4}){3}", "[card]", message.content, count=count)
+    return message.model_copy(update={"content": text})
+
+
+def customers(state):
+    return [message for message in state["messages"] if message.type == "human"]
+
+
+@right("mask_cards")
+def returns_every_message(state):
+    return {"messages": [masked(m) if m.type == "human" else m for m in state["messages"]]}
+
+
+@right("mask_cards")
+def no_update_when_clean(state):
+    changed = [masked(message) for message in customers(state) if masked(message) != message]
+    return {"messages": changed} if changed else None
+
+
+@wrong("mask_cards", "give it the same id")
+def forgets_the_id(state):
+    return {"messages": [HumanMessage(masked(message).content) for message in customers(state)]}
+
+
+@wrong("mask_cards", "Every card number")
+def only_the_newest(state):
+    return {"messages": [masked(customers(state)[-1])]}
+
+
+@wrong("mask_cards", "Every card number")
+def only_the_first_card(state):
+    return {"messages": [masked(message, count=1) for message in customers(state)]}
+
+
+@wrong("mask_cards", "Only the customer's")
+def masks_every_role(state):
+    return {"messages": [masked(message) for message in state["messages"]]}
+
+
+@wrong("mask_cards", "its role")
+def makes_every_message_human(state):
+    return {"messages": [HumanMessage(masked(m).content, id=m.id) for m in state["messages"]]}
+
+
+@wrong("mask_cards", "edited the state")
+def edits_the_message(state):
+    for message in customers(state):
+        message.content = masked(message).content
+    return {"messages": customers(state)}
+
+
+@wrong("mask_cards", "put the list in a dict")
+def returns_the_bare_list(state):
+    return returns_every_message(state)["messages"]

@@ -1,0 +1,48 @@
+from langgraph.graph import add_messages
+
+from tests.catalogue import right, wrong
+
+
+@right("merge_messages")
+def by_position(current, update):
+    merged = list(current)
+    for message in update:
+        ids = [old.id for old in merged]
+        if message.id in ids:
+            merged[ids.index(message.id)] = message
+        else:
+            merged.append(message)
+    return merged
+
+
+@wrong("merge_messages", "replaces that one")
+def only_appends(current, update):
+    return current + update
+
+
+@wrong("merge_messages", "moved to the end")
+def removes_and_appends(current, update):
+    return [old for old in current if old.id not in {new.id for new in update}] + update
+
+
+@wrong("merge_messages", "old message stayed")
+def skips_known_ids(current, update):
+    return current + [new for new in update if new.id not in {old.id for old in current}]
+
+
+@wrong("merge_messages", "update itself has brought")
+def looks_only_in_current(current, update):
+    newer = {new.id: new for new in update}
+    added = [new for new in update if new.id not in {old.id for old in current}]
+    return [newer.get(old.id, old) for old in current] + added
+
+
+@wrong("merge_messages", "changed current in place")
+def merges_in_place(current, update):
+    current[:] = by_position(current, update)
+    return current
+
+
+@wrong("merge_messages", "do the merging yourself")
+def calls_the_library(current, update):
+    return add_messages(current, update)

@@ -1,0 +1,60 @@
+from langchain_core.messages import ToolMessage
+
+from tests.catalogue import harmless, right, wrong
+
+
+def answer_one(call, tools, catch=Exception, words=repr, status="error"):
+    try:
+        return {each.name: each for each in tools}[call["name"]].invoke(call)
+    except catch as error:
+        return ToolMessage(words(error), tool_call_id=call["id"], status=status)
+
+
+@right("answer_tool_calls")
+def invokes_with_the_whole_call(message, tools):
+    return [answer_one(call, tools) for call in message.tool_calls]
+
+
+@wrong("answer_tool_calls", "Each call gets one answer")
+def only_the_first_call(message, tools):
+    return [answer_one(call, tools) for call in message.tool_calls[:1]]
+
+
+@wrong("answer_tool_calls", "Catch any Exception")
+def catches_too_little(message, tools):
+    return [answer_one(call, tools, catch=LookupError) for call in message.tool_calls]
+
+
+@wrong("answer_tool_calls", "act only on what it reads")
+def says_only_that_it_failed(message, tools):
+    return [answer_one(call, tools, words=lambda _: "Failed.") for call in message.tool_calls]
+
+
+@wrong("answer_tool_calls", 'status="error"')
+def forgets_the_status(message, tools):
+    return [answer_one(call, tools, status="success") for call in message.tool_calls]
+
+
+@wrong("answer_tool_calls", "tool that does not exist")
+def looks_up_outside_the_try(message, tools):
+    by_name = {each.name: each for each in tools}
+    return [answer_one(call, [by_name[call["name"]]]) for call in message.tool_calls]
+
+
+@wrong("answer_tool_calls", "its invoke method")
+def calls_the_tool_inside_the_try(message, tools):
+    def answer(call):
+        try:
+            content = {each.name: each for each in tools}[call["name"]](**call["args"])
+        except Exception as error:
+            return ToolMessage(str(error), tool_call_id=call["id"], status="error")
+        return ToolMessage(content, tool_call_id=call["id"])
+
+    return [answer(call) for call in message.tool_calls]
+
+
+for mutant in (
+    "if call['name'] not in by_name: => pass",
+    """raise LookupError(f"There is no tool called {call['name']}.") => pass""",
+):
+    harmless("answer_tool_calls", mutant, "The KeyError that follows also holds the name.")

@@ -1,0 +1,68 @@
+from langchain_core.tools import ToolException, tool
+from langgraph.prebuilt import ToolRuntime
+
+from course_utils.shop import ORDERS
+from tests.catalogue import right, wrong
+
+
+def cancel(orders, order_id, customer):
+    if orders.get(order_id, {}).get("customer") != customer:
+        raise KeyError("No such order.")
+    if (status := orders[order_id]["status"]) != "packing":
+        raise ToolException(f"Too late: {status}")
+    orders[order_id] = orders[order_id] | {"status": "cancelled"}
+    return f"Cancelled {order_id}."
+
+
+def as_tool(act):
+    @tool
+    def call_off(order_id: str, run: ToolRuntime) -> str:
+        """Call off an order."""
+        return act(order_id, run.state["customer"])
+
+    return call_off
+
+
+@right("build_cancel_tool")
+def replaces_the_order(orders):
+    return as_tool(lambda order_id, customer: cancel(orders, order_id, customer))
+
+
+@wrong("build_cancel_tool", "may choose only order_id")
+def asks_the_model_who_it_is(orders):
+    @tool
+    def cancel_order(order_id: str, customer: str) -> str:
+        """Cancel an order."""
+        return cancel(orders, order_id, customer)
+
+    return cancel_order
+
+
+@wrong("build_cancel_tool", "Test the owner before")
+def trusts_everyone(orders):
+    return as_tool(lambda order_id, _: cancel(orders, order_id, orders[order_id]["customer"]))
+
+
+@wrong("build_cancel_tool", "refusals differ")
+def says_whose_it_is_not(orders):
+    def act(order_id, customer):
+        if order_id in orders and orders[order_id]["customer"] != customer:
+            raise LookupError("That order is not yours.")
+        return cancel(orders, order_id, customer)
+
+    return as_tool(act)
+
+
+@wrong("build_cancel_tool", "orders that you were given")
+def changes_a_copy(orders):
+    return as_tool(lambda order_id, customer: cancel(dict(orders), order_id, customer))
+
+
+@wrong("build_cancel_tool", "not ORDERS")
+def looks_in_the_shops_orders(orders):
+    return replaces_the_order(dict(ORDERS))
+
+
+@wrong("build_cancel_tool", "made with @tool")
+def plain_function(orders):
+    return replaces_the_order(orders).func

@@ -1,0 +1,49 @@
+from langchain_core.messages import AIMessage
+from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
+
+from course_utils.shop import check_stock
+from tests.answers.l04_tools.build_cancel_tool import replaces_the_order
+from tests.catalogue import right, wrong
+
+
+def stock_agent(model, keep=lambda reply: reply, after_tools="think", handle=LookupError):
+    builder = StateGraph(MessagesState).add_node(ToolNode([check_stock], handle_tool_errors=handle))
+    builder.add_node("think", lambda state: {"messages": keep(model.invoke(state["messages"]))})
+    builder.add_edge(START, "think").add_edge("tools", after_tools)
+    return builder.add_conditional_edges("think", tools_condition).compile()
+
+
+@right("build_stock_agent")
+def handles_one_kind(model):
+    return stock_agent(model.bind_tools([check_stock]))
+
+
+@wrong("build_stock_agent", "returns a new model")
+def still_unbound(model):
+    return stock_agent(model)
+
+
+@wrong("build_stock_agent", "Store the reply itself")
+def still_keeps_only_text(model):
+    return stock_agent(model.bind_tools([check_stock]), keep=lambda reply: AIMessage(reply.text))
+
+
+@wrong("build_stock_agent", "go back to it")
+def still_ends_at_the_tools(model):
+    return stock_agent(model.bind_tools([check_stock]), after_tools=END)
+
+
+@wrong("build_stock_agent", "exception end the run")
+def still_unhandled(model):
+    return stock_agent(model.bind_tools([check_stock]), handle=False)
+
+
+@wrong("build_stock_agent", "pass on the error's text")
+def hides_the_reason(model):
+    return stock_agent(model.bind_tools([check_stock]), handle="Something went wrong.")
+
+
+@wrong("build_stock_agent", "no other tool")
+def offers_more(model):
+    return stock_agent(model.bind_tools([check_stock, replaces_the_order({})]))

@@ -1,0 +1,101 @@
+from itertools import count, takewhile
+
+from langchain_core.messages import AIMessage
+from langchain_core.tools import ToolException
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
+
+from course_utils.shop import SYSTEM_PROMPT
+from tests.catalogue import harmless, right, wrong
+
+HAND_OFF = ("ai", "I am not getting anywhere with this, so I will pass you to a colleague.")
+EXPECTED = (LookupError, TimeoutError, ToolException)
+
+
+class Account(MessagesState):
+    customer: str
+
+
+def since_the_customer(messages):
+    return takewhile(lambda message: message.type != "human", reversed(messages))
+
+
+def rounds_run(messages):
+    return sum(message.type == "ai" for message in since_the_customer(messages))
+
+
+def agent(model, tools, limit, count=rounds_run, handle=EXPECTED, keeps_calls=False, last=HAND_OFF):
+    """Over the limit, the reply is swapped for the hand-off before it reaches the state."""
+
+    def think(state):
+        reply = model.bind_tools(tools).invoke([("system", SYSTEM_PROMPT), *state["messages"]])
+        if reply.tool_calls and count(state["messages"]) >= limit:
+            return {"messages": [reply] * keeps_calls + [last]}
+        return {"messages": [reply]}
+
+    builder = StateGraph(Account).add_node(think).add_edge(START, "think")
+    builder.add_node(ToolNode(tools, handle_tool_errors=handle)).add_edge("tools", "think")
+    return builder.add_conditional_edges("think", tools_condition).compile()
+
+
+@right("build_support_agent")
+def drops_the_last_calls(model, tools, max_rounds):
+    return agent(model, tools, max_rounds)
+
+
+@wrong("build_support_agent", "still need results")
+def leaves_calls_open(model, tools, max_rounds):
+    return agent(model, tools, max_rounds, keeps_calls=True)
+
+
+@wrong("build_support_agent", "reused keeps its id")
+def reuses_the_hand_off(model, tools, max_rounds):
+    return agent(model, tools, max_rounds, last=AIMessage(HAND_OFF[1]))
+
+
+@wrong("build_support_agent", "Exactly max_rounds")
+def one_round_too_many(model, tools, max_rounds):
+    return agent(model, tools, max_rounds + 1)
+
+
+@wrong("build_support_agent", "rounds to spare")
+def counts_calls(model, tools, max_rounds):
+    def results(messages):
+        return sum(message.type == "tool" for message in since_the_customer(messages))
+
+    return agent(model, tools, max_rounds, count=results)
+
+
+@wrong("build_support_agent", "earlier turn's round")
+def never_resets(model, tools, max_rounds):
+    def all_rounds(messages):
+        return sum(bool(getattr(message, "tool_calls", None)) for message in messages)
+
+    return agent(model, tools, max_rounds, count=all_rounds)
+
+
+@wrong("build_support_agent", "earlier turn's round")
+def counts_outside_the_run(model, tools, max_rounds):
+    asked = count()
+    return agent(model, tools, max_rounds, count=lambda messages: next(asked))
+
+
+@wrong("build_support_agent", "bug was hidden")
+def handles_everything(model, tools, max_rounds):
+    return agent(model, tools, max_rounds, handle=True)
+
+
+@wrong("build_support_agent", "Give ToolNode a handler")
+def handles_nothing(model, tools, max_rounds):
+    return agent(model, tools, max_rounds, handle=False)
+
+
+_REFUSALS = (
+    "refusals = [ToolMessage('Error: not run.', tool_call_id=call['id']{}) "
+    "for call in state['messages'][-1].tool_calls]"
+)
+harmless(
+    "build_support_agent",
+    _REFUSALS.format(", status='error'") + " => " + _REFUSALS.format(""),
+    "The statement asks only that calls which are not run be paired.",
+)

@@ -1,0 +1,59 @@
+from langchain_core.messages import RemoveMessage, ToolMessage
+from langgraph.graph.message import add_messages
+
+from tests.answers.l05_trimming._shared import joined, split
+from tests.catalogue import right, wrong
+
+
+def shelve(messages, shelf, max_chars, **changed):
+    bulky = [m for m in messages if m.type == "tool" and len(m.content) > max_chars]
+    shelf.update({m.tool_call_id: m.content for m in bulky})
+    return [m.model_copy(update={"content": f"See {m.tool_call_id}"} | changed) for m in bulky]
+
+
+@right("shelve_results")
+def returns_the_whole_history(messages, shelf, max_chars):
+    return add_messages(messages, shelve(joined(split(messages)[:-1]), shelf, max_chars))
+
+
+@wrong("shelve_results", "was appended")
+def forgets_the_id(messages, shelf, max_chars):
+    return shelve(joined(split(messages)[:-1]), shelf, max_chars, id=None)
+
+
+@wrong("shelve_results", "still needs its ToolMessage")
+def removes_the_result(messages, shelf, max_chars):
+    return [RemoveMessage(m.id) for m in shelve(joined(split(messages)[:-1]), shelf, max_chars)]
+
+
+@wrong("shelve_results", "latest turn stays whole")
+def shelves_the_latest_too(messages, shelf, max_chars):
+    return shelve(messages, shelf, max_chars)
+
+
+@wrong("shelve_results", "note itself is longer")
+def long_winded_note(messages, shelf, max_chars):
+    return shelve(joined(split(messages)[:-1]), shelf, max_chars, content="On the shelf. " * 20)
+
+
+@wrong("shelve_results", "go on the shelf")
+def shelves_at_the_limit(messages, shelf, max_chars):
+    return returns_the_whole_history(messages, shelf, max_chars - 1)
+
+
+@wrong("shelve_results", "name the key")
+def says_not_where(messages, shelf, max_chars):
+    return shelve(joined(split(messages)[:-1]), shelf, max_chars, content="[removed]")
+
+
+@wrong("shelve_results", "The shelf gains")
+def keeps_its_own_shelf(messages, shelf, max_chars):
+    return returns_the_whole_history(messages, {}, max_chars)
+
+
+@wrong("shelve_results", "edited in place")
+def edits_the_message(messages, shelf, max_chars):
+    edited = {m.id: m.content for m in returns_the_whole_history(messages, shelf, max_chars)}
+    for message in messages:
+        message.content = edited[message.id]
+    return [message for message in messages if isinstance(message, ToolMessage)]

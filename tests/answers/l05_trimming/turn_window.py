@@ -1,0 +1,48 @@
+from langchain_core.messages import RemoveMessage
+from langgraph.graph.message import add_messages
+
+from tests.answers.l05_trimming._shared import joined, split
+from tests.catalogue import harmless, right, wrong
+
+harmless(
+    "turn_window",
+    "return merged[starts[-turns]:] if len(starts) > turns else merged => "
+    "return merged[starts[-turns]:] if len(starts) >= turns else merged",
+    "With exactly that many turns, the cut is at the start.",
+)
+
+
+@right("turn_window")
+def by_groups(turns):
+    return lambda current, update: joined(split(add_messages(current, update))[-turns:])
+
+
+@wrong("turn_window", "stored as if it were a message")
+def stores_removals(turns):
+    return lambda old, new: joined(
+        split(old + new if isinstance(new[0], RemoveMessage) else add_messages(old, new))[-turns:]
+    )
+
+
+@wrong("turn_window", "+ only appends")
+def still_adds(turns):
+    return lambda current, update: joined(split(current + update)[-turns:])
+
+
+@wrong("turn_window", "not always two messages")
+def still_counts_pairs(turns):
+    return lambda current, update: add_messages(current, update)[-2 * turns :]
+
+
+@wrong("turn_window", "wrong number of turns")
+def cuts_before_merging(turns):
+    return lambda current, update: add_messages(joined(split(current)[-turns:]), update)
+
+
+@wrong("turn_window", "as += does")
+def merges_in_place(turns):
+    def reducer(current, update):
+        current[:] = add_messages(current, update)
+        return joined(split(current)[-turns:])
+
+    return reducer

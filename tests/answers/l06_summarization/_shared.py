@@ -1,0 +1,5 @@
+import re
+
+
+def numbers(text):
+    return re.findall("A[0-9]{4}", text)

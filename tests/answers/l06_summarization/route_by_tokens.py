@@ -1,0 +1,49 @@
+from langchain_core.messages.utils import count_tokens_approximately
+from langgraph.graph import END
+
+from tests.answers.l05_trimming._shared import joined, split
+from tests.catalogue import right, wrong
+
+
+@right("route_by_tokens")
+def adds_up_each_message(state, max_tokens):
+    *old, latest = split(state["messages"])
+    tokens = sum(count_tokens_approximately([message]) for message in joined(old))
+    return "tools" if latest[-1].tool_calls else [END, "summarize"][tokens > max_tokens]
+
+
+@wrong("route_by_tokens", "only what would go")
+def counts_everything(state, max_tokens):
+    latest = count_tokens_approximately(split(state["messages"])[-1])
+    return adds_up_each_message(state, max_tokens - latest)
+
+
+@wrong("route_by_tokens", "Exactly max_tokens")
+def at_the_limit(state, max_tokens):
+    return adds_up_each_message(state, max_tokens - 1)
+
+
+@wrong("route_by_tokens", "old turns are over the limit")
+def counts_messages(state, max_tokens):
+    if state["messages"][-1].tool_calls:
+        return "tools"
+    return "summarize" if len(joined(split(state["messages"])[:-1])) > max_tokens else END
+
+
+@wrong("route_by_tokens", "waiting for its result")
+def size_first(state, max_tokens):
+    if count_tokens_approximately(joined(split(state["messages"])[:-1])) > max_tokens:
+        return "summarize"
+    return adds_up_each_message(state, max_tokens)
+
+
+@wrong("route_by_tokens", "Earlier calls have been answered")
+def any_call(state, max_tokens):
+    if any(getattr(message, "tool_calls", None) for message in state["messages"]):
+        return "tools"
+    return adds_up_each_message(state, max_tokens)
+
+
+@wrong("route_by_tokens", "the constant END")
+def end_as_a_word(state, max_tokens):
+    return adds_up_each_message(state, max_tokens).replace(END, "END")

@@ -1,0 +1,99 @@
+import operator
+from typing import Annotated
+
+from langchain_core.messages import AIMessage, SystemMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
+from langgraph.types import Overwrite
+
+from tests.catalogue import harmless, right, wrong
+
+HAND_OFF = "I will ask a colleague to look at this."
+WAITING = "A colleague has your case and will reply soon."
+
+
+class Case(MessagesState):
+    turns: Annotated[int, operator.add]
+    calls: Annotated[int, operator.add]
+
+
+def on_the_thread(messages):
+    return sum(message.text == HAND_OFF for message in messages)
+
+
+def agent(
+    model, tools, saver, max_calls, begin=None, hand_offs=on_the_thread, hasty=False, stop=None
+):
+    async def think(state):
+        prompt = [SystemMessage("Be kind."), *state["messages"]]
+        return {"messages": await model.bind_tools(tools).ainvoke(prompt), "calls": 1}
+
+    def after_thinking(state):
+        if not state["messages"][-1].tool_calls:
+            return END
+        return "stop" if hasty and state["calls"] >= max_calls else "tools"
+
+    builder = StateGraph(Case).add_node(think).add_node(ToolNode(tools))
+    builder.add_node("begin", lambda state: {"turns": 1, "calls": Overwrite(0)} | (begin or {}))
+    builder.add_node("stop", lambda state: {"messages": stop or AIMessage(HAND_OFF)})
+    builder.add_node("wait", lambda state: {"messages": AIMessage(WAITING)})
+    builder.add_edge(START, "begin").add_conditional_edges("think", after_thinking)
+    builder.add_conditional_edges(
+        "begin", lambda state: "wait" if hand_offs(state["messages"]) >= 2 else "think"
+    )
+    builder.add_conditional_edges("tools", lambda s: "stop" if s["calls"] >= max_calls else "think")
+    return builder.compile(saver)
+
+
+for default in (1, -1):
+    harmless(
+        "build_lasting_agent",
+        f"return state.get('hand_offs', 0) >= 2 => return state.get('hand_offs', {default}) >= 2",
+        "Any default below 2 lets a new thread through.",
+    )
+
+
+@right("build_lasting_agent")
+def with_reducers(*arguments):
+    return agent(*arguments)
+
+
+@wrong("build_lasting_agent", "start again in each run")
+def adds_zero(*arguments):
+    return agent(*arguments, begin={"calls": 0})
+
+
+@wrong("build_lasting_agent", "turns goes up by one")
+def resets_the_turns_too(*arguments):
+    return agent(*arguments, begin={"turns": Overwrite(1)})
+
+
+@wrong("build_lasting_agent", "breaks the thread for good")
+def leaves_a_call_unanswered(*arguments):
+    return agent(*arguments, hasty=True)
+
+
+@wrong("build_lasting_agent", "That count lasts")
+def forgets_hand_offs(*arguments):
+    return agent(*arguments, hand_offs=lambda messages: on_the_thread(messages[-4:]))
+
+
+@wrong("build_lasting_agent", "replaces itself")
+def reuses_the_hand_off(*arguments):
+    return agent(*arguments, stop=AIMessage(HAND_OFF))
+
+
+@wrong("build_lasting_agent", "bare string")
+def hands_off_with_a_string(*arguments):
+    return agent(*arguments, stop=HAND_OFF)
+
+
+@wrong("build_lasting_agent", "exactly max_calls times")
+def one_call_too_many(model, tools, saver, max_calls):
+    return agent(model, tools, saver, max_calls + 1)
+
+
+@wrong("build_lasting_agent", "checkpointer that was passed in")
+def own_saver(model, tools, saver, max_calls):
+    return agent(model, tools, InMemorySaver(), max_calls)

@@ -1,0 +1,48 @@
+from langgraph.graph.message import add_messages
+
+from tests.catalogue import right, wrong
+
+
+def newest_first(graph, config):
+    return [snapshot.values["messages"] for snapshot in graph.get_state_history(config)]
+
+
+@right("full_transcript")
+def merges_with_the_reducer(graph, config):
+    transcript = []
+    for messages in newest_first(graph, config)[::-1]:
+        transcript = add_messages(transcript, messages)
+    return transcript
+
+
+@wrong("full_transcript", "not just those in the latest")
+def latest_state_only(graph, config):
+    return graph.get_state(config).values.get("messages", [])
+
+
+@wrong("full_transcript", "from another thread")
+def always_maya(graph, config):
+    return merges_with_the_reducer(graph, {"configurable": {"thread_id": "maya"}})
+
+
+@wrong("full_transcript", "one for each id")
+def every_copy(graph, config):
+    return sum(newest_first(graph, config)[::-1], [])
+
+
+@wrong("full_transcript", "comes newest first")
+def in_the_order_given(graph, config):
+    return list({m.id: m for m in sum(newest_first(graph, config), [])}.values())
+
+
+@wrong("full_transcript", "its latest version")
+def first_version_wins(graph, config):
+    seen = {}
+    for message in every_copy(graph, config):
+        seen.setdefault(message.id, message)
+    return list(seen.values())
+
+
+@wrong("full_transcript", "gives a generator")
+def reverses_a_generator(graph, config):
+    return [snapshot.values for snapshot in reversed(graph.get_state_history(config))]

@@ -1,0 +1,71 @@
+from typing import Any, TypedDict
+
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, StateGraph
+
+from tests.catalogue import right, wrong
+
+FEES = {("Leeds", "York"): 4, ("York", "Leeds"): 5, ("Leeds", "Bath"): 9, ("Bath", "York"): 11}
+SHARED_NOTES = {}
+
+
+class Dispatch(TypedDict):
+    origin: str
+    destination: str
+    kept: Any
+    booking: str
+
+
+def dispatcher(saver, courier, keep=lambda route: None, label=None, fee=None):
+    def plan(state):
+        return {"kept": keep((state["origin"], state["destination"]))}
+
+    def book(state):
+        route = state["origin"], state["destination"]
+        text = label() if label else " to ".join(route)
+        return {"booking": courier.book(text, fee(state) if fee else FEES[route])}
+
+    builder = StateGraph(Dispatch).add_sequence([plan, book])
+    return builder.add_edge(START, "plan").compile(checkpointer=saver)
+
+
+def with_notes(saver, courier, notes):
+    def keep(route):
+        notes["label"] = " to ".join(route)
+
+    return dispatcher(saver, courier, keep, label=lambda: notes["label"])
+
+
+@right("build_dispatcher")
+def works_it_out_when_booking(saver, courier):
+    return dispatcher(saver, courier)
+
+
+@wrong("build_dispatcher", "no saver can store")
+def still_saves_the_client(saver, courier):
+    return dispatcher(saver, courier, keep=lambda route: courier)
+
+
+@wrong("build_dispatcher", "came back as a list")
+def still_trusts_the_tuple(saver, courier):
+    return dispatcher(saver, courier, keep=tuple, fee=lambda state: FEES[state["kept"]])
+
+
+@wrong("build_dispatcher", "was not in the checkpoint")
+def still_keeps_notes(saver, courier):
+    return with_notes(saver, courier, {})
+
+
+@wrong("build_dispatcher", "another parcel's label")
+def makes_the_notes_global(saver, courier):
+    return with_notes(saver, courier, SHARED_NOTES)
+
+
+@wrong("build_dispatcher", "Compile the graph with it")
+def drops_the_saver(saver, courier):
+    return dispatcher(None, courier)
+
+
+@wrong("build_dispatcher", "the saver given")
+def brings_its_own_saver(saver, courier):
+    return dispatcher(InMemorySaver(), courier)

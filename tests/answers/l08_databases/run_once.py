@@ -1,0 +1,54 @@
+from contextlib import suppress
+
+from tests.catalogue import right, wrong
+
+
+@right("run_once")
+def by_tasks(graph, inputs, config):
+    snapshot = graph.get_state(config)
+    if snapshot.values and not snapshot.tasks:
+        return snapshot.values
+    list(graph.stream(None if snapshot.tasks else inputs, config, durability="sync"))
+    return graph.get_state(config).values
+
+
+@wrong("run_once", "Only None as the input")
+def always_starts(graph, inputs, config):
+    return graph.invoke(inputs, config, durability="sync")
+
+
+@wrong("run_once", "nothing to resume")
+def always_resumes(graph, inputs, config):
+    return graph.invoke(None, config, durability="sync")
+
+
+@wrong("run_once", "A finished job was run again")
+def starts_unless_unfinished(graph, inputs, config):
+    unfinished = graph.get_state(config).tasks
+    return graph.invoke(None if unfinished else inputs, config, durability="sync")
+
+
+@wrong("run_once", "although its next is empty")
+def trusts_next(graph, inputs, config):
+    snapshot = graph.get_state(config)
+    if snapshot.values and not snapshot.next:
+        return snapshot.values
+    return by_tasks(graph, inputs, config)
+
+
+@wrong("run_once", "chosen for each call")
+def durable_only_at_first(graph, inputs, config):
+    if graph.get_state(config).created_at:
+        return graph.invoke(None, config)
+    return graph.invoke(inputs, config, durability="sync")
+
+
+@wrong("run_once", "no exception came out")
+def swallows_errors(graph, inputs, config):
+    with suppress(Exception):
+        return by_tasks(graph, inputs, config)
+
+
+@wrong("run_once", "no exception came out")
+def retries_in_silence(graph, inputs, config):
+    return swallows_errors(graph, inputs, config) or by_tasks(graph, inputs, config)

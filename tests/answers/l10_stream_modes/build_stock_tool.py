@@ -1,0 +1,90 @@
+import asyncio
+
+from langchain_core.tools import tool
+from langgraph.config import get_stream_writer
+from langgraph.prebuilt import ToolRuntime
+
+from tests.catalogue import right, wrong
+
+
+@right("build_stock_tool")
+def all_at_once(ask_warehouse):
+    @tool
+    async def stocktake(products: list[str], runtime: ToolRuntime) -> str:
+        """Count the stock."""
+
+        async def count(product):
+            runtime.stream_writer({"progress": f"Counting {product}"})
+            return f"{product}: {await ask_warehouse(product)}"
+
+        return ", ".join(await asyncio.gather(*map(count, products)))
+
+    return stocktake
+
+
+def stock_tool(count):
+    @tool
+    async def count_stock(products: list[str]) -> str:
+        """Count the stock."""
+        return ", ".join([f"{product}: {await count(product)}" for product in products])
+
+    return count_stock
+
+
+def announce(product):
+    get_stream_writer()({"progress": f"Counting {product}"})
+
+
+@wrong("build_stock_tool", "Get it inside the tool")
+def early_writer(ask_warehouse):
+    get_stream_writer()
+    return all_at_once(ask_warehouse)
+
+
+@wrong("build_stock_tool", "only makes a coroutine")
+def never_awaits(ask_warehouse):
+    async def count(product):
+        announce(product)
+        job = ask_warehouse(product)
+        job.close()
+        return job
+
+    return stock_tool(count)
+
+
+@wrong("build_stock_tool", "Write first")
+def writes_afterwards(ask_warehouse):
+    async def count(product):
+        number = await ask_warehouse(product)
+        announce(product)
+        return number
+
+    return stock_tool(count)
+
+
+@wrong("build_stock_tool", "one progress dictionary")
+def prints(ask_warehouse):
+    return stock_tool(lambda product: print(f"Counting {product}") or ask_warehouse(product))
+
+
+@wrong("build_stock_tool", "without await")
+def awaits_the_writer(ask_warehouse):
+    async def count(product):
+        await get_stream_writer()({"progress": f"Counting {product}"})
+
+    return stock_tool(count)
+
+
+@wrong("build_stock_tool", "Start afresh")
+def one_list_for_all_calls(ask_warehouse):
+    lines = []
+
+    @tool
+    async def count_stock(products: list[str]) -> str:
+        """Count the stock."""
+        for product in products:
+            announce(product)
+            lines.append(f"{product}: {await ask_warehouse(product)}")
+        return ", ".join(lines)
+
+    return count_stock

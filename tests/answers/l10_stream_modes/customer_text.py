@@ -1,0 +1,55 @@
+from langchain_core.messages import AIMessage, AIMessageChunk
+
+from tests.catalogue import right, wrong
+
+
+@right("customer_text")
+def by_pattern(part, speakers):
+    match part:
+        case {"type": "messages", "data": (AIMessage(text=text), {"langgraph_node": node})}:
+            return str(text) * (node in speakers)
+    return ""
+
+
+@wrong("customer_text", "Only a messages part")
+def unpacks_any_part(part, speakers):
+    message, metadata = part["data"]
+    return by_pattern(part, speakers)
+
+
+@wrong("customer_text", "Only AI messages")
+def by_node_alone(part, speakers):
+    spoke = part["type"] == "messages" and part["data"][1]["langgraph_node"] in speakers
+    return part["data"][0].text if spoke else ""
+
+
+@wrong("customer_text", "not one of the speakers")
+def by_type_alone(part, speakers):
+    return by_pattern(part, [*speakers, "agent", "agent_notes"])
+
+
+@wrong("customer_text", "arrives whole")
+def chunks_only(part, speakers):
+    text = by_pattern(part, speakers)
+    return text if text and isinstance(part["data"][0], AIMessageChunk) else ""
+
+
+@wrong("customer_text", ".type is not 'ai'")
+def by_the_type_field(part, speakers):
+    text = by_pattern(part, speakers)
+    return text if text and part["data"][0].type == "ai" else ""
+
+
+@wrong("customer_text", "Any node in speakers")
+def agent_only(part, speakers):
+    return by_pattern(part, ["agent"])
+
+
+@wrong("customer_text", "list of blocks")
+def reads_content(part, speakers):
+    return by_pattern(part, speakers) and part["data"][0].content
+
+
+@wrong("customer_text", "Do not strip")
+def strips(part, speakers):
+    return by_pattern(part, speakers).strip()

@@ -1,0 +1,51 @@
+import json
+
+from langchain_core.messages import AIMessageChunk
+
+from tests.catalogue import right, wrong
+
+
+def chunks_of(parts):
+    return [part["data"][0] for part in parts if isinstance(part["data"][0], AIMessageChunk)]
+
+
+def glued(parts):
+    calls = []
+    for fragment in (f for chunk in chunks_of(parts) for f in chunk.tool_call_chunks):
+        if fragment["name"]:
+            calls.append(dict(fragment))
+        else:
+            calls[-1]["args"] += fragment["args"]
+    return calls
+
+
+@right("join_tool_calls")
+def by_hand(parts):
+    return [call | {"args": json.loads(call["args"])} for call in glued(parts)]
+
+
+@wrong("join_tool_calls", "still JSON text")
+def never_parses(parts):
+    return glued(parts)
+
+
+@wrong("join_tool_calls", "Add the chunks up first")
+def reads_each_chunk(parts):
+    return [call for chunk in chunks_of(parts) for call in chunk.tool_calls]
+
+
+@wrong("join_tool_calls", "one sum for each message id")
+def one_sum(parts):
+    first, *rest = chunks_of(parts)
+    return sum(rest, first).tool_calls
+
+
+@wrong("join_tool_calls", "leave them out")
+def adds_tool_results(parts):
+    first, *rest = [part["data"][0] for part in parts]
+    return sum(rest, first).tool_calls
+
+
+@wrong("join_tool_calls", "several calls")
+def first_call_only(parts):
+    return by_hand(parts)[:1]

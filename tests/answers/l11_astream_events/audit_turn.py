@@ -1,0 +1,79 @@
+from collections import Counter
+
+from tests.answers.l11_astream_events.new_messages import by_search, slices
+from tests.catalogue import harmless, right, wrong
+
+
+def innermost_tool(event, earlier):
+    tools = [e for e in earlier if e["event"] == "on_tool_start"]
+    return next((e["name"] for e in tools if e["run_id"] in event["parent_ids"]), None)
+
+
+async def audit(
+    graph,
+    text,
+    config,
+    tool_of=innermost_tool,
+    new=by_search,
+    names=("audit",),
+    kind="on_custom_event",
+):
+    before = graph.get_state(config).values.get("messages", [])
+    events = [e async for e in graph.astream_events({"messages": text}, config, version="v2")]
+    tokens = Counter()
+    for index, event in enumerate(events):
+        if event["event"] == "on_chat_model_end":
+            spender = tool_of(event, events[:index]) or event["metadata"]["langgraph_node"]
+            tokens[spender] += event["data"]["output"].usage_metadata["total_tokens"]
+    return {
+        "messages": new(before, graph.get_state(config).values["messages"]),
+        "notes": [e["data"] for e in events if e["name"] in names and e["event"].startswith(kind)],
+        "tokens": tokens,
+    }
+
+
+@right("audit_turn")
+async def from_a_list_of_events(graph, text, config):
+    return await audit(graph, text, config)
+
+
+@wrong("audit_turn", "old messages were removed")
+async def slices_the_thread(graph, text, config):
+    return await audit(graph, text, config, new=slices)
+
+
+@wrong("audit_turn", "and of no others")
+async def every_custom_event(graph, text, config):
+    return await audit(graph, text, config, names=("audit", "progress"))
+
+
+@wrong("audit_turn", "not just the last")
+async def by_node_alone(graph, text, config):
+    return await audit(graph, text, config, tool_of=lambda event, earlier: None)
+
+
+@wrong("audit_turn", "Two tools ran at once")
+async def latest_tool(graph, text, config):
+    def tool_of(event, earlier):
+        started = [e["name"] for e in earlier if e["event"] == "on_tool_start"]
+        return innermost_tool(event, earlier) and started[-1]
+
+    return await audit(graph, text, config, tool_of=tool_of)
+
+
+@wrong("audit_turn", "A new thread has no messages key")
+async def assumes_an_old_thread(graph, text, config):
+    return graph.get_state(config).values["messages"]
+
+
+@wrong("audit_turn", "kind as well as its name")
+async def notes_by_name_alone(graph, text, config):
+    return await audit(graph, text, config, kind="on_")
+
+
+harmless(
+    "audit_turn",
+    "async for event in graph.astream_events(inputs, config, version='v2'): => "
+    "async for event in graph.astream_events(inputs, config):",
+    "v2 is the default",
+)

@@ -1,0 +1,58 @@
+from tests.catalogue import right, wrong
+
+
+def delete_all(store, items):
+    for item in items:
+        store.delete(item.namespace, item.key)
+    return len(items)
+
+
+@right("forget_customer")
+def lists_pages_first(store, user_id):
+    items = []
+    while page := store.search(("customers", user_id), limit=50, offset=len(items)):
+        items += page
+    return delete_all(store, items)
+
+
+@wrong("forget_customer", "Search again")
+def searches_once(store, user_id):
+    return delete_all(store, store.search(("customers", user_id)))
+
+
+@wrong("forget_customer", "Search again")
+def pages_while_deleting(store, user_id):
+    deleted = 0
+    while page := store.search(("customers", user_id), offset=deleted):
+        deleted += delete_all(store, page)
+    return deleted
+
+
+@wrong("forget_customer", "its own namespace")
+def deletes_from_the_top_namespace(store, user_id):
+    items = store.search(("customers", user_id), limit=1000)
+    for item in items:
+        store.delete(("customers", user_id), item.key)
+    return len(items)
+
+
+@wrong("forget_customer", "not this customer's")
+def matches_the_id_anywhere(store, user_id):
+    return delete_all(store, [it for it in store.search((), limit=1000) if user_id in it.namespace])
+
+
+@wrong("forget_customer", "Return the number")
+def does_not_count(store, user_id):
+    lists_pages_first(store, user_id)
+
+
+@wrong("forget_customer", "Search again")
+def thinks_a_thousand_is_plenty(store, user_id):
+    return delete_all(store, store.search(("customers", user_id), limit=1000))
+
+
+@wrong("forget_customer", "its own namespace")
+def loops_on_the_top_namespace(store, user_id):
+    while items := store.search(("customers", user_id)):
+        store.delete(("customers", user_id), items[0].key)
+    return 0

@@ -1,0 +1,64 @@
+import json
+
+from langchain_core.messages import messages_to_dict
+
+from tests.catalogue import right, wrong
+
+
+def lines(messages):
+    return [json.dumps(message) for message in messages_to_dict(messages)]
+
+
+def unseen(before, after):
+    return [message for message in after if all(message.id != old.id for old in before)]
+
+
+def write(pipeline, key, new, start, end, seconds):
+    if new:
+        for line in lines(new):
+            pipeline.rpush(key, line)
+        pipeline.pexpire(key, seconds * 1000).ltrim(key, start, end).execute()
+
+
+@right("record_turn")
+def one_push_a_message(client, key, before, after, cap, seconds):
+    write(client.pipeline(), key, unseen(before, after), -cap, -1, seconds)
+
+
+@wrong("record_turn", "Compare ids")
+def still_slices(client, key, before, after, cap, seconds):
+    write(client.pipeline(), key, after[len(before) :], -cap, -1, seconds)
+
+
+@wrong("record_turn", "keeps the oldest")
+def still_trims_the_wrong_end(client, key, before, after, cap, seconds):
+    write(client.pipeline(), key, unseen(before, after), 0, cap - 1, seconds)
+
+
+@wrong("record_turn", "live for ever")
+def still_expires_first(client, key, before, after, cap, seconds):
+    if new := unseen(before, after):
+        client.pipeline().expire(key, seconds).rpush(key, *lines(new)).ltrim(
+            key, -cap, -1
+        ).execute()
+
+
+@wrong("record_turn", "go through one pipeline")
+def batches_without_a_transaction(client, key, before, after, cap, seconds):
+    write(client.pipeline(transaction=False), key, unseen(before, after), -cap, -1, seconds)
+
+
+@wrong("record_turn", "never rewrite")
+def clears_and_rewrites(client, key, before, after, cap, seconds):
+    write(client.pipeline().delete(key), key, before + unseen(before, after), -cap, -1, seconds)
+
+
+@wrong("record_turn", "at least one value")
+def pushes_nothing(client, key, before, after, cap, seconds):
+    pipeline = client.pipeline().rpush(key, *lines(unseen(before, after)))
+    pipeline.ltrim(key, -cap, -1).expire(key, seconds).execute()
+
+
+@wrong("record_turn", "keeps its id")
+def compares_whole_messages(client, key, before, after, cap, seconds):
+    write(client.pipeline(), key, [it for it in after if it not in before], -cap, -1, seconds)

@@ -1,0 +1,59 @@
+from tests.catalogue import right, wrong
+
+
+def saved_profile(store, user_id):
+    item = store.get(("customers", user_id), "profile")
+    return item.value if item else {}
+
+
+def merge_into(profile, found):
+    for field in ("name", "city"):
+        profile[field] = getattr(found, field) or profile.get(field)
+    for allergy in found.allergies:
+        if allergy not in profile.setdefault("allergies", []):
+            profile["allergies"].append(allergy)
+    return profile
+
+
+@right("update_profile")
+def field_by_field(store, user_id, found):
+    store.put(("customers", user_id), "profile", merge_into(saved_profile(store, user_id), found))
+
+
+@wrong("update_profile", "has been wiped")
+def lets_none_win(store, user_id, found):
+    store.put(("customers", user_id), "profile", saved_profile(store, user_id) | found.model_dump())
+
+
+@wrong("update_profile", "an allergy was forgotten")
+def replaces_the_list(store, user_id, found):
+    merged = saved_profile(store, user_id) | found.model_dump(exclude_none=True)
+    store.put(("customers", user_id), "profile", merged)
+
+
+@wrong("update_profile", "listed twice")
+def joins_the_lists(store, user_id, found):
+    saved = saved_profile(store, user_id)
+    allergies = saved.get("allergies", []) + found.allergies
+    store.put(
+        ("customers", user_id), "profile", merge_into(saved, found) | {"allergies": allergies}
+    )
+
+
+@wrong("update_profile", "no item yet")
+def expects_a_profile(store, user_id, found):
+    saved = store.get(("customers", user_id), "profile").value
+    store.put(("customers", user_id), "profile", merge_into(saved, found))
+
+
+@wrong("update_profile", "only put saves them")
+def changes_the_value_in_place(store, user_id, found):
+    if not merge_into(saved_profile(store, user_id), found) or not saved_profile(store, user_id):
+        field_by_field(store, user_id, found)
+
+
+@wrong("update_profile", "has been wiped")
+def trusts_what_was_set(store, user_id, found):
+    merged = merge_into(saved_profile(store, user_id), found)
+    merged |= found.model_dump(exclude_unset=True, exclude={"allergies"})
+    store.put(("customers", user_id), "profile", merged)

@@ -1,0 +1,44 @@
+import re
+
+from langgraph.types import Send
+
+from tests.catalogue import right, wrong
+
+
+def mentions(state):
+    return re.findall(r"\bA[0-9]{4}\b", state["text"])
+
+
+def sends(state, numbers):
+    return [Send("look_up", state | {"order_id": number}) for number in numbers]
+
+
+@right("send_look_ups")
+def whole_state_in_the_payload(state):
+    numbers = sorted(set(mentions(state)), key=state["text"].index)
+    return sends(state, numbers) or "ask_for_number"
+
+
+@wrong("send_look_ups", "looked up twice")
+def keeps_repeats(state):
+    return sends(state, mentions(state)) or "ask_for_number"
+
+
+@wrong("send_look_ups", "keep the text's order")
+def sorts(state):
+    return sends(state, sorted(set(mentions(state)))) or "ask_for_number"
+
+
+@wrong("send_look_ups", "starts no task")
+def forgets_the_empty_case(state):
+    return sends(state, dict.fromkeys(mentions(state)))
+
+
+@wrong("send_look_ups", "nothing else of the state")
+def expects_the_state_to_come_too(state):
+    return sends({}, dict.fromkeys(mentions(state))) or "ask_for_number"
+
+
+@wrong("send_look_ups", "has no order number")
+def ignores_the_case(state):
+    return whole_state_in_the_payload(state | {"text": state["text"].upper()})

@@ -1,0 +1,78 @@
+import operator
+from typing import Annotated
+
+import openai
+from langchain_core.messages import AIMessage
+from langgraph.graph import END, START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode, tools_condition
+
+from tests.catalogue import right, wrong
+
+
+class Plain(MessagesState):
+    tokens: int
+
+
+class Summed(MessagesState):
+    tokens: Annotated[int, operator.add]
+
+
+def metered(
+    model,
+    backup,
+    tools,
+    budget,
+    schema=Plain,
+    bind_backup=True,
+    cuts_in=False,
+    caught=openai.APIError,
+):
+    def agent(state):
+        try:
+            reply = model.bind_tools(tools).invoke(state["messages"])
+        except caught:
+            reply = (backup.bind_tools(tools) if bind_backup else backup).invoke(state["messages"])
+        total = state.get("tokens", 0) + reply.usage_metadata["total_tokens"]
+        return {"messages": reply, "tokens": total}
+
+    def gate(state):
+        return "stop" if state.get("tokens", 0) >= budget else "agent"
+
+    def after(state):
+        return "stop" if cuts_in and gate(state) == "stop" else tools_condition(state)
+
+    stop = AIMessage("This is taking longer than it should. A colleague will write to you.")
+    builder = StateGraph(schema).add_node(agent).add_node("tools", ToolNode(tools))
+    builder.add_node("stop", lambda state: {"messages": stop}).add_edge("stop", END)
+    builder.add_conditional_edges(START, gate).add_conditional_edges("tools", gate)
+    return builder.add_conditional_edges("agent", after).compile()
+
+
+@right("build_metered_agent")
+def with_a_gate_and_a_plain_key(*parts):
+    return metered(*parts)
+
+
+@wrong("build_metered_agent", "return only that")
+def adds_the_total_to_itself(*parts):
+    return metered(*parts, schema=Summed)
+
+
+@wrong("build_metered_agent", "offered the tools")
+def bare_backup(*parts):
+    return metered(*parts, bind_backup=False)
+
+
+@wrong("build_metered_agent", "left unanswered")
+def stops_before_the_tools(*parts):
+    return metered(*parts, cuts_in=True)
+
+
+@wrong("build_metered_agent", "backup was not asked")
+def falls_back_only_after_a_500(*parts):
+    return metered(*parts, caught=openai.InternalServerError)
+
+
+@wrong("build_metered_agent", "even the first call")
+def only_when_exceeded(model, backup, tools, budget):
+    return metered(model, backup, tools, budget + 1)

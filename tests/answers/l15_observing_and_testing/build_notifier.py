@@ -1,0 +1,70 @@
+from typing import TypedDict
+
+import openai
+from langgraph.graph import START, StateGraph
+from langgraph.types import Command, RetryPolicy
+
+from tests.answers.l15_observing_and_testing.is_transient import by_openai_class
+from tests.catalogue import harmless, right, wrong
+
+
+class Notice(TypedDict):
+    order_id: str
+    status: str
+    email: str
+
+
+PASSING = (openai.RateLimitError, openai.InternalServerError)
+
+
+def notifier(warehouse, model, send, for_warehouse=TimeoutError, for_model=PASSING, goto="deliver"):
+    def policy(retry_on):
+        return RetryPolicy(initial_interval=0, jitter=False, retry_on=retry_on)
+
+    builder = StateGraph(Notice).add_edge(START, "look_up").add_edge("look_up", "draft")
+    builder.add_node(
+        "look_up",
+        lambda s: {"status": warehouse(s["order_id"])},
+        retry_policy=policy(for_warehouse),
+    )
+    builder.add_node(
+        "draft",
+        lambda state: {"email": model.invoke(state["status"]).text},
+        retry_policy=policy(for_model),
+        error_handler=lambda state: Command(update={"email": state["status"]}, goto=goto),
+    )
+    builder.add_node("deliver", lambda state: send(state["email"]))
+    return builder.add_edge("draft", "deliver").compile()
+
+
+@right("build_notifier")
+def one_rule_for_both(*parts):
+    return notifier(*parts, by_openai_class, by_openai_class)
+
+
+@wrong("build_notifier", "does not retry a TimeoutError")
+def default_for_the_warehouse(*parts):
+    return notifier(*parts, for_warehouse=RetryPolicy().retry_on)
+
+
+@wrong("build_notifier", "will never succeed")
+def retries_everything(*parts):
+    return notifier(*parts, for_model=Exception)
+
+
+@wrong("build_notifier", "Both 429 and 500")
+def only_rate_limits(*parts):
+    return notifier(*parts, for_model=openai.RateLimitError)
+
+
+@wrong("build_notifier", "edge is not followed")
+def handler_goes_nowhere(*parts):
+    return notifier(*parts, goto=())
+
+
+harmless(
+    "build_notifier",
+    "for_warehouse = RetryPolicy(**pace, retry_on=TimeoutError) => "
+    "for_warehouse = RetryPolicy(retry_on=TimeoutError)",
+    "The default is three attempts too, with longer pauses.",
+)

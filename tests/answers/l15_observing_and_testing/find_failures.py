@@ -1,0 +1,61 @@
+from itertools import count
+
+from tests.catalogue import right, wrong
+
+threads = count()
+
+
+def failures(graph, conversations, thread=lambda saved: next(threads), caught=Exception, **slips):
+    """Reads each turn's own messages from the stream of updates."""
+    failed = []
+    for saved in conversations:
+        config, turn = {"configurable": {"thread_id": str(thread(saved))}}, []
+        try:
+            for text in saved["say"]:
+                updates = graph.stream({"messages": text}, config, stream_mode="updates")
+                turn = turn if slips.get("all_turns") else []
+                turn += [m for u in updates for change in u.values() for m in change["messages"]]
+        except caught:
+            failed.append(saved["name"])
+            continue
+        fold = slips.get("fold", str.casefold)
+        tools = [message.name for message in turn if message.type == "tool"]
+        if tools != saved["tools"] or fold(saved["mention"]) not in fold(turn[-1].text):
+            failed.append(saved["name"])
+    return failed
+
+
+@right("find_failures")
+def from_updates(graph, conversations):
+    return failures(graph, conversations)
+
+
+@wrong("find_failures", "threads must be new too")
+def names_the_thread_after_the_conversation(graph, conversations):
+    return failures(graph, conversations, thread=lambda saved: saved["name"])
+
+
+@wrong("find_failures", "earlier turns")
+def counts_every_turn(graph, conversations):
+    return failures(graph, conversations, all_turns=True)
+
+
+@wrong("find_failures", "ignoring case")
+def minds_the_case(graph, conversations):
+    return failures(graph, conversations, fold=str)
+
+
+@wrong("find_failures", "play the rest")
+def lets_it_raise(graph, conversations):
+    return failures(graph, conversations, caught=())
+
+
+@wrong("find_failures", "judged as usual")
+def stops_at_the_first_exception(graph, conversations):
+    failed = []
+    for saved in conversations:
+        try:
+            failed += failures(graph, [saved], caught=())
+        except Exception:
+            return [*failed, saved["name"]]
+    return failed

@@ -1,0 +1,37 @@
+from tests.answers.l16_capstone._shared import agent
+from tests.catalogue import right, wrong
+
+
+@right("build_capstone_agent")
+def with_commands(*parts):
+    return agent(*parts)
+
+
+@wrong("build_capstone_agent", "Only the action approve")
+def pays_unless_rejected(*parts):
+    return agent(*parts, approves="reject".__ne__)
+
+
+@wrong("build_capstone_agent", "open call reached the model")
+def sends_the_raw_history(*parts):
+    return agent(*parts, close=list)
+
+
+@wrong("build_capstone_agent", "Only a refund needs")
+def asks_about_everything(*parts):
+    return agent(*parts, asks_always=True)
+
+
+@wrong("build_capstone_agent", "more than MAX_MESSAGES")
+def summarizes_one_early(*parts):
+    return agent(*parts, most=7)
+
+
+@wrong("build_capstone_agent", "cannot stop invoke")
+def blocks(*parts):
+    return agent(*parts, blocks=True)
+
+
+@wrong("build_capstone_agent", "A bug in a tool")
+def handles_every_error(*parts):
+    return agent(*parts, handler=True)

@@ -1,0 +1,41 @@
+from langchain_core.runnables import RunnableLambda
+
+from tests.answers.l16_capstone._shared import summary_node
+from tests.catalogue import harmless, right, wrong
+
+
+@right("build_summary_node")
+def rewrites_the_list(model):
+    return summary_node(model)
+
+
+@wrong("build_summary_node", "earlier summary")
+def starts_afresh(model):
+    return summary_node(model, earlier=False)
+
+
+@wrong("build_summary_node", "whose call is gone")
+def keeps_two(model):
+    return summary_node(model, keep=2)
+
+
+@wrong("build_summary_node", "had gone well")
+def lets_it_raise(model):
+    return summary_node(model, caught=())
+
+
+@wrong("build_summary_node", "the only record")
+def removes_without_a_summary(model):
+    return summary_node(model, forget_anyway=True)
+
+
+@wrong("build_summary_node", "cannot stop invoke")
+def blocks(model):
+    return summary_node(RunnableLambda(model.invoke))
+
+
+harmless(
+    "build_summary_node",
+    "log.warning('No summary this turn: %r', error) => pass",
+    "The statement does not ask for a log line.",
+)

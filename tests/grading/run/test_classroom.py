@@ -1,0 +1,127 @@
+"""Grading again, being interrupted, and agreeing with nbgrader's own commands."""
+
+import logging
+from datetime import datetime
+
+import pytest
+from nbgrader.apps.api import NbGraderAPI
+from nbgrader.converters import Autograde, NbGraderException
+from nbgrader.validator import Validator
+
+from course_utils.errors import CourseError
+from course_utils.grading.course import open_course
+from course_utils.grading.run import classroom
+from course_utils.grading.run.classroom import grade_class
+from course_utils.grading.run.kernel import launcher
+from tests.grading.small_course import HALF_MERGE, MODULE, SmallCourse
+
+
+@pytest.fixture
+def course(tmp_path):
+    return SmallCourse(tmp_path, "c.LateSubmissionPlugin.penalty_method = 'zero'")
+
+
+def hand_in_damaged_and_late(course):
+    with course.gradebook() as gradebook:
+        gradebook.update_or_create_assignment(MODULE, duedate=datetime(2027, 1, 1))
+    copy = course.solved().set("merge_preferences", HALF_MERGE).delete("quote_refund-check")
+    files = {"mine (1).ipynb": "\ufeff" + copy.text(), "plain.ipynb": "{"}
+    course.hand_in("ada", files | {"timestamp.txt": "2027-01-02 09:00:00 UTC"})
+
+
+def by_command(course):
+    course.run(Autograde)
+
+
+def by_formgrader(course):
+    directory = open_course(course.root, MODULE)
+    api = NbGraderAPI(directory, config=directory.config, log=logging.getLogger(__name__))
+    assert api.autograde(MODULE, "ada")["success"]
+
+
+def by_lgcourse(course):
+    grade_class(course.root, MODULE)
+
+
+def without_fork_or_confinement(course):
+    course.configure("c.Grader.confine = False")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(launcher, "CAN_FORK", False)
+        by_lgcourse(course)
+
+
+@pytest.mark.parametrize(
+    "grade", [by_lgcourse, by_command, by_formgrader, without_fork_or_confinement]
+)
+def test_every_way_of_grading_agrees(course, grade):
+    hand_in_damaged_and_late(course)
+    grade(course)
+    assert (course.scores("ada"), course.notes("ada")) == ([2, 1], {"repair"})
+    assert course.scores("ada", "plain") == [None] * 4
+    with course.gradebook() as gradebook:
+        assert gradebook.find_submission(MODULE, "ada").late_submission_penalty == 3
+
+
+def test_interrupted_run_carries_on_and_regrading_keeps_manual_work(course, monkeypatch):
+    students = ["ada", "bo", "cy"]
+    for student in students:
+        course.hand_in(student, course.solved().set("merge_preferences", HALF_MERGE))
+    save, saved = classroom.save_scores, []
+
+    def save_one_student(gradebook, submission, *rest):
+        if saved and submission.student_id != saved[0]:
+            raise KeyboardInterrupt
+        saved.append(submission.student_id)
+        save(gradebook, submission, *rest)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(classroom, "save_scores", save_one_student)
+        grade_class(course.root, MODULE)
+    assert grade_class(course.root, MODULE) == [it for it in students if it != saved[0]]
+    assert [course.scores(student) for student in students] == [[2, 1]] * 3
+    assert grade_class(course.root, MODULE) == []
+
+    where = ("checked", MODULE, "bo")
+    with course.gradebook() as gradebook:
+        gradebook.find_grade("quote_refund-check", *where).manual_score = 0.5
+        gradebook.find_comment("quote_refund", *where).manual_comment = "Neat."
+        gradebook.db.commit()
+    course.hand_in("bo", course.solved())
+    assert grade_class(course.root, MODULE) == ["bo"]
+    with course.gradebook() as gradebook:
+        assert gradebook.find_submission_notebook(*where).score == 4.5
+        assert gradebook.find_comment("quote_refund", *where).comment == "Neat."
+
+
+def test_without_a_seed_nothing_is_graded(course):
+    course.hand_in("ada", course.solved())
+    (course.root / ".grading-seed").unlink()
+    with pytest.raises(CourseError, match="grading-seed is missing"):
+        by_lgcourse(course)
+    with pytest.raises(NbGraderException, match="grading-seed is missing"):
+        by_command(course)
+    assert not (course.root / "autograded").exists()
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "message"),
+    [
+        ("submitted/ada/week/timestamp.txt", "yesterday", "timestamp.txt must hold a time"),
+        ("notebooks/week/plain.ipynb", '{"cells": []}', "generate_assignment week --force"),
+    ],
+)
+def test_what_the_instructor_must_fix_is_named(course, path, text, message):
+    course.hand_in("ada", course.solved())
+    (course.root / path).write_text(text)
+    with pytest.raises(CourseError, match=message):
+        by_lgcourse(course)
+
+
+def test_no_submissions_is_an_error(course):
+    with pytest.raises(CourseError, match="lgcourse import week"):
+        by_lgcourse(course)
+
+
+def test_students_validate_passes_a_check_whose_points_were_lowered(course):
+    course.hand_in("ada", course.solved())
+    assert Validator().validate(str(course.root / "submitted/ada/week/checked.ipynb")) == {}
