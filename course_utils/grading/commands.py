@@ -49,3 +49,6 @@ def grade(module: str, force: bool) -> None:
     course = open_course(Path.cwd(), module)
     grade_class(Path.cwd(), module, force=force)
     click.echo(write_reports(course, module))
+
+
+COMMANDS = [init, import_, grade]
