@@ -56,6 +56,8 @@ def lookup_order(order_id: str) -> str:
 def check_stock(product: str) -> str:
     """Check the price of a product and how many are in stock."""
     name = product.lower()
+    if in_category := [it for it, facts in PRODUCTS.items() if facts["category"] == name]:
+        return f"Our range of {name} is: {', '.join(in_category)}."
     if name not in PRODUCTS:
         raise LookupError(f"We do not sell {product}. We sell {', '.join(PRODUCTS)}.")
     return f"The {name} costs ${PRODUCTS[name]['price']}, with {PRODUCTS[name]['stock']} in stock."

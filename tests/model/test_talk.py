@@ -1,4 +1,5 @@
 import pytest
+from langchain.agents.middleware.summarization import DEFAULT_SUMMARY_PROMPT
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, get_buffer_string
 
 from course_utils.model import offline_model
@@ -21,6 +22,7 @@ def reply(*turns, **options):
     ("told", "asked", "answer"),
     [
         ("Hi, I'm Maya.", "What's my name?", "Your name is Maya."),
+        ("im sam", "whats my name", "Your name is Sam."),
         ("my name is zoë", "Who am I?", "Your name is Zoë."),
         ("我叫小明", "Do you remember my name?", "Your name is 小明."),
         ("My order A1001 is late.", "What is my order number?", "Your order number is A1001."),
@@ -48,6 +50,8 @@ def test_recalls_what_it_was_sent_and_nothing_else(told, asked, answer):
         (["I like chai.", "I don't like chai.", "What do I dislike?"], "You do not like chai."),
         (["My dog's name is Rex.", "What's my name?"], "I don't know your name."),
         (["What's my dog's name?", "What is my dog?"], "I don't know your dog."),
+        (["im waiting", "whats my name"], "I don't know your name."),
+        (["My order is A1001", "no, I meant A1003"], "Noted: your order number is A1003."),
         (["I'm Sorry.", "What's my name?"], "I don't know your name."),
         (["My postcode is AB123.", "What's my order number?"], "I don't know your order number."),
         (["I like oolong.", "What's my favourite colour?"], "I don't know your favourite colour."),
@@ -117,6 +121,9 @@ PASTED = get_buffer_string(HISTORY)
         [SystemMessage(EARLIER), *HISTORY, SystemMessage("Write a brief summary of the above.")],
         [SystemMessage(EARLIER), *HISTORY, HumanMessage("What has happened so far?")],
         [SystemMessage(f"You summarise chats. {EARLIER}"), HumanMessage(PASTED)],
+        DEFAULT_SUMMARY_PROMPT.format(
+            messages=get_buffer_string([HumanMessage(EARLIER), *HISTORY], format="xml")
+        ),
         f"Condense this:\n{PASTED}\n\nPrevious summary: {EARLIER}",
         f"Earlier summary: {EARLIER}\nMessages: {HISTORY}\nNew summary:",
     ],

@@ -34,7 +34,38 @@ def search_help(query: str) -> str:
     return "Steep for 3 minutes."
 
 
-OWN_TOOLS = [*TOOLS, get_weather, add, cancel_order, search_help]
+@tool
+def multiply(a: int, b: int) -> int:
+    """Multiply two numbers."""
+    return a * b
+
+
+@tool
+def subtract(a: int, b: int) -> int:
+    """Subtract b from a."""
+    return a - b
+
+
+@tool
+def reset_password() -> str:
+    """Reset the customer's password."""
+    return "A link is on its way."
+
+
+@tool
+def transfer_money(amount: int) -> str:
+    """Move money to the savings account."""
+    return "Moved."
+
+
+@tool
+def account_wipe() -> str:
+    """Wipe the account."""
+    return "Wiped."
+
+
+CHANGING = [cancel_order, reset_password, transfer_money, account_wipe]
+OWN_TOOLS = [*TOOLS, *CHANGING, get_weather, add, multiply, subtract, search_help]
 
 
 def run(*turns, tools=TOOLS, **options):
@@ -77,6 +108,18 @@ def run(*turns, tools=TOOLS, **options):
         (["Weather in New York in fahrenheit?"], [("get_weather", "New York", "fahrenheit")]),
         (["What is 4 plus 4?"], [("add", 4, 4)]),
         (["Cancel A1004 because I moved"], [("cancel_order", "A1004", "I moved")]),
+        (["Where is A1001?", "no, I meant A1003"], [("lookup_order", "A1003")]),
+        (["How much is a mug?", "Sorry, I mean the teapot."], [("check_stock", "teapot")]),
+        (["what teas do you sell?"], [("check_stock", "tea")]),
+        (["wheres a1002"], [("lookup_order", "A1002")]),
+        (["Multiply 5 and 6.", "Multiply that by 2."], [("multiply", 30, 2)]),
+        (["Multiply 5 and 6.", "Subtract 4 from that."], [("subtract", 30, 4)]),
+        (["Please reset my password."], [("reset_password",)]),
+        (["I forgot it, reset my password"], [("reset_password",)]),
+        (["Could you wipe my account?"], [("account_wipe",)]),
+        (["Can you refund A1001, please?"], [("refund_order", "A1001")]),
+        (["It cracked when I opened it. Refund A1001."], [("refund_order", "A1001")]),
+        (["Refund A1001 and A1003."], [("refund_order", "A1001"), ("refund_order", "A1003")]),
         (["How do I brew oolong?"], [("search_help", "How do I brew oolong?")]),
     ],
 )
@@ -98,6 +141,23 @@ def test_calls_what_is_asked_for_once(turns, calls):
         "Please don't refund it.",
         "I do not want a refund.",
         "Thanks for the refund!",
+        "If A1002 hasn't shipped, refund it",
+        "Refund A1002 unless it has shipped.",
+        "Refund it. But only if it is broken.",
+        "Once it arrives, refund it.",
+        "Refund it when it comes back.",
+        "Refund A1001 or A1002.",
+        "Refund A1001. No, wait.",
+        "Refund policy, please.",
+        "I need the refund status of A1001",
+        "My friend said to refund A1001.",
+        "Should I refund A1001?",
+        "Refund A1001?",
+        "I almost asked you to refund it.",
+        "Refund my subscription.",
+        "Refund $5 of A1001",
+        "Refund A1001 next week",
+        "Check whether A1002 shipped and refund it",
     ],
 )
 def test_a_mention_of_a_refund_makes_none(text):
@@ -139,6 +199,50 @@ def test_answers_from_the_result_even_of_an_edited_call(result, reply):
         ToolMessage(result, tool_call_id="c1"),
     ]
     assert offline_model().bind_tools(TOOLS).invoke(history).text == reply
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        ["When do passwords expire?"],
+        ["How do I reset my password?"],
+        ["What happens if I reset my password?"],
+        ["I need a strong password."],
+        ["Reset the timer."],
+        ["Is my account safe?"],
+        ["Can I transfer 30?"],
+        ["What does it cost to transfer 30 in money?"],
+        ["Where are A1001 and A1002?", "Refund it."],
+        ["Where is A1001?", "Cancel my subscription because I moved."],
+    ],
+)
+def test_no_change_is_made_on_a_guess(turns):
+    called = {call[0] for calls in run(*turns, tools=OWN_TOOLS)[0] for call in calls}
+    assert not called & {"refund_order", *(it.name for it in CHANGING)}
+
+
+def test_says_why_it_did_not_follow_a_condition():
+    assert "with no condition" in run("If A1002 hasn't shipped, refund it")[1]
+
+
+@pytest.mark.parametrize("turns", [["Add 1, 2 and 3."], ["Add 1 and 2.", "Hi", "Multiply by 2."]])
+def test_no_number_is_dropped_or_made_up(turns):
+    assert run(*turns, tools=OWN_TOOLS)[0] == []
+
+
+def test_a_step_waits_for_the_result_before_it():
+    rounds, _ = run("Add 1 and 1.", "Add 3 and 4, then multiply that by 2.", tools=OWN_TOOLS)
+    assert rounds == [[("add", 3, 4)], [("multiply", 7, 2)]]
+
+
+def test_lists_a_category():
+    assert run("what teas do you sell?")[1] == "Our range of tea is: sencha, oolong, rooibos."
+
+
+@pytest.mark.parametrize("rest", [{"description": None}, {}, {"parameters": None}])
+def test_a_tool_needs_only_a_name(rest):
+    bare = {"type": "function", "function": {"name": "Note", **rest}}
+    assert offline_model().bind_tools([bare]).invoke("Hello").text == "Hello! How can I help?"
 
 
 def test_calls_one_at_a_time_when_told_to():

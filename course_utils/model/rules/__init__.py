@@ -43,4 +43,4 @@ def respond(body: dict[str, Any]) -> str | AIMessage:
     question = [calls[0].question()] if calls else []
     if conversation.results:
         return " ".join([report_results(conversation), *question])
-    return question[0] if question else talk(conversation, [tool.name for tool in tools])
+    return question[0] if question else talk(conversation)

@@ -6,7 +6,7 @@ from course_utils.model.rules.conversation import Conversation
 from course_utils.model.rules.facts import Fact
 from course_utils.model.rules.reading import QUESTION
 from course_utils.model.rules.recall import asked_about, best_note, is_personal, personal_facts
-from course_utils.model.words import as_sentence, listed, order_ids, products, sentences
+from course_utils.model.words import as_sentence, listed, order_ids, sentences
 
 # Keeps a reply short, however much a message asks or tells.
 MOST_POINTS = 6
@@ -15,21 +15,18 @@ _SMALL_TALK = [
     (r"\b(bye|goodbye|see you|that's all|that is all)\b", "Goodbye, and thank you!"),
     (r"\b(thanks|thank you|cheers)\b", "You're welcome!"),
     (r"^(please )?(don't|do not)\b", "All right, I won't."),
-    (r"\b(a|some) (question|problem)s?\b|\bneed (some )?help\b", "Of course. Tell me more."),
-    (r"\bhow are you\b", "Very well, thank you. How can I help?"),
     (
         r"^(ok|okay|yes|no|sure|great|fine|good|perfect|never mind|sounds)\b[\w ,]{0,12}\W*$",
         "All right.",
     ),
 ]
-_ADVICE = re.compile(r"(?i)\b(recommend|suggest|should i (buy|try|get|order|drink))")
 _THIRD = re.compile(r"(?i)\b(the (customer|user)|their|they)\b")
 _WHO = re.compile(r"(?i)\b(who|what) are you\b|your name|who am i (talk|speak)|(what|which) shop")
 _WHAT_I_SAID = re.compile(
     r"(?i)what did i (just |first )?(say|ask)\W*(first\W*)?$|my \w+ (message|question)"
 )
 _MY_THING = re.compile(
-    r"(?i)(?:^|(?:what|when|who)(?:'s| is| was| are| were) |(?:know|remember|me) )"
+    r"(?i)(?:^|(?:what|when|who)(?:'?s| is| was| are| were) |(?:know|remember|me) )"
     r"my ([\w' -]{1,40}?)(?: is| again)?\W*$"
 )
 
@@ -44,7 +41,7 @@ def _asked(sentence: str) -> list[str]:
         r"(?i)(?:,| and|, and) (?=my |what|where|which|who|how|when|do |can )", sentence
     )
     for index, part in enumerate(parts):
-        if QUESTION.match(part) or _ADVICE.search(part) or " to know " in part:
+        if QUESTION.match(part) or " to know " in part:
             asked = parts[index:]
             break
     else:
@@ -58,14 +55,14 @@ def small_talk(text: str) -> str | None:
     return next((reply for cue, reply in _SMALL_TALK if re.search(cue, text, re.I)), None)
 
 
-def answer(question: str, conversation: Conversation, tool_names: list[str]) -> str:
+def answer(question: str, conversation: Conversation) -> str:
     new = set(conversation.just_stated)
     facts = [fact for fact in conversation.facts if fact.kind != "note" or fact not in new]
     return (
         _about_the_chat(question, conversation)
         or _about_the_customer(question, facts)
-        or _from_notes(question, facts)
-        or _abilities(question, tool_names)
+        or (note := best_note(question, facts))
+        and note.told
         or small_talk(question)
         or _unknown(question, conversation)
     )
@@ -89,10 +86,6 @@ def _about_the_customer(question: str, facts: list[Fact]) -> str | None:
         known = [fact.told for fact in facts if fact.kind == "name"]
         known += [fact.told for fact in facts if fact.kind not in ("name", "note")][-MOST_POINTS:]
         return " ".join(known) or "I don't know anything about you yet."
-    if _ADVICE.search(question):
-        if liked := [fact for fact in personal_facts({"like"}, facts) if products(fact.value)]:
-            return f"{liked[-1].told[:-1]}, so I suggest that."
-        return "I don't know what you like, so I cannot suggest anything yet."
     is_about_them = is_personal(question) or _THIRD.search(question)
     if not (is_about_them or wanted <= {"order", "number", "name"}):
         return None
@@ -102,18 +95,6 @@ def _about_the_customer(question: str, facts: list[Fact]) -> str | None:
     if wanted <= {"like", "dislike", "allergy"}:
         return " ".join(fact.told for fact in found[-3:])
     return found[0 if "first" in question else -1].told if found else None
-
-
-def _from_notes(question: str, facts: list[Fact]) -> str | None:
-    note = best_note(question, facts)
-    return note.told if note else None
-
-
-def _abilities(question: str, tool_names: list[str]) -> str | None:
-    if not re.search(r"(?i)what can you do|can you help( me)?\W*$", question):
-        return None
-    skills = f", and use {listed(tool_names)}" if tool_names else ""
-    return f"I can remember what you tell me and answer from it{skills}."
 
 
 def _unknown(question: str, conversation: Conversation) -> str:

@@ -57,7 +57,7 @@ def as_type(value: Any, schema: Schema) -> Any:
 
 
 def stated_values(name: str, schema: Schema, clause: str, tool_words: set[str]) -> list[Any]:
-    """Every value that `clause` itself gives the parameter."""
+    """Every value that `clause` gives the parameter. With `tool_words`, a word left over may do."""
     about, said = meanings(name), meanings(clause)
     if "enum" in schema:
         return [o for o in schema["enum"] if (words := meanings(str(o))) and words <= said]
@@ -83,14 +83,10 @@ def stated_values(name: str, schema: Schema, clause: str, tool_words: set[str]) 
         return quoted
     if about & _GOODS and (goods := products(clause)):
         return goods
-    if "address" in name and (place := re.search(r"\bto (\d.+?)\.?$", clause)):
-        return [place[1]]
     proper = re.findall(r"(?<=\w |, )(?!I\b)[A-ZÀ-Þ][^\W\d]+\b(?: [A-ZÀ-Þ][^\W\d]+\b)*", clause)
     if proper := [words for words in proper if not meanings(words) <= tool_words]:
         return proper
-    if "code" in name and (codes := re.findall(r"\b[A-Z][A-Z\d]{3,}\b", clause)):
-        return codes
-    if about & meanings("user customer"):
+    if about & meanings("user customer") or not tool_words:
         return []
     ignored = tool_words | meanings("check look find show see like left list")
     rest = [
@@ -100,31 +96,27 @@ def stated_values(name: str, schema: Schema, clause: str, tool_words: set[str]) 
     return [words for words in rest if words and len(words.split()) <= 2]
 
 
-def remembered_value(name: str, schema: Schema, conversation: Conversation, clause: str) -> Any:
-    """The value that the conversation has given the parameter before, as for "refund it"."""
+def remembered_values(
+    name: str, schema: Schema, conversation: Conversation, clause: str
+) -> list[Any]:
+    """What "it" may mean for the parameter: the values that were named last."""
     about = meanings(name)
+    said = [line.text for line in reversed(conversation.lines) if line.role != "system"]
     if takes_order(name):
         # "Refund the teapot" means the order that a teapot was named with.
         goods = set(products(clause))
-        lines = [line.text for line in conversation.lines] if goods else []
-        ids = [order_ids(text) for text in lines if goods & set(products(text))]
-        paired = [found[0] for found in ids if len(found) == 1]
-        return as_type(paired[-1] if paired else conversation.value_of("order"), schema)
-    if "enum" in schema:
-        return None
+        paired = [order_ids(text) for text in said if goods & set(products(text))] if goods else []
+        asked = order_ids(conversation.previous_question)
+        known = [number] if (number := conversation.value_of("order")) else []
+        ids = next(filter(None, paired), asked if len(asked) > 1 else known)
+        return [as_type(number, schema) for number in ids]
+    if "enum" in schema or re.search(r"(?i)\bwhat (do|else)\b", clause) and about & _GOODS:
+        return []
     if about & _GOODS:
-        if re.search(r"(?i)\bwhat (do|else)\b", clause):
-            return None
-        said = (
-            products(line.text) for line in reversed(conversation.lines) if line.role != "system"
-        )
-        return next((goods[-1] for goods in said if goods), None)
-    if facts := personal_facts(about - meanings("user customer") or {"name"}, conversation.facts):
-        return as_type(facts[-1].value, schema)
-    if "price" in about:
+        return next(filter(None, map(products, said)), [])[-1:]
+    facts = personal_facts(about - meanings("user customer") or {"name"}, conversation.facts)
+    values = [fact.value for fact in facts] if len(name) > 1 else []
+    if "price" in about and not values:
         order = conversation.value_of("order")
-        for line in reversed(conversation.lines):
-            if order in order_ids(line.text) and (amounts := AMOUNT.findall(line.text)):
-                return as_type(amounts[-1], schema)
-        return None
-    return next((args[name] for _, args in reversed(conversation.calls()) if name in args), None)
+        values = next((AMOUNT.findall(t) for t in said if order in order_ids(t) and "$" in t), [])
+    return [value for text in values[-1:] if (value := as_type(text, schema)) is not None]

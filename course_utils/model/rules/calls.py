@@ -7,7 +7,7 @@ from typing import Any
 
 from course_utils.model.rules.arguments import (
     FREE_TEXT,
-    remembered_value,
+    remembered_values,
     resolved,
     stated_values,
     takes_order,
@@ -15,10 +15,15 @@ from course_utils.model.rules.arguments import (
 from course_utils.model.rules.conversation import Conversation
 from course_utils.model.rules.reading import QUESTION
 from course_utils.model.rules.results import failed
-from course_utils.model.rules.tools import TOOL_VERBS, Clause, Tool, choose_tool, clauses_of
-from course_utils.model.words import listed, meanings, order_ids
+from course_utils.model.rules.tools import Clause, Tool, choose_tool, clauses_of
+from course_utils.model.words import ORDER_ID, listed, meanings, order_ids, products
 
 _BACKS_OUT = re.compile(r"(?i)\b(?:not?|never|dont|forget|thanks|later|bye)\b|n't")
+_CONDITION = re.compile(
+    r"(?i)\b(?:if|whether|unless|provided|assuming|long as|in case|once|until|maybe"
+    r"|later|never mind|(?:when|after|before) (?!i \w+ed)|(?:wait|n't|not|no)\W*$|or\b)"
+)
+_UNSURE = "I am a small rule-based stand-in. Please ask for one plain step, with no condition."
 _ASKING = "Could you tell me the "
 
 
@@ -29,6 +34,8 @@ class Call:
     missing: list[str] = field(default_factory=list)
 
     def question(self) -> str:
+        if self.missing == [_UNSURE]:
+            return _UNSURE
         names = [
             re.sub(r"^order( id)?$", "order number", n.replace("_", " ")) for n in self.missing
         ]
@@ -39,7 +46,8 @@ def plan_calls(conversation: Conversation, tools: list[Tool], parallel: bool) ->
     """The calls that the latest message asks for and that have not been made."""
     if not tools or any(map(failed, conversation.results)):
         return []
-    calls = _calls_for(_with_pending_request(conversation), conversation, tools)
+    verbs = meanings("check find show").union(*(tool.changes for tool in tools))
+    calls = _calls_for(_with_pending_request(conversation, verbs), conversation, tools)
     # Counted by name, so that a call whose arguments a reviewer edited is not made again.
     made = Counter(name for name, _ in conversation.calls(conversation.turn + 1))
     waiting = []
@@ -51,16 +59,21 @@ def plan_calls(conversation: Conversation, tools: list[Tool], parallel: bool) ->
     return waiting if parallel else waiting[:1]
 
 
-def _with_pending_request(conversation: Conversation) -> list[str]:
-    """The clauses to act on. A short reply to the model's question completes the request before."""
-    clauses = clauses_of(conversation.question)
-    reply = conversation.question.strip()[:400]
+def _with_pending_request(conversation: Conversation, verbs: set[str]) -> list[str]:
+    """The clauses to act on. A short reply may complete or correct the request before it."""
+    reply, before = conversation.question.strip()[:400], conversation.previous_question
+    if meant := re.match(r"(?i)(?:\w+\W+){0,2}i meant? (\S+(?: \S+)?)$", reply):
+        return [_without_subject(clause, meant[1]) for clause in clauses_of(before)[-1:]]
     is_answer = len(meanings(reply)) <= 4 and not QUESTION.match(reply)
-    backs_out = _BACKS_OUT.search(reply) or meanings(reply) & TOOL_VERBS
+    backs_out = _BACKS_OUT.search(reply) or meanings(reply) & verbs
     if _ASKING in conversation.previous_reply and is_answer and not backs_out:
-        before = clauses_of(conversation.previous_question)
-        return [f"{clause.rstrip('.?!')} {reply}" for clause in before]
-    return clauses
+        return [f"{clause.rstrip('.?!')} {reply}" for clause in clauses_of(before)]
+    return clauses_of(conversation.question)
+
+
+def _without_subject(clause: str, meant: str) -> str:
+    old = "|".join([ORDER_ID.pattern, *(rf"(?i:{good}s?)" for good in products(clause))])
+    return re.sub(old, lambda _: meant.rstrip(".!"), clause) if re.search(old, clause) else meant
 
 
 def _calls_for(texts: list[str], conversation: Conversation, tools: list[Tool]) -> list[Call]:
@@ -70,13 +83,25 @@ def _calls_for(texts: list[str], conversation: Conversation, tools: list[Tool]) 
     calls: list[Call] = []
     for index, (clause, tool) in enumerate(zip(clauses, chosen, strict=True)):
         # Beside "refund it", "A1001 arrived cracked" is the reason, not a second request.
-        if tool and (not acts or clause.requests or QUESTION.match(clause.text)):
+        if tool and tool.changes and _CONDITION.search(" ".join(texts).partition(" because ")[0]):
+            calls.append(Call(tool, {}, [_UNSURE]))
+        elif tool and (not acts or tool.changes or clause.requests or QUESTION.match(clause.text)):
             # "It" is what the message named last before this clause, or else names after it.
             nearby = [*reversed(texts[:index]), *texts[index + 1 :]]
             with_order = next(filter(order_ids, nearby), "")
-            options = _options(tool, clause.text, with_order, conversation)
+            text = _with_last_result(clause.text, conversation, is_first=not calls)
+            options = _options(tool, text, with_order, conversation)
             calls += [call for call in _spread(tool, options) if call not in calls]
     return calls
+
+
+def _with_last_result(clause: str, conversation: Conversation, is_first: bool) -> str:
+    """In "double that", the number that a tool has just given."""
+    earlier = re.findall(r"^The result is (\S+)\.$", conversation.previous_reply) * is_first
+    for result in (conversation.results or earlier)[-1:]:
+        if re.fullmatch(r"-?[\d.]+", result):
+            clause = re.sub(r"(?i)\b(?:that|it|the result)\b", result, clause)
+    return re.sub(r"([\d.]+) from (-?[\d.]+)", r"\2 and \1", clause)
 
 
 def _options(
@@ -88,9 +113,10 @@ def _options(
         is_list = schema.get("type") == "array"
         single = resolved(schema.get("items", {}), tool.schema) if is_list else schema
         is_free_text = meanings(name) & FREE_TEXT
-        values = stated_values(name, single, clause, tool.words)
+        values = stated_values(name, single, clause, set() if tool.changes else tool.words)
         if is_free_text and values == [clause] and tool.changes:
             values = [conversation.question[:400]]
+        is_stated = bool(values)
         if not values and takes_order(name):
             values = stated_values(name, single, with_order, set())
         # Two parameters of one type, as in add(a, b), take the values in turn.
@@ -103,8 +129,9 @@ def _options(
         if name not in tool.schema.get("required", ()):
             values = [] if is_guess and len(tool.parameters) > 1 else values
         elif not values:
-            remembered = remembered_value(name, single, conversation, clause)
-            values = [] if remembered is None else [remembered]
+            values = remembered_values(name, single, conversation, clause)
+        if tool.changes and len(values) > 1 and not is_stated:
+            values = []  # "Refund it", after two orders were named.
         if values:
             options[name] = [values] if is_list else values
     return options
@@ -118,4 +145,6 @@ def _spread(tool: Tool, options: dict[str, list[Any]]) -> list[Call]:
         others = [value for value in values if value not in first.values()]
         if others and (len(options) == 1 or tool.parameters[name].get("type") == "string"):
             return [Call(tool, first | {name: value}, missing) for value in [first[name], *others]]
+        if others:  # More numbers than parameters.
+            missing = [_UNSURE]
     return [Call(tool, first, missing)]

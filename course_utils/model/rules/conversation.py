@@ -3,6 +3,7 @@
 import json
 import re
 from functools import cached_property
+from html import unescape
 from typing import Any
 
 from course_utils.model.rules.facts import Fact, Line
@@ -22,6 +23,7 @@ _PRINTED = re.compile(
     r"""|["']role["']: ["'](\w+)["'], ["']content["']: )"""
     r"""(["'])((?:\\.|(?!\3)[^\\]){0,2000})\3"""
 )
+_TAGGED = re.compile(r'(?s)<message type="(\w+)">([^<]*(?:<(?!/?message)[^<]*)*)</message>')
 
 
 def _role(label: str) -> str:
@@ -33,6 +35,10 @@ def read_lines(message: dict[str, Any]) -> list[Line]:
     role, text = _role(message["role"]), text_of(message)
     if role in ("tool", "assistant"):
         return [Line(role, sentence) for sentence in sentences(text)]
+    if tagged := _TAGGED.findall(text):  # The instructions around it are beyond these rules.
+        spoken = [(by, re.sub(r"<tool_call.*|</?content>|\s+", " ", it)) for by, it in tagged]
+        history = "".join(f"\n{by}: {unescape(it)}" for by, it in spoken)
+        text = "Summarize this." * ("summar" in text.lower()) + history
     if printed := list(_PRINTED.finditer(text)):
         history = "".join(f"\n{found[1] or found[2]}: {found[4]}" for found in printed)
         after = re.split(r"[)}]\]", text[printed[-1].end() :])[-1]

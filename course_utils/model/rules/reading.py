@@ -19,12 +19,12 @@ _FULL_NAME = rf"((?:(?:Dr|Mr|Ms|Mrs)\.? )?{_NAME}(?: (?!I\b){_NAME}){{0,2}})(?!\
 _NO_NAME = """
     sorry fine good great back new sure happy sad angry looking done ready interested urgent
     confused tired vegan vegetarian allergic unknown none null english british american customer
-    user nobody everyone anyone
+    user nobody everyone anyone hungry thirsty busy late lost stuck cold home here unsure
 """
 _NOT_NAMES = FILLER | set(_NO_NAME.split())
 _NAMINGS = {
     "user": rf"\b(?:i am|this is|it's|name's) {_FULL_NAME}|^(?:\w+, )?{_FULL_NAME} here\b"
-    r"|\bcall me (\w+)$|^(?:(?:hi|hello|hey)\W+)i am ([^\W\d]+)$",
+    r"|\bcall me (\w+)$|^(?:(?:hi|hello|hey)\W+)?i am (?!\w{3,}(?:ed|ing)$)([^\W\d]+)$",
     "assistant": rf"^(?:hello|hi|nice to meet you|welcome back|thanks|goodbye),? {_FULL_NAME}",
     "system": rf"(?:^|: ){_FULL_NAME}(?:'s order| (?:asked|wants|ordered|likes|prefers|lives"
     r"|bought|paid|has order|is allergic))\b",
@@ -58,8 +58,8 @@ _CLAUSE_BREAK = re.compile(
     r"|(?:live|like|love|prefer|work|hate|has|have|am)s? )"
 )
 QUESTION = re.compile(
-    r"(?i)^(?:(?:and|so|ok|okay|also|hi|hello|but|now|sorry|please|thanks)\W+)*(?:what|where|when"
-    r"|which|who|why|how|(?:do|does|did|is|are|am|was|were|can|could|will|would|should|has|have)"
+    r"(?i)^(?:(?:and|so|ok|okay|also|hi|hello|but|now|sorry|please|thanks)\W+)*(?:whats?|wheres?"
+    r"|when|which|whos?|why|hows?|(?:do|does|did|is|are|am|was|were|can|could|will|would|should|has|have)"
     r"(?! not)|tell me|remind me)\b"
 )
 _INSTRUCTION = re.compile(

@@ -28,14 +28,10 @@ def _covers(fact: Fact) -> set[str]:
     """The meanings that a question may use to ask for this fact."""
     own = meanings(fact.told)
     implied = {"where"} if own & {"live", "work"} or "from" in fact.topic else set()
-    if "from" in fact.topic:
-        implied |= meanings("live come")
     if AMOUNT.search(fact.told):
         implied |= {"price", "pay"} if fact.kind == "note" else {"price"}
     if own & {"delivery", "pack"} and order_ids(fact.told):
         implied |= {"where", "order"}
-    if "buy" in own:
-        implied.add("order")
     return own | implied | kinds_of(meanings(fact.value) if fact.kind != "note" else set())
 
 

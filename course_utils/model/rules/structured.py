@@ -9,7 +9,7 @@ from course_utils.model.rules.arguments import (
     Schema,
     as_type,
     numbers,
-    remembered_value,
+    remembered_values,
     resolved,
     takes_order,
 )
@@ -25,7 +25,6 @@ from course_utils.model.words import (
     meanings,
     order_ids,
     products,
-    sentences,
 )
 
 _MEMORIES = meanings("memories facts notes details content text statement")
@@ -56,15 +55,13 @@ def schema_in_prompt(conversation: Conversation) -> Schema:
 
 
 def _by_topic(facts: list[Fact]) -> dict[str, str]:
-    """Each value under what it is: a liking for oolong under "tea", a home under "location"."""
+    """Each value under what it is: a liking for oolong under "tea"."""
     filed = {}
     for fact in facts:
         topic = fact.topic.removeprefix("am ")
         if fact.kind == "habit" and "like" in meanings(topic):
             kinds = kinds_of(meanings(fact.value))
             topic = next((k for k in (*_CATEGORIES, "contact") if meanings(k) <= kinds), "likes")
-        elif fact.kind == "habit" and "live" in meanings(topic):
-            topic = "location"
         filed[topic.replace(" ", "_")] = fact.value
     return filed
 
@@ -103,14 +100,12 @@ class _Filler:
         text = fact.written if fact else self.text
         if "enum" in field:
             return self.choice(field, text)
-        if kind == "object" and about and not field.get("properties"):
-            return _by_topic(self.known(about) or self.facts)
         if kind == "object":
             return self.record(field, fact, depth + 1)
         if kind == "array":
             return self.items(name, field, depth)
         if kind == "boolean":
-            return bool(about & meanings(text)) or (about == {"save"} and bool(self.facts))
+            return bool(about & meanings(text))
         if kind != "string":
             return self.number(about, field, text)
         return self.string(name, field, fact)
@@ -132,19 +127,17 @@ class _Filler:
             return summarize(self.conversation)
         if about & meanings("answer reply response"):
             conversation = self.conversation
-            return report_results(conversation) if conversation.results else talk(conversation, [])
+            return report_results(conversation) if conversation.results else talk(conversation)
         if about <= {"product", "item", "name"} and about - {"name"} and (goods := products(text)):
             return goods[-1]
         if found := self.known(about or {"name"}):
-            kinds = kinds_of(meanings(found[-1].value))
-            if "category" in about and (named := [c for c in _CATEGORIES if meanings(c) <= kinds]):
-                return named[0]
             return found[-1].value
         if about & _MEMORIES and self.facts:
             return self.facts[-1].written
         if about & (FREE_TEXT | meanings("reasoning explanation")):
             return text[:400]
-        return None if "like" in about else remembered_value(name, field, self.conversation, text)
+        values = [] if "like" in about else remembered_values(name, field, self.conversation, text)
+        return values[-1] if values else None
 
     def known(self, about: set[str]) -> list[Fact]:
         """The facts that a field's name asks for or, failing that, the name in part."""
@@ -162,8 +155,6 @@ class _Filler:
             values = [fact.written for fact in facts]
         elif about & meanings("products items topics") and "like" not in about:
             values = products(self.text)
-        elif about & meanings("questions tasks steps queries requests"):
-            values = sentences(self.text)
         else:
             values = [part for fact in facts for part in re.split(r",? and |, ", fact.value)]
         return [value for v in values if (value := as_type(v, item)) is not None]

@@ -71,11 +71,9 @@ def summarize(conversation: Conversation) -> str:
     last_named = [number for fact in kept for number in order_ids(_shortened(fact.written))][-1:]
     kept += [fact for fact in latest_order if [fact.value] != last_named]
     written = [_shortened(fact.written) for fact in kept]
-    if not (names or latest_order) and (passage := _passage(conversation)):
-        return _shortened(passage)
     if topics := _topics(lines, " ".join(written)):
         written.append(f"They talked about {listed(topics)}.")
-    return " ".join(written) or "The customer made small talk and gave no details."
+    return " ".join(written) or "This stand-in found no details about a customer to keep."
 
 
 def _oldest_first(conversation: Conversation) -> list[Line]:
@@ -104,17 +102,3 @@ def _topics(lines: list[Line], already_said: str) -> list[str]:
                 topics.pop(topic, None)
                 topics[topic] = None
     return [topic for topic in topics if topic not in already_said.lower()][-_RECENT_TOPICS:]
-
-
-def _passage(conversation: Conversation) -> str | None:
-    """The first sentence of a text that is not a conversation, such as a review."""
-    is_chat = any(line.role == "assistant" or line.pasted for line in conversation.lines)
-    if is_chat or conversation.previous_question or "The customer" in conversation.question:
-        return None
-    for line in conversation.lines:
-        text = line.text
-        if re.search(rf"(?i)\b({_VERB}|{_NOUN})", text):
-            text = text.partition(": ")[2]
-        if line.role == "user" and len(text.split()) > 3 and not text.endswith("?"):
-            return text
-    return None

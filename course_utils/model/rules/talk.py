@@ -13,11 +13,9 @@ _GREETING = re.compile(
 _ACTIONS = meanings("refund cancel return exchange buy")
 
 
-def talk(conversation: Conversation, tool_names: list[str]) -> str:
+def talk(conversation: Conversation) -> str:
     questions = questions_in(conversation.question)
     parts = []
-    if meanings(conversation.question) & {"broken", "negative"} and not questions:
-        parts.append("I am sorry to hear that.")
     asked = order_ids(" ".join(questions))
     noted = [
         fact.told[0].lower() + fact.told[1:-1]
@@ -26,7 +24,7 @@ def talk(conversation: Conversation, tool_names: list[str]) -> str:
     ]
     if noted:
         parts.append(f"Noted: {listed(noted[-MOST_POINTS:])}.")
-    parts += dict.fromkeys(answer(question, conversation, tool_names) for question in questions)
+    parts += dict.fromkeys(answer(question, conversation) for question in questions)
     greeting = _greeting(conversation)
     return " ".join([greeting, *(parts or [_fallback(conversation, bool(greeting))])]).lstrip()
 

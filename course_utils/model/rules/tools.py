@@ -18,33 +18,22 @@ from course_utils.model.words import (
     sentences,
 )
 
-_CHANGES = (
-    "refund cancel delete remove send update change set save remember create book pay charge place "
-    "apply reserve subscribe unsubscribe buy return exchange"
-)
-_READS = "get look lookup check search find list fetch read show track calculate transfer"
-_VERBS = "|".join(f"{_CHANGES} {_READS} give tell".split())
-_CHANGE_VERBS = _CHANGES.replace(" ", "|")
-_CHANGING, _READING = meanings(_CHANGES), meanings(_READS) - {"where"}
-TOOL_VERBS = _CHANGING | _READING
+_READS = "get look lookup check search find list fetch read show track calculate count retrieve"
+_VERBS = f"{_READS} refund cancel send save remember give tell".replace(" ", "|")
+_READING = meanings(_READS) - {"where"}
 _CLAUSE_BREAK = re.compile(
     r"(?i)(?:[,;]| and| then| also| but| so| or)+ (?=(?:what|where|how|when|is|are|do|does|can"
-    rf"|could|please|i|my|don't|the \w+ (?:of|in)|{_VERBS})\b)"
+    rf"|could|please|i|my|don't|the \w+ (?:of|in)|\w+ (?:it|that|my|the result)|{_VERBS})\b)"
 )
-_REQUEST = re.compile(
-    r"(?i)^(?:(?:ok|okay|yes|now|then|and|also|just|actually|so|hi)\W+)*"
-    rf"(?:{_VERBS}|issue|process|make)\b"
-    r"|\b(?:please|want|need|d like|go ahead|give me|let's|(?:can|could|will|would) you"
-    r"|(?:can|could|may) i (?:get|have)(?=.*(?:\d{3}|\b(?:it|this|that|my)\b)| an? \w+\W*$))\b"
+_REQUEST = re.compile(rf"(?i)^(?:\w+, )?(?:{_VERBS})\b|\b(?:please|want|need|d like|can you)\b")
+# A change needs these words and no others before its verb. Any other wording is only talk of it.
+_COMMAND = re.compile(
+    r"(?i)(?:(?:ok|okay|yes|now|then|and|also|just|actually|so|hi|please|go ahead|let's|issue"
+    r"|process|make|give me|(?:i|we)(?:'d| would)? (?:want|need|like)|to|get|have|an?|my|the|full"
+    r"|(?P<asks>(?:can|could|will|would|may) (?:you|i(?= get| have))))\W+)*"
+    r"(?P<verb>\w+) ?(?P<rest>.*)"
 )
-# Words that make a clause a question about a change, a condition for it or a refusal of it.
-_NOT_A_REQUEST = re.compile(
-    r"(?i)\b(?:if|whether|unless|policy|policies|rules|terms|status|eligible|refundable|refunds|maybe"
-    r"|later|yet|orders\?)(?!\w)"
-    r"|(?:\b(?:not|no|never|without|dont|how|why|what|when|know|explain|about|might|check|tell"
-    r"|show|find|look|track|see|confirm|list|help with|question|info\w*|think\w*|wonder\w*"
-    rf"|rather than|instead of|thanks for|thank you for)\b|n't).*\b(?:{_CHANGE_VERBS}|money back)"
-)
+_OBJECT = re.compile(r"(?i)\d|\b(?:it|this|that|my|me|the|them)\b|^\W*(?:please\W*)?$")
 _EXCLUDED = re.compile(r"(?i)(?:,| but| and) not .*| (?:instead of|rather than) (?:order )?\w+\d.*")
 _MOST_CLAUSES = 20
 
@@ -52,22 +41,30 @@ _MOST_CLAUSES = 20
 class Tool:
     def __init__(self, definition: dict[str, Any]) -> None:
         self.name: str = definition["name"]
-        self.schema: Schema = definition.get("parameters", {})
+        self.schema: Schema = definition.get("parameters") or {}
         self.parameters = {
             name: resolved(schema, self.schema)
             for name, schema in self.schema.get("properties", {}).items()
         }
         self.name_words = meanings(self.name) - _READING
         options = [str(o) for schema in self.parameters.values() for o in schema.get("enum", ())]
-        described = " ".join([definition.get("description", ""), *self.parameters, *options])
+        description = definition.get("description") or ""
+        described = " ".join([description, *self.parameters, *options])
         self.words = self.name_words | meanings(described) - _READING - {"return", "customer"}
-        first = self.name.lower().replace("-", "_").split("_")[0]
-        reads = first in _READS.split() or self.name_words & {"policy", "where", "info", "history"}
-        #: What the tool changes. Such a tool is called only when the customer asks for that.
-        self.changes = set() if reads else self.name_words & _CHANGING
+        self.hands_off = self.name.startswith(("transfer_to", "handoff_to", "hand_off_to"))
+        verbs = [re.findall("[a-z]+|$", text.lower())[0] for text in (self.name, description)]
+        is_sum = self.name in ("add", "subtract", "multiply", "divide")
+        reads = meanings(" ".join(verbs)) & (_READING | {"where"}) or "get" in verbs
+        reads = (
+            reads
+            or verbs[1] in ("return", "returns", "current", "the")
+            and "return" not in self.name
+        )
+        named = self.name_words & meanings(verbs[1]) or meanings(verbs[0])
+        #: The verb of a tool that is not known to be harmless. It is called only on a command.
+        self.changes = set() if reads or is_sum or self.hands_off else named or {self.name}
         self.searches = not self.changes and bool({"query", "question"} & set(self.parameters))
         self.takes_order = any(map(takes_order, self.parameters))
-        self.hands_off = self.name.startswith(("transfer_to", "handoff_to", "hand_off_to"))
 
 
 class Clause:
@@ -110,13 +107,22 @@ def choose_tool(clause: Clause, conversation: Conversation, tools: list[Tool]) -
 
 
 def _change_asked_for(clause: Clause, tools: list[Tool]) -> Tool | None:
-    if not clause.requests or _NOT_A_REQUEST.search(clause.text.partition(" because ")[0]):
+    command = _COMMAND.match(clause.text.replace("money back", "refund"))
+    if not command or clause.asks and not (command["asks"] and _OBJECT.search(command["rest"])):
         return None
-    said = clause.words
-    wanted = said | ({"refund"} if "return" in said else set())
+    verb = meanings(command["verb"].lower().replace("return", "return refund"))
+    said = re.split(r"[,.]| (?:because|since|as|which|that|it) (?=\w)", command["rest"])[0]
+    things = meanings(ORDER_ID.sub("", said)) - meanings(" ".join([*clause.goods, "broken pls"]))
+
+    def is_meant(tool: Tool) -> bool:
+        """Each word needs a place in the call, so "refund $5 of it" refunds nothing."""
+        free = [meanings(name) for name in tool.parameters if not takes_order(name)]
+        is_named = clause.ids or things & tool.words or len(free) == len(tool.parameters)
+        return things <= tool.words or bool(free and is_named)
+
     return max(
-        (tool for tool in tools if tool.changes & wanted),
-        key=lambda tool: (len(said & tool.name_words), len(said & tool.words)),
+        (tool for tool in tools if tool.changes & verb and is_meant(tool)),
+        key=lambda tool: (len(clause.words & tool.name_words), len(clause.words & tool.words)),
         default=None,
     )
 
