@@ -19,7 +19,6 @@ from course_utils.model.tokens import prompt_tokens, split_tokens
 # Given outright, so that no variable in the environment can change them.
 _COMMON: dict[str, Any] = {
     "stream_usage": True,
-    "use_responses_api": False,
     "http_socket_options": (),
     "openai_proxy": None,
     "output_version": None,
@@ -32,13 +31,18 @@ class ChatOpenAI(langchain_openai.ChatOpenAI):
 
     provider: OfflineProvider = Field(exclude=True, repr=False)
 
+    def _use_responses_api(self, payload: dict[str, Any]) -> bool:
+        # During a check the stand-in answers, and it knows only chat completions.
+        return not offline.is_forced() and super()._use_responses_api(payload)
+
     def get_token_ids(self, text: str) -> list[int]:
         return [zlib.crc32(token.encode(errors="replace")) for token in split_tokens(text)]
 
     def get_num_tokens_from_messages(
         self, messages: Sequence[BaseMessage], tools: Sequence[Any] | None = None, **_: Any
     ) -> int:
-        sent = self._get_request_payload(messages)["messages"]
+        as_chat = self.model_copy(update={"use_responses_api": False})
+        sent = as_chat._get_request_payload(messages)["messages"]
         return prompt_tokens(sent, map(convert_to_openai_tool, tools or ()))
 
 
@@ -60,6 +64,7 @@ def offline_model(
         http_async_client=httpx2.AsyncClient(transport=provider),
         max_retries=0,
         provider=provider,
+        use_responses_api=False,
         **_COMMON,
     )
 
@@ -81,5 +86,6 @@ def get_model() -> ChatOpenAI:
         http_async_client=AsyncLiveClient(stand_in),
         timeout=httpx2.Timeout(300, connect=10),
         provider=stand_in,
+        use_responses_api=settings.uses_responses_api,
         **_COMMON,
     )

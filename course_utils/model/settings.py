@@ -36,6 +36,16 @@ class Settings:
     base_url: str = ""
     model: str = ""
 
+    @property
+    def uses_responses_api(self) -> bool:
+        """OpenAI's models from GPT-5 on may refuse tools on chat completions, wherever they are.
+
+        Chat completions is what all other servers have in common.
+        """
+        generation = re.match(r"gpt-(\d+)", self.model)
+        is_openai = re.match(r"https://([\w-]+\.)?api\.openai\.com(/|$)", self.base_url)
+        return bool(is_openai or generation and int(generation[1]) >= 5)
+
 
 def load_settings() -> Settings:
     """Read and validate the settings. Raises `CourseError`, which never quotes a key."""

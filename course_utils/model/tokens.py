@@ -20,7 +20,7 @@ def text_of(message: Mapping[str, Any]) -> str:
     content = message.get("content") or ""
     if isinstance(content, str):
         return content
-    return "\n".join(part if isinstance(part, str) else part.get("text", "") for part in content)
+    return "".join(part if isinstance(part, str) else part.get("text", "") for part in content)
 
 
 def message_tokens(message: Mapping[str, Any]) -> int:

@@ -10,5 +10,6 @@
 | `restarts` | Another process, on an earlier day |
 | `timing` | Two runs at once, and work that finishes out of order |
 | `faults` | The ways in which a dependency fails, and more items than a library's page |
+| `apps` | A client for a chat app, which runs its lifespan |
 | `streams` | A stream that must hold nothing back |
 """
