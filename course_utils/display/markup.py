@@ -8,6 +8,7 @@ from pathlib import Path
 
 # An image cannot see Lab's theme, so its lines and labels are a grey that suits both.
 GREY = "#747c88"
+FONT = "Helvetica,Arial,sans-serif"
 STYLE = f"<style>{Path(__file__).with_name('style.css').read_text(encoding='utf-8')}</style>"
 # Without the last two, MathJax takes "$12 or $18" for a formula.
 CLASSES = ("lg-view", "mathjax_ignore", "tex2jax_ignore")
@@ -33,6 +34,11 @@ def image(svg: str, description: str) -> str:
     )
 
 
+def svg_text(text: str) -> str:
+    """A control character would make the whole picture unreadable."""
+    return escape("".join(char if char.isprintable() else " " for char in text))
+
+
 def span(kind: str, text: str) -> str:
     tag = _TAGS.get(kind, "span")
     return f'<{tag} class="lg-{kind}">{escape(text)}</{tag}>'
@@ -44,11 +50,17 @@ def div(kind: str, text: str) -> str:
 
 
 def table(kind: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """A table whose cells are HTML already."""
+    """A table whose cells are HTML already. The last cell of a short row fills the rest of it."""
+
+    def line(row: Sequence[str]) -> str:
+        *first, last = row
+        rest = f' colspan="{len(headings) - len(first)}"' if len(row) < len(headings) else ""
+        return (
+            "".join(f"<td {_LEFT}>{cell}</td>" for cell in first) + f"<td {_LEFT}{rest}>{last}</td>"
+        )
+
     head = "".join(f"<th {_LEFT}>{escape(heading)}</th>" for heading in headings)
-    body = "".join(
-        f"<tr>{''.join(f'<td {_LEFT}>{cell}</td>' for cell in row)}</tr>" for row in rows
-    )
+    body = "".join(f"<tr>{line(row)}</tr>" for row in rows)
     return f'<table class="lg-{kind}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
 
 

@@ -2,8 +2,10 @@
 
 import operator
 import re
+from base64 import b64decode
 from html import unescape
 from typing import Annotated, TypedDict
+from xml.etree import ElementTree
 
 import ipywidgets as widgets
 from langchain_core.messages import AIMessage
@@ -69,6 +71,24 @@ def press(view, label):
     (button,) = (it for it in find(view, widgets.Button) if it.description == label)
     assert not button.disabled
     button.click()
+
+
+def type_and_send(view, text):
+    find(view, widgets.Text)[0].value = text
+    press(view, "Send")
+
+
+def send(view, text):
+    type_and_send(view, text)
+    view.turn.result(timeout=60)
+
+
+def picture(html):
+    return ElementTree.fromstring(b64decode(re.search(r'base64,([^"]*)', html)[1]))
+
+
+def labels(element):
+    return [text.text for text in element.iterfind(".//{*}text")]
 
 
 def words(html):
