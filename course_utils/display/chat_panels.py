@@ -2,25 +2,22 @@
 
 from html import escape
 
-from course_utils.display.conversation import Call, Conversation, Note
+from langgraph.types import Interrupt
+
+from course_utils.display.chat_thread import Aside, ChatThread, Prompt
 from course_utils.display.markup import count, div, span
-from course_utils.display.values import (
-    describe,
-    message_html,
-    one_line,
-    role,
-    said,
-    shorten,
-)
+from course_utils.display.pauses import at_breakpoint, question_text
+from course_utils.display.values import describe, message_html, one_line, shorten
+from course_utils.messages import role, said
 
 _LONGEST = 4000  # characters of one message
 
 
-def _calls(conversation: Conversation, turn: int = -1) -> list[Call]:
-    return list(conversation.turns[turn].calls.values()) if conversation.turns else []
+def _calls(thread: ChatThread, turn: int = -1) -> list[Prompt]:
+    return list(thread.turns[turn].prompts.values()) if thread.turns else []
 
 
-def _size(call: Call) -> str:
+def _size(call: Prompt) -> str:
     return f"{count(len(call.messages), 'message')}, {call.tokens} tokens"
 
 
@@ -29,35 +26,43 @@ def _bubble(kind: str, label: str, text: str) -> str:
     return f'<div class="lg-bubble {kind}">{span("role", label)} <span>{body}</span></div>'
 
 
-def transcript(conversation: Conversation) -> str:
+def transcript(thread: ChatThread) -> str:
     lines = []
-    for key, line in conversation.transcript.items():
-        if isinstance(line, Note):
+    for key, line in thread.transcript.items():
+        if isinstance(line, Aside):
             lines.append(div(line.kind, line.text))
             continue
         kind = {"human": "lg-human", "tool": "lg-tool"}.get(line.type, "lg-ai")
         if getattr(line, "tool_calls", None) and not line.text:
             kind = "lg-tool"
         label = role(line) + (" · error" if getattr(line, "status", "") == "error" else "")
-        if key not in conversation.in_state:
+        if key not in thread.in_state:
             kind, label = f"{kind} lg-gone", f"{label} · no longer in state"
         lines.append(_bubble(kind, label, said(line)))
     return "".join(lines) or div("note", "No messages yet.")
 
 
-def arriving(conversation: Conversation) -> str:
-    notes = conversation.arriving.values()
-    return "".join(_bubble("lg-arriving", f"{note.kind} …", note.text) for note in notes)
+def arriving(thread: ChatThread) -> str:
+    return "".join(
+        _bubble("lg-arriving", f"{it.kind} …", it.text) for it in thread.arriving.values()
+    )
 
 
-def question(conversation: Conversation) -> str:
-    if not conversation.interrupts:
+def question(asked: Interrupt) -> str:
+    return div("pause", f"Waiting on: {shorten(question_text(asked), _LONGEST)}")
+
+
+def unfinished(thread: ChatThread) -> str:
+    """Why nodes are left to run, when no question holds them up."""
+    if thread.interrupts or not thread.waiting:
         return ""
-    return div("pause", f"Waiting for an answer to {describe(conversation.interrupts[0].value)}")
+    if thread.failed:
+        return div("note", f"Still to run: {thread.waiting}")
+    return div("pause", at_breakpoint(thread.waiting))
 
 
-def beside(conversation: Conversation) -> str:
-    calls = _calls(conversation)
+def beside(thread: ChatThread) -> str:
+    calls = _calls(thread)
     parts = [div("heading", "What the model was sent")]
     # The first node to call is the one that answers, and its last call holds the most.
     answering = [call for call in calls if call.node == calls[0].node]
@@ -70,11 +75,11 @@ def beside(conversation: Conversation) -> str:
             f"{span('name', call.node)} {span('note', _size(call))}</summary>{messages}</details>"
         )
     if not calls:
-        parts.append(div("note", "Nothing in this turn." if conversation.turns else "Nothing yet."))
+        parts.append(div("note", "Nothing in this turn." if thread.turns else "Nothing yet."))
     facts = []
-    if summary := conversation.state.get("summary"):
+    if summary := thread.state.get("summary"):
         facts += [div("heading", "Summary"), div("prose", str(summary))]
-    turns = (_calls(conversation, turn) for turn in range(len(conversation.turns))[-12:])
+    turns = (_calls(thread, turn) for turn in range(len(thread.turns))[-12:])
     if tokens := [turn[0].tokens for turn in turns if turn]:
         facts += [
             div("heading", "Tokens in each turn's first call"),
@@ -82,7 +87,7 @@ def beside(conversation: Conversation) -> str:
         ]
     others = [
         f"<div>{span('name', key)} {span('value', describe(value))}</div>"
-        for key, value in conversation.state.items()
+        for key, value in thread.state.items()
         if key not in ("messages", "summary")
     ]
     if others:
@@ -92,18 +97,20 @@ def beside(conversation: Conversation) -> str:
     )
 
 
-def text(conversation: Conversation) -> str:
+def text(thread: ChatThread) -> str:
     lines = []
-    for key, line in conversation.transcript.items():
-        if isinstance(line, Note):
+    for key, line in thread.transcript.items():
+        if isinstance(line, Aside):
             lines.append(one_line(line.text, 160))
         else:
-            gone = "" if key in conversation.in_state else " (no longer in state)"
+            gone = "" if key in thread.in_state else " (no longer in state)"
             lines.append(f"{role(line)}{gone}: {one_line(said(line), 160)}")
     if len(lines) > 40:
         lines[:-40] = [f"… {len(lines) - 40} earlier lines"]
-    lines += [f"waiting on: {one_line(describe(i.value), 160)}" for i in conversation.interrupts]
-    if summary := conversation.state.get("summary"):
+    lines += [f"waiting on: {one_line(question_text(asked), 160)}" for asked in thread.interrupts]
+    if unfinished(thread) and not thread.failed:
+        lines.append(at_breakpoint(thread.waiting))
+    if summary := thread.state.get("summary"):
         lines.append(f"summary: {one_line(str(summary), 300)}")
-    lines += sorted(f"{call.node} sent {_size(call)}" for call in _calls(conversation))
+    lines += sorted(f"{call.node} sent {_size(call)}" for call in _calls(thread))
     return "\n".join(lines) or "A chat with no messages yet."

@@ -15,12 +15,15 @@ from langchain_core.runnables.config import merge_configs
 from langgraph.pregel import Pregel
 from langgraph.types import Interrupt
 
-from course_utils.display.values import call_text, describe, describe_error, state_of
+from course_utils.display.pauses import question_text, waiting_nodes
+from course_utils.display.running import at_newest
+from course_utils.display.values import describe, describe_error, positions, state_of
+from course_utils.messages import call_text
 
 
 @dataclass
-class Call:
-    """One request to a chat model."""
+class Prompt:
+    """What a chat model was sent in one call."""
 
     node: str
     messages: list[BaseMessage]
@@ -35,7 +38,7 @@ class Call:
 
 
 @dataclass
-class Note:
+class Aside:
     """A line of the transcript that is no message."""
 
     kind: str
@@ -43,8 +46,8 @@ class Note:
 
 
 @dataclass(eq=False)
-class CallRecorder(BaseCallbackHandler):
-    calls: dict[UUID, Call] = field(default_factory=dict)
+class PromptRecorder(BaseCallbackHandler):
+    prompts: dict[UUID, Prompt] = field(default_factory=dict)
     run_inline = True
 
     def on_chat_model_start(
@@ -53,83 +56,97 @@ class CallRecorder(BaseCallbackHandler):
         node = (kwargs.get("metadata") or {}).get("langgraph_node", "")
         tools = (kwargs.get("invocation_params") or {}).get("tools") or []
         names = [tool.get("function", tool).get("name", "") for tool in tools]
-        self.calls[run_id] = Call(node, list(messages[0]), names)
+        self.prompts[run_id] = Prompt(node, list(messages[0]), names)
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
         reply = getattr(response.generations[0][0], "message", None)
         if usage := getattr(reply, "usage_metadata", None):
-            self.calls[run_id].reported_tokens = usage["input_tokens"]
+            self.prompts[run_id].reported_tokens = usage["input_tokens"]
 
 
-class Conversation:
+class ChatThread:
     def __init__(self, graph: Pregel, config: RunnableConfig, context: Any) -> None:
         self.graph, self.config, self.context = graph, config, context
         # Everything said so far, which is more than the state holds once messages are removed.
-        self.transcript: dict[object, BaseMessage | Note] = {}
+        self.transcript: dict[object, BaseMessage | Aside] = {}
         self.in_state: set[object] = set()
         self.state: dict[str, Any] = {}
         self.interrupts: tuple[Interrupt, ...] = ()
-        self.turns: list[CallRecorder] = []
-        self.arriving: dict[object, Note] = {}  # tokens and tool progress of the running step
+        self.waiting = ""  # the nodes that are still to run
+        self.failed = False  # whether an error or Stop left them so, and not a pause
+        self.turns: list[PromptRecorder] = []
+        self.arriving: dict[object, Aside] = {}  # tokens and tool progress of the running step
 
-    def note(self, kind: str, text: str) -> None:
-        self.transcript[object()] = Note(kind, text)
+    def aside(self, kind: str, text: str) -> None:
+        self.transcript[object()] = Aside(kind, text)
 
     async def load(self) -> None:
-        snapshot = await self.graph.aget_state(self.config)
+        snapshot = await self.graph.aget_state(self.config, subgraphs=True)
         self._take_state(snapshot.values)
-        self.interrupts = snapshot.interrupts
+        self.interrupts, self.waiting = snapshot.interrupts, waiting_nodes(snapshot)
+        if not self.turns:
+            for task in snapshot.tasks:
+                if task.error and task.name in snapshot.next:
+                    self._fail("error", f"{task.name} raised {task.error}")
 
     async def run(self, inputs: Any, changed: Callable[[bool], None]) -> None:
         """Run one turn. `changed(False)` says that only `arriving` has changed."""
-        self.turns.append(CallRecorder())
-        self.interrupts = ()
+        for question in self.interrupts if isinstance(inputs, dict) else ():
+            self.aside("note", f"A new message drops the question: {question_text(question)}")
+        self.turns.append(PromptRecorder())
+        self.interrupts, self.waiting, self.failed = (), "", False
         config = merge_configs(self.config, {"callbacks": [self.turns[-1]]})
+        self.config = at_newest(self.config)
         modes: Any = ["values", "messages", "tools", "custom"]
         try:
-            async for inner, mode, data in self.graph.astream(
-                inputs, config, context=self.context, stream_mode=modes, subgraphs=True
-            ):
-                if mode != "values":
-                    self._take_progress(mode, data)
-                    changed(False)
-                elif not inner:
-                    self._take_state(data)
-                    changed(True)
-            await self.load()
+            try:
+                async for inner, mode, data in self.graph.astream(
+                    inputs, config, context=self.context, stream_mode=modes, subgraphs=True
+                ):
+                    if mode != "values":
+                        self._take_progress(mode, data)
+                        changed(False)
+                    elif not inner:
+                        self._take_state(data)
+                        changed(True)
+            finally:  # However the run ended, the thread knows what is still waiting.
+                self.arriving.clear()
+                await self.load()
         except CancelledError:
-            self.note("note", "Stopped.")
+            self._fail("note", "Stopped.")
             raise
         except Exception as error:
-            self.note("error", describe_error(error))
-        finally:
-            self.arriving.clear()
+            self._fail("error", describe_error(error))
+
+    def _fail(self, kind: str, text: str) -> None:
+        self.failed = True
+        self.aside(kind, text)
 
     def _take_state(self, values: Any) -> None:
-        self.state = state_of(values) or self.state
+        self.state = state_of(self.graph, values)
+        self.state.pop("__interrupt__", None)
         self.arriving.clear()
-        messages = convert_to_messages(self.state.get("messages") or [])
-        held: dict[object, BaseMessage] = {
-            message.id or (at, message.text): message for at, message in enumerate(messages)
-        }
+        given = self.state.get("messages") or []
+        messages = convert_to_messages(given if isinstance(given, list | tuple) else [given])
+        held = {key: messages[at] for key, at in positions(messages).items()}
         self.transcript.update(held)
         self.in_state = set(held)
 
     def _take_progress(self, mode: str, data: Any) -> None:
         if mode == "custom":
-            self.arriving["custom"] = Note(
+            self.arriving["custom"] = Aside(
                 "progress", data if isinstance(data, str) else describe(data)
             )
         elif mode == "tools" and data["event"] == "tool-started":
             arguments = data.get("input")
             call = call_text(data["tool_name"], arguments if isinstance(arguments, dict) else {})
-            self.arriving[data["tool_call_id"]] = Note("running", call)
+            self.arriving[data["tool_call_id"]] = Aside("running", call)
         elif mode == "tools" and data["event"] == "tool-output-delta":
-            self.arriving["custom"] = Note("progress", str(data["delta"]))
+            self.arriving["custom"] = Aside("progress", str(data["delta"]))
         elif mode == "tools":
             self.arriving.pop(data["tool_call_id"], None)
         elif isinstance(data[0], AIMessageChunk) and data[0].text:
             chunk, metadata = data
             self.arriving.setdefault(
-                chunk.id, Note(metadata["langgraph_node"], "")
+                chunk.id, Aside(metadata["langgraph_node"], "")
             ).text += chunk.text

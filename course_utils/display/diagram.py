@@ -4,18 +4,16 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from html import escape
 from typing import Any
 
 from langchain_core.runnables.graph import Edge, Graph
 from langgraph.pregel import Pregel
 from pygraphviz import AGraph
 
-from course_utils.display.markup import GREY, image
+from course_utils.display.markup import FONT, GREY, div, image, svg_text
 
 _ENDS = {"__start__": "START", "__end__": "END"}
 _WIDEST_ROW = 720  # points; a wider graph is drawn from top to bottom
-_FONT = "Helvetica,Arial,sans-serif"
 _NODE = {"shape": "box", "style": "rounded,filled", "height": 0.38, "margin": "0.14,0.04"}
 _NODE |= {"fillcolor": "#e7eef8", "color": "#6f8db8", "fontcolor": "#1b2533", "fontsize": 11}
 _END = {"fillcolor": "#eceef1", "color": GREY, "fontsize": 8, "height": 0.26, "width": 0.5}
@@ -27,7 +25,11 @@ class Diagram:
     """A graph's picture, laid out once. Nodes of a subgraph are named `parent:child`."""
 
     def __init__(self, graph: Pregel) -> None:
-        shape = graph.get_graph(xray=True)
+        try:
+            shape = graph.get_graph(xray=True)
+        except Exception as error:  # It tries the graph's edges and reducers out on empty values.
+            self.text, self._svg = f"LangGraph cannot draw this graph: {error!r}", ""
+            return
         self._ids = {name: f"n{number}" for number, name in enumerate(shape.nodes)}
         linked = {end for edge in shape.edges for end in (edge.source, edge.target)}
         lines = sorted(map(_describe, shape.edges), key=lambda line: not line.startswith("START"))
@@ -39,6 +41,8 @@ class Diagram:
 
     def html(self, marked: Collection[str] = ()) -> str:
         """The picture, with the named nodes picked out."""
+        if not self._svg:
+            return div("note", self.text)
         rules = "".join(
             f"#{id_} path{_MARK}" for name, id_ in self._ids.items() if name.split(":")[0] in marked
         )
@@ -46,9 +50,9 @@ class Diagram:
 
     def _lay_out(self, shape: Graph, direction: str) -> str:
         dot = AGraph(directed=True, strict=False, rankdir=direction, bgcolor="transparent", dpi=64)
-        dot.graph_attr.update(nodesep=0.16, ranksep=0.38, pad=0.06, fontname=_FONT, fontsize=10)
-        dot.node_attr.update(_NODE, fontname=_FONT)
-        dot.edge_attr.update(color=GREY, fontcolor=GREY, fontname=_FONT, fontsize=10)
+        dot.graph_attr.update(nodesep=0.16, ranksep=0.38, pad=0.06, fontname=FONT, fontsize=10)
+        dot.node_attr.update(_NODE, fontname=FONT)
+        dot.edge_attr.update(color=GREY, fontcolor=GREY, fontname=FONT, fontsize=10)
         dot.edge_attr.update(arrowsize=0.65)
         boxes: dict[tuple[str, ...], AGraph] = {(): dot}
         for name, id_ in self._ids.items():
@@ -93,8 +97,7 @@ def _no_font_warnings() -> Iterator[None]:
 
 def _label(text: str) -> str:
     """Graphviz reads markup, entities and backslash codes in a label; this one stays text."""
-    printable = "".join(char if char.isprintable() else " " for char in text)
-    return escape(printable).replace("\\", "\\\\")
+    return svg_text(text).replace("\\", "\\\\")
 
 
 def _width(svg: str) -> int:

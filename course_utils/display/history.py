@@ -1,210 +1,159 @@
 """`checkpoint_history`: a thread's checkpoints as a tree, to inspect and replay from."""
 
-from collections import defaultdict
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from dataclasses import dataclass
 from typing import Any
 
 import ipywidgets as widgets
 from langchain_core.runnables import RunnableConfig
 from langgraph.pregel import Pregel
-from langgraph.types import StateSnapshot
 
+from course_utils.display.checkpoints import CheckpointRow, CheckpointTree
 from course_utils.display.markup import count, div, span, table
-from course_utils.display.running import adopt, finish, has_saver, start
+from course_utils.display.pauses import paused_by
+from course_utils.display.running import adopt, at_newest, finish, has_saver, start
 from course_utils.display.values import (
-    describe,
     describe_error,
+    in_full,
     is_messages,
     messages_html,
     one_line,
+    shorten,
     state_of,
 )
-from course_utils.display.view import View, button, row
+from course_utils.display.view import View, button, one_of, row
 from course_utils.errors import CourseError
 
-_STATIC_ROWS = 40
+_HEADINGS = ["Checkpoint", "Step", "Saved after", "Next", "What changed"]
 
 
 def checkpoint_history(graph: Pregel, config: RunnableConfig, *, context: Any = None) -> "History":
-    """Show the checkpoints of the thread that `config` names, oldest first."""
+    """Show the checkpoints of the thread that `config` names, oldest first.
+
+    A long thread opens on its newest checkpoints, and a button reads earlier ones.
+    """
     graph = adopt(graph)
     if not has_saver(graph):
         raise CourseError("This graph keeps no checkpoints. Compile it with checkpointer=...")
-    settings = dict(config.get("configurable", {}))
-    if "thread_id" not in settings:
+    if "thread_id" not in config.get("configurable", {}):
         raise CourseError('The config names no thread: {"configurable": {"thread_id": ...}}.')
-    settings.pop("checkpoint_id", None)  # it would narrow the history to that one checkpoint
-    history = History(graph, {**config, "configurable": settings}, context)
-    finish(history.load())
-    return history
-
-
-@dataclass
-class Entry:
-    number: int  # in the order of saving
-    branch: str  # the lines of the tree
-    cause: str
-    snapshot: StateSnapshot
-    news: str
-
-    @property
-    def next(self) -> str:
-        paused = " (interrupt)" if self.snapshot.interrupts else ""
-        return (", ".join(dict.fromkeys(self.snapshot.next)) or "END").replace(
-            "__start__", "START"
-        ) + paused
-
-    def columns(self) -> list[str]:
-        step = (self.snapshot.metadata or {}).get("step")
-        return [f"{self.branch} #{self.number}", str(step), self.cause, self.next, self.news]
-
-
-def _id(config: RunnableConfig | None) -> str | None:
-    return config["configurable"]["checkpoint_id"] if config else None
-
-
-def _tree(snapshots: list[StateSnapshot]) -> list[Entry]:
-    """Depth first. A checkpoint's first child carries its line on; later ones are forks."""
-    by_id = {_id(snapshot.config): snapshot for snapshot in snapshots}
-    children = defaultdict(list)
-    for number, snapshot in enumerate(snapshots, 1):
-        parent_id = _id(snapshot.parent_config)
-        children[parent_id if parent_id in by_id else None].append((number, snapshot))
-    entries = []
-    waiting = [(root, 0, False) for root in reversed(children[None])]
-    while waiting:
-        (number, snapshot), depth, forked = waiting.pop()
-        parent = by_id.get(_id(snapshot.parent_config))
-        branch = "│ " * (depth - 1) + "├─●" if forked else "│ " * depth + "●"
-        entries.append(
-            Entry(number, branch, _cause(snapshot, parent), snapshot, _news(snapshot, parent))
-        )
-        offspring = children[_id(snapshot.config)]
-        waiting += [(first, depth, False) for first in offspring[:1]]
-        waiting += [(fork, depth + 1, True) for fork in reversed(offspring[1:])]
-    return entries
-
-
-def _cause(snapshot: StateSnapshot, parent: StateSnapshot | None) -> str:
-    source = (snapshot.metadata or {}).get("source", "")
-    if source == "loop" and parent:
-        return ", ".join(dict.fromkeys(parent.next)).replace("__start__", "START")
-    return {"update": "update_state"}.get(source, source)
-
-
-def _news(snapshot: StateSnapshot, parent: StateSnapshot | None) -> str:
-    """What this checkpoint holds that its parent does not."""
-    before = state_of(parent.values if parent else None)
-    news: list[str] = []
-    for key, value in state_of(snapshot.values).items():
-        old = before.get(key, [])
-        if is_messages(value):
-            if not isinstance(old, list) or len(old) != len(value) or old != value:
-                news.insert(0, f"{count(len(value), 'message')}, {describe(value[-1])}")
-        elif describe(old) != describe(value):
-            news.append(f"{key}={describe(value)}")
-    return one_line("; ".join(news), 64)
+    return History(finish(CheckpointTree.open(graph, config)), context)
 
 
 class History(View):
-    _HEADINGS = ["Checkpoint", "Step", "Saved after", "Next", "What changed"]
-
-    def __init__(self, graph: Pregel, config: RunnableConfig, context: Any) -> None:
-        self.graph, self.config, self.context = graph, config, context
-        self.entries: list[Entry] = []
-        self.replaying: Future[None] | None = None
-
-    async def load(self) -> None:
-        newest_first = [snapshot async for snapshot in self.graph.aget_state_history(self.config)]
-        self.entries = _tree(newest_first[::-1])
+    def __init__(self, tree: CheckpointTree, context: Any) -> None:
+        self.tree, self.context = tree, context
+        self.working: Future[None] | None = None  # on a replay, or on reading earlier checkpoints
 
     def _lines(self) -> list[str]:
-        rows = [self._HEADINGS, *(entry.columns() for entry in self.entries)]
+        rows = [_HEADINGS, *(entry.columns() for entry in self.tree.rows)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in rows]
 
     def _left_out(self) -> list[str]:
-        extra = len(self.entries) - _STATIC_ROWS
-        return [f"… {count(extra, 'earlier checkpoint')}"] if extra > 0 else []
+        unread = len(self.tree.unread)
+        return [f"… {count(unread, 'earlier checkpoint')}"] if unread else []
+
+    def _errors(self) -> list[str]:
+        return [f"#{it.number}: {error}" for it in self.tree.rows for error in it.errors()]
 
     def text(self) -> str:
-        if not self.entries:
+        if not self.tree.size:
             return "This thread has no checkpoints."
         heading, *lines = self._lines()
-        return "\n".join([heading, *self._left_out(), *lines[-_STATIC_ROWS:]])
+        errors = (one_line(error, 160) for error in self._errors())
+        return "\n".join([heading, *self._left_out(), *lines, *errors])
 
     def html(self) -> str:
-        if not self.entries:
+        if not self.tree.size:
             return div("note", self.text())
         kinds = ["branch", "note", "name", "name", "prose"]
-        rows = [list(map(span, kinds, entry.columns())) for entry in self.entries[-_STATIC_ROWS:]]
+        rows = [list(map(span, kinds, entry.columns())) for entry in self.tree.rows]
         notes = "".join(div("note", line) for line in self._left_out())
-        return notes + table("history", self._HEADINGS, rows)
+        errors = "".join(div("error", error) for error in self._errors())
+        return notes + table("history", _HEADINGS, rows) + errors
 
     def controls(self) -> list[widgets.Widget]:
-        if not self.entries:
+        if not self.tree.size:
             return [widgets.HTML(self.html())]
         self._heading, self._state, self._outcome = widgets.HTML(), widgets.HTML(), widgets.HTML()
         self._list = widgets.Select(layout={"width": "auto"}, _dom_classes=["lg-tree"])
         self._list.observe(self._show_state, "index")
-        self._button = button("Replay", self._replay)
-        self._show_tree()
-        return [self._heading, self._list, row(self._button, self._outcome), self._state]
+        self._earlier = button("Show earlier", lambda: self._work(self._read_earlier))
+        self._buttons = row()
+        self._show_tree(self.tree.size)
+        tree = widgets.VBox([self._heading, self._list], _dom_classes=["lg-sideways"])
+        return [widgets.Box([tree], _dom_classes=["lg-scroll"]), self._buttons, self._state]
 
-    def _show_tree(self) -> None:
+    def _show_tree(self, chosen: int) -> None:
+        (self._replay_button,) = one_of({"Replay": lambda: self._work(self._replay)})
+        earlier = [self._earlier] if self.tree.unread else []
+        self._buttons.children = [self._replay_button, *earlier, self._outcome]
         # A list box would squeeze ordinary spaces.
         heading, *lines = (line.replace(" ", "\N{NO-BREAK SPACE}") for line in self._lines())
         self._heading.value = div("tree-heading", heading)
         self._list.options, self._list.rows = lines, max(2, min(len(lines), 14))
-        self._list.index = max(range(len(lines)), key=lambda at: self.entries[at].number)
+        numbers = [entry.number for entry in self.tree.rows]
+        self._list.index = numbers.index(chosen) if chosen in numbers else None
+        self._list.disabled = self._earlier.disabled = False
         self._show_state()
 
+    @property
+    def _chosen(self) -> CheckpointRow:
+        return self.tree.rows[self._list.index]
+
     def _show_state(self, _: Any = None) -> None:
-        if self._list.index is None:
+        if self._list.index is None or self._list.disabled:
             return
-        entry = self.entries[self._list.index]
+        entry = self._chosen
         rows = [
             [
                 span("name", key),
                 messages_html(value, {}, 8)
                 if is_messages(value)
-                else div("value", describe(value)),
+                else div("value", shorten(in_full(value), 4000)),
             ]
-            for key, value in state_of(entry.snapshot.values).items()
+            for key, value in state_of(self.tree.graph, entry.snapshot.values).items()
         ]
-        pauses = (
-            div("pause", f"interrupt({describe(i.value)})") for i in entry.snapshot.interrupts
+        self._state.value = (
+            table("state", ["Key", f"Value at #{entry.number}"], rows)
+            + "".join(div("pause", paused_by(asked)) for asked in entry.snapshot.interrupts)
+            + "".join(div("error", error) for error in entry.errors())
         )
-        self._state.value = table("state", ["Key", f"Value at #{entry.number}"], rows) + "".join(
-            pauses
-        )
-        self._button.description = f"Replay from #{entry.number}"
-        self._button.disabled = not entry.snapshot.next
+        self._replay_button.description = f"Replay from #{entry.number}"
+        self._replay_button.disabled = not entry.snapshot.next
 
-    def _replay(self) -> None:
-        entry, before = self.entries[self._list.index], len(self.entries)
-        settings = self.config["configurable"] | entry.snapshot.config["configurable"]
+    def _work(self, job: Callable[[CheckpointRow], Coroutine[Any, Any, int]]) -> None:
+        """Lock the controls while `job` runs, then pick the checkpoint that it names."""
+        entry = self._chosen
 
-        async def replay() -> None:
-            outcome = ""
+        async def work() -> None:
+            chosen = entry.number
             try:
-                await self.graph.ainvoke(
-                    None, {**self.config, "configurable": settings}, context=self.context
-                )
-            except Exception as error:
-                outcome = div("error", describe_error(error))
-            try:
-                await self.load()
+                chosen = await job(entry)
             except Exception as error:  # a closed database, say
-                outcome = div("error", describe_error(error))
-            saved = count(len(self.entries) - before, "new checkpoint")
-            self._outcome.value = outcome or span(
-                "note", f"Replaying #{entry.number} saved {saved}."
-            )
-            self._list.disabled = False
-            self._show_tree()
+                self._outcome.value = div("error", describe_error(error))
+            self._show_tree(chosen)
+            self.update_static_form()
 
-        self._button.disabled = self._list.disabled = True
+        self._list.disabled = self._earlier.disabled = self._replay_button.disabled = True
         self._outcome.value = span("note", "Running …")
-        self.replaying = start(replay())
+        self.working = start(work())
+
+    async def _read_earlier(self, _: CheckpointRow) -> int:
+        newest_unread = len(self.tree.unread)
+        await self.tree.read_page()
+        self._outcome.value = ""
+        return newest_unread
+
+    async def _replay(self, entry: CheckpointRow) -> int:
+        old, failure = self.tree, ""
+        config = at_newest(old.config, **entry.snapshot.config["configurable"])
+        try:
+            await old.graph.ainvoke(None, config, context=self.context)
+        except Exception as error:
+            failure = div("error", describe_error(error))
+        self.tree = await CheckpointTree.open(old.graph, old.config)
+        saved = count(self.tree.size - old.size, "new checkpoint")
+        self._outcome.value = failure or span("note", f"Replaying #{entry.number} saved {saved}.")
+        return self.tree.size

@@ -2,11 +2,13 @@
 
 import asyncio
 import copy
+import gc
 import threading
 from collections.abc import AsyncIterator, Coroutine
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
+from types import FunctionType, MethodType
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -14,6 +16,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.pregel import Pregel
+from langgraph.store.base.batch import AsyncBatchedBaseStore
 
 from course_utils.errors import CourseError
 
@@ -56,15 +59,61 @@ def adopt(graph: Pregel) -> Pregel:
             f"This view needs a compiled graph, but got {type(graph).__name__}. "
             "Pass what builder.compile() returns."
         )
-    if isinstance(graph.checkpointer, InMemorySaver) or not has_saver(graph):
-        return graph
-    saver: Any = copy.copy(graph.checkpointer)
-    if hasattr(saver, "loop"):
+    if isinstance(graph.store, AsyncBatchedBaseStore):
+        raise CourseError(
+            f"A view cannot use {type(graph.store).__name__}, which only works on the notebook's "
+            "own event loop. Compile the graph with that store's sync class."
+        )
+    graph = _with_sync_wrappers_in_threads(graph)
+    return (
+        graph.copy({"checkpointer": adopt_saver(graph.checkpointer)}) if has_saver(graph) else graph
+    )
+
+
+def adopt_saver(saver: Any, **changes: Any) -> Any:
+    """A saver over the same data that works on the views' loop, with these attributes changed."""
+    if isinstance(saver, InMemorySaver) and not changes:
+        return saver
+    saver = copy.copy(saver)
+    vars(saver).update(changes)
+    if not hasattr(saver, "loop"):
+        _add_async_methods(saver)
+    elif saver.loop is not _loop():
         # An async saver and its lock belong to the kernel's loop, which the cell is blocking.
         saver.loop, saver.lock = _loop(), asyncio.Lock()
-    else:
-        _add_async_methods(saver)
-    return graph.copy({"checkpointer": saver})
+    return saver
+
+
+def _with_sync_wrappers_in_threads(graph: Pregel) -> Pregel:
+    """An agent whose middleware has only `wrap_...` hooks works under `invoke`, but not `astream`.
+
+    So the nodes that use such hooks run as they would under `invoke`, each in a thread.
+    """
+    nodes = dict(graph.nodes)
+    for name, node in graph.nodes.items():
+        work: Any = node.bound
+        if isinstance(work, Pregel):
+            work = _with_sync_wrappers_in_threads(work)
+        elif _reaches_missing_hook(getattr(work, "_awrap_tool_call", getattr(work, "afunc", None))):
+            work = copy.copy(work)
+            work.afunc = partial(asyncio.to_thread, work.func)
+        if work is not node.bound:
+            nodes[name] = node.copy({"bound": work})
+    return graph if nodes == graph.nodes else graph.copy({"nodes": nodes})
+
+
+def _reaches_missing_hook(function: Any) -> bool:
+    """An agent keeps its middleware in closures only, so that is where to look."""
+    waiting, seen = [function], set()
+    while waiting:
+        found = waiting.pop()
+        if isinstance(found, MethodType):
+            if getattr(found, "__qualname__", "").startswith("AgentMiddleware.awrap_"):
+                return True
+        elif isinstance(found, FunctionType) and found not in seen:
+            seen.add(found)
+            waiting += gc.get_referents(*found.__closure__ or ())
+    return False
 
 
 def _add_async_methods(saver: Any) -> None:
@@ -88,3 +137,10 @@ def on_a_thread(config: RunnableConfig | None) -> RunnableConfig:
     """`config`, on a new thread unless it names one."""
     config = config or {}
     return {**config, "configurable": {"thread_id": str(uuid4()), **config.get("configurable", {})}}
+
+
+def at_newest(config: RunnableConfig, **settings: Any) -> RunnableConfig:
+    """`config` with `settings`, and without the checkpoint that it may name."""
+    old = config.get("configurable", {})
+    kept = {key: value for key, value in old.items() if key != "checkpoint_id"}
+    return {**config, "configurable": kept | settings}

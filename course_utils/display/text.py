@@ -4,27 +4,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from textwrap import fill, indent
 
-from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
+from langchain_core.messages import MessageLikeRepresentation, convert_to_messages
+
+from course_utils.messages import role, said
 
 
-def show_messages(messages: Iterable[BaseMessage], *, ids: bool = False) -> None:
+def show_messages(messages: Iterable[MessageLikeRepresentation], *, ids: bool = False) -> None:
     """Print a conversation, a message to a line. With `ids`, each line starts with its id."""
-    for message in messages:
-        label = f"{message.id}  {message.type:<7}" if ids else f"{message.type:<7}"
-        print(label, indent(_body(message), " " * (len(label) + 1)).lstrip())
-
-
-def _body(message: BaseMessage) -> str:
-    if isinstance(message, RemoveMessage):
-        return str(message.id)
-    if isinstance(message, ToolMessage):
-        status = " error" if message.status == "error" else ""
-        return f"[{message.tool_call_id}{status}] {message.text}"
-    lines = [str(message.text)] if message.text else []
-    for call in message.tool_calls if isinstance(message, AIMessage) else []:
-        arguments = ", ".join(f"{name}={value!r}" for name, value in call["args"].items())
-        lines.append(f"[{call['id']}] {call['name']}({arguments})")
-    return "\n".join(lines)
+    for message in convert_to_messages(messages):
+        label = f"{message.id}  {role(message):<7}" if ids else f"{role(message):<7}"
+        print(label, indent(said(message, ids=True), " " * (len(label) + 1)).lstrip())
 
 
 @contextmanager

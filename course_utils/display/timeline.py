@@ -1,5 +1,6 @@
 """`event_timeline`: a run's `astream_events` as nested spans over time."""
 
+from asyncio import CancelledError
 from collections import Counter
 from dataclasses import dataclass, field
 from time import perf_counter
@@ -7,15 +8,19 @@ from typing import Any
 
 import ipywidgets as widgets
 from langchain_core.runnables import RunnableConfig
+from langgraph.errors import GraphInterrupt, ParentCommand
 from langgraph.pregel import Pregel
 
 from course_utils.display.markup import count, div, span, table
+from course_utils.display.pauses import PauseWatcher
 from course_utils.display.running import adopt, finish, on_a_thread
-from course_utils.display.values import describe, describe_error, one_line
+from course_utils.display.values import describe, describe_error, one_line, reused_result
 from course_utils.display.view import View, row
 
 _STATIC_ROWS, _LIVE_ROWS, _TICKS = 40, 1500, 60
 _LANGGRAPHS_LIMIT = 10_007
+# These come as error events, but nothing failed in the runnable that raised them.
+_NO_FAILURE = {GraphInterrupt: "paused", ParentCommand: "handed off", CancelledError: "cancelled"}
 
 
 @dataclass
@@ -30,6 +35,7 @@ class Span:
     start: float
     order: tuple[Any, ...]  # among its siblings; the same in every run, unlike `start`
     end: float | None = None
+    outcome: str = "did not end"  # empty once it has ended as usual
     chunks: list[float] = field(default_factory=list)
     events: Counter[str] = field(default_factory=Counter)
     children: list["Span"] = field(default_factory=list)
@@ -42,9 +48,7 @@ class Span:
         parts = [f"#{tag}" for tag in self.tags]
         if self.kind == "chat_model" and self.chunks:
             parts.append(count(len(self.chunks), "chunk"))
-        if f"on_{self.kind}_error" in self.events:
-            parts.append("(failed)")
-        return " ".join(parts if self.end is not None else [*parts, "(did not end)"])
+        return " ".join([*parts, f"({self.outcome})"] if self.outcome else parts)
 
 
 def event_timeline(
@@ -76,19 +80,45 @@ def _new_span(event: Any, kind: str, now: float, parent: Span) -> Span:
     return parent.children[-1]
 
 
+def _outcome(error: BaseException | None) -> str:
+    known = (words for kind, words in _NO_FAILURE.items() if isinstance(error, kind))
+    return "" if error is None else next(known, "failed")
+
+
+def _unlike_invoke(graph: Pregel) -> list[str]:
+    """Where streaming events changes what the graph does."""
+    found = []
+    for name, node in graph.nodes.items():
+        if isinstance(inner := node.bound, Pregel) and not isinstance(inner.output_channels, str):
+            extra = set(inner.stream_channels_list) - set(inner.output_channels)
+            if keys := ", ".join(sorted(extra & set(graph.stream_channels_list))):
+                found.append(
+                    f"Unlike invoke, astream_events ignores the output_schema of {name}, "
+                    f"which may also write {keys}."
+                )
+            found += _unlike_invoke(inner)
+    return found
+
+
 class Timeline(View):
     def __init__(self) -> None:
         self.spans: list[Span] = []
         self.seconds, self.error = 0.0, ""
+        self.pauses: list[str] = []
+        self.notes: list[str] = []
 
     async def record(
         self, graph: Pregel, inputs: Any, config: RunnableConfig, context: Any
     ) -> None:
         top = Span("", "", "", [], -1, 0, ())
         by_run: dict[str, Span] = {}
+        watcher = PauseWatcher()
+        reused: set[str] = set()
         began = perf_counter()
         try:
-            async for event in graph.astream_events(inputs, config, version="v2", context=context):
+            async for event in graph.astream_events(
+                inputs, config, version="v2", context=context, stream_mode="updates"
+            ):
                 now = perf_counter() - began
                 kind, _, phase = event["event"].removeprefix("on_").rpartition("_")
                 lineage = [*event["parent_ids"], event["run_id"]]
@@ -98,15 +128,26 @@ class Timeline(View):
                     current = by_run[event["run_id"]] = _new_span(event, kind, now, current)
                 elif kind == "custom":
                     current = _new_span(event | {"tags": []}, kind, now, current)
-                    current.end = now
+                    current.end, current.outcome = now, ""
                 elif phase == "stream":
                     current.chunks.append(now)
+                    if not event["parent_ids"]:
+                        watcher.take(event["data"]["chunk"])
+                        reused |= set(reused_result(event["data"]["chunk"]))
                 elif phase in ("end", "error"):
-                    current.end = now
+                    current.end, current.outcome = now, _outcome(event["data"].get("error"))
                 current.events[event["event"]] += 1
         except Exception as error:
             self.error = describe_error(error)
         self.seconds, self.spans = perf_counter() - began, top.walk()[1:]
+        self.pauses = await watcher.describe(graph, config)
+        if self.pauses:
+            self.spans[0].outcome = "paused"
+        self.notes = _unlike_invoke(graph)
+        if reused:
+            self.notes.append(
+                f"An earlier result stood in for a run of {', '.join(sorted(reused))}."
+            )
 
     def text(self) -> str:
         lines = [
@@ -115,7 +156,9 @@ class Timeline(View):
         ]
         if len(self.spans) > _STATIC_ROWS:
             lines.append(f"… {len(self.spans) - _STATIC_ROWS} more")
-        return "\n".join(lines + [f"raised {one_line(self.error, 160)}"] * bool(self.error))
+        lines += [one_line(pause, 160) for pause in self.pauses]
+        lines += [f"raised {one_line(self.error, 160)}"] if self.error else []
+        return "\n".join(lines + self.notes)
 
     def html(self) -> str:
         return self._chart(self.spans, _STATIC_ROWS)
@@ -162,7 +205,9 @@ class Timeline(View):
         return (
             f'<div class="lg-scroll">{table("timeline", headings, rows)}{more}</div>'
             + div("note", tally or "No event matches both filters.")
+            + "".join(div("pause", pause) for pause in self.pauses)
             + (div("error", f"raised {self.error}") if self.error else "")
+            + "".join(div("prose", note) for note in self.notes)
         )
 
     def _bar(self, s: Span) -> str:

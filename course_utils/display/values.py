@@ -2,19 +2,24 @@
 
 import dataclasses
 import re
+import sys
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from html import escape
 from itertools import islice
+from os.path import commonprefix
 from typing import Any, TypeGuard
 
-from langchain_core.messages import BaseMessage, RemoveMessage
-from langgraph.graph.message import REMOVE_ALL_MESSAGES
+from langchain_core.messages import BaseMessage
+from langgraph.constants import END
+from langgraph.pregel import Pregel
 from langgraph.types import Overwrite
 from pydantic import BaseModel
 
 from course_utils.display.markup import count, div, span
+from course_utils.messages import role, said
 
-_ITEMS = 12
 _UNSTABLE = re.compile(r" at 0x[0-9a-fA-F]+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -35,55 +40,87 @@ def _is_message(value: Any) -> bool:
     return BaseMessage in type(value).__mro__  # isinstance is slow on Pydantic classes
 
 
-def describe(value: Any, depth: int = 3) -> str:
-    """Like `repr`, but bounded, with sets in order and messages without their ids."""
+def describe(value: Any, depth: int = 3, *, whole: bool = False) -> str:
+    """Like `repr`, with sets in order and messages without their ids. Bounded unless `whole`."""
+    items, characters = (sys.maxsize, sys.maxsize) if whole else (12, 300)
+
+    def inner(item: Any) -> str:
+        return describe(item, depth - 1, whole=whole)
+
+    def some(parts: Iterable[str], total: int) -> str:
+        more = f", … {total - items} more" if total > items else ""
+        return ", ".join(islice(parts, items)) + more
+
     if isinstance(value, BaseMessage):
-        return f"{role(value)}: {shorten(said(value), 200)}"
+        return f"{role(value)}: {shorten(said(value), characters)}"
     if isinstance(value, Overwrite):
-        return f"Overwrite({describe(value.value, depth)})"
-    if isinstance(value, BaseModel) or dataclasses.is_dataclass(type(value)):
-        fields = getattr(value, "__dict__", None)
-        if fields and depth:
-            parts = (f"{name}={describe(item, depth - 1)}" for name, item in fields.items())
-            return f"{type(value).__name__}({_some(parts, len(fields))})"
+        return f"Overwrite({describe(value.value, depth, whole=whole)})"
+    if (fields := fields_of(value)) and depth:
+        parts = (f"{name}={inner(item)}" for name, item in fields.items())
+        return f"{type(value).__name__}({some(parts, len(fields))})"
     if not isinstance(value, Mapping | list | tuple | set) or not value:
-        return shorten(repr(value), 300)
+        return shorten(repr(value), characters)
     if not depth:
         return "…"
     if isinstance(value, Mapping):
-        parts = (f"{key!r}: {describe(item, depth - 1)}" for key, item in value.items())
-        return f"{{{_some(parts, len(value))}}}"
+        parts = (f"{key!r}: {inner(item)}" for key, item in value.items())
+        return f"{{{some(parts, len(value))}}}"
     if isinstance(value, set):
-        return f"{{{_some(sorted(describe(item, depth - 1) for item in value), len(value))}}}"
+        return f"{{{some(sorted(map(inner, value)), len(value))}}}"
     # A list grows at its end, so that is the part to show.
-    skipped = [f"… {len(value) - _ITEMS} more"] if len(value) > _ITEMS else []
-    inside = ", ".join(skipped + [describe(item, depth - 1) for item in value[-_ITEMS:]])
+    skipped = [f"… {len(value) - items} more"] if len(value) > items else []
+    inside = ", ".join([*skipped, *map(inner, value[-items:])])
     return f"[{inside}]" if isinstance(value, list) else f"({inside})"
 
 
-def _some(parts: Iterable[str], total: int) -> str:
-    more = f", … {total - _ITEMS} more" if total > _ITEMS else ""
-    return ", ".join(islice(parts, _ITEMS)) + more
+def in_full(value: Any) -> str:
+    return describe(value, 8, whole=True)
+
+
+def differ(old: Any, new: Any) -> bool:
+    with suppress(Exception):  # Comparing arrays raises.
+        if (same := bool(old == new)) or is_messages(new):
+            return not same
+    # NaN is unequal to itself, and so is the copy of many an object.
+    return in_full(old) != in_full(new)
+
+
+def contrast(old: Any, new: Any, limit: int) -> tuple[str, str]:
+    """Two values in `limit` characters each, cut so that their first difference shows."""
+    texts = [in_full(value) for value in (old, new)]
+    shared = len(commonprefix(texts))
+    if max(map(len, texts)) > limit and shared > limit * 2 // 3:
+        texts = ["…" + text[shared - limit // 3 :] for text in texts]
+    return shorten(texts[0], limit), shorten(texts[1], limit)
+
+
+def message_changes(
+    old: list[BaseMessage], new: list[BaseMessage]
+) -> tuple[dict[int, str], dict[int, str]]:
+    """By position: the messages of `old` that went, and those of `new` that came or changed."""
+    was, now = positions(old), positions(new)
+    gone = {at: "removed" for key, at in was.items() if key not in now}
+    fresh = {
+        at: "replaced" if key in was else "added"
+        for key, at in now.items()
+        if key not in was or (old[was[key]] is not new[at] and old[was[key]] != new[at])
+    }
+    return gone, fresh
+
+
+def positions(messages: list[BaseMessage]) -> dict[object, int]:
+    """A key for each message. Without `add_messages`, an id may be missing or come twice."""
+    seen: Counter[object] = Counter()
+    found: dict[object, int] = {}
+    for at, message in enumerate(messages):
+        name = message.id or (message.type, said(message))
+        seen[name] += 1
+        found[name, seen[name]] = at
+    return found
 
 
 def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}"
-
-
-def role(message: BaseMessage) -> str:
-    return message.type.removesuffix("MessageChunk").lower()
-
-
-def said(message: BaseMessage) -> str:
-    """A message's text, and the tools that it calls."""
-    if isinstance(message, RemoveMessage):
-        return "all messages" if message.id == REMOVE_ALL_MESSAGES else "one message"
-    calls = [call_text(call["name"], call["args"]) for call in getattr(message, "tool_calls", [])]
-    return "\n".join(filter(None, [message.text, *calls]))
-
-
-def call_text(name: str, arguments: Mapping[str, Any]) -> str:
-    return f"{name}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
 
 
 def message_html(message: BaseMessage, mark: str = "", limit: int = 140) -> str:
@@ -112,10 +149,30 @@ def messages_html(messages: list[BaseMessage], marks: Mapping[int, str], last: i
     return "".join(lines)
 
 
-def state_of(values: Any) -> dict[str, Any]:
-    """A state as a dict, whatever its schema."""
-    if isinstance(values, Mapping):
-        return {key: value for key, value in values.items() if key != "__interrupt__"}
-    if isinstance(values, BaseModel) or dataclasses.is_dataclass(type(values)):
-        return dict(vars(values))
-    return {} if values is None else {"__root__": values}
+def fields_of(value: Any) -> dict[str, Any]:
+    """The fields of a Pydantic model or a dataclass. Other values have none."""
+    if isinstance(value, BaseModel):
+        return dict(value)
+    if dataclasses.is_dataclass(type(value)):
+        return {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
+    return {}
+
+
+def state_of(graph: Pregel, values: Any) -> dict[str, Any]:
+    """A state or an update of `graph` as a dict, whatever its schema."""
+    if values is None:
+        return {}
+    if isinstance(key := graph.stream_channels_asis, str):  # the state is a single value
+        return {"return value" if is_entrypoint(graph) else key: values}
+    return dict(values) if isinstance(values, Mapping) else fields_of(values)
+
+
+def is_entrypoint(graph: Pregel) -> bool:
+    return graph.stream_channels == END
+
+
+def reused_result(update: dict[str, Any]) -> dict[str, Any]:
+    """`{node: result}` if this chunk of the `updates` stream comes from no new run of the node."""
+    if "__metadata__" not in update:
+        return {}
+    return {node: result for node, result in update.items() if node != "__metadata__"}

@@ -12,17 +12,19 @@ from langgraph.types import interrupt
 
 from course_utils import chat, offline_model
 from course_utils.errors import CourseError
-from tests.display.graphs import THREAD, Basket, add_tea, agent, chain, echo, find, on_screen, press
-
-
-def type_and_send(view, text):
-    find(view, widgets.Text)[0].value = text
-    press(view, "Send")
-
-
-def send(view, text):
-    type_and_send(view, text)
-    view.turn.result(timeout=60)
+from tests.display.graphs import (
+    THREAD,
+    Basket,
+    add_tea,
+    agent,
+    chain,
+    echo,
+    find,
+    on_screen,
+    press,
+    send,
+    type_and_send,
+)
 
 
 def until_shown(view, text):
@@ -45,7 +47,7 @@ def test_it_shows_what_the_model_was_sent_rather_than_the_state():
         return {"messages": [*old, answer], "summary": "She likes tea."}
 
     view = chat(chain(State, reply=reply), say=["I'm Maya", "My name?"])
-    tokens = view.conversation.state["messages"][-1].usage_metadata["input_tokens"]
+    tokens = view.thread.state["messages"][-1].usage_metadata["input_tokens"]
     assert (
         f"reply 2 messages, {tokens} tokens system Be kind. human My name? Summary She"
         in on_screen(view)

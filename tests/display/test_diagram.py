@@ -1,9 +1,7 @@
 import re
 import subprocess
 import sys
-from base64 import b64decode
 from typing import Literal
-from xml.etree import ElementTree
 
 import pytest
 from langgraph.graph import END, START, StateGraph
@@ -11,15 +9,7 @@ from langgraph.types import Command, Send
 
 from course_utils import offline
 from course_utils.display.diagram import Diagram, bundle
-from tests.display.graphs import MARKUP, Basket, add_tea, chain
-
-
-def picture(html):
-    return ElementTree.fromstring(b64decode(re.search(r'base64,([^"]*)', html)[1]))
-
-
-def labels(element):
-    return [text.text for text in element.iterfind(".//{*}text")]
+from tests.display.graphs import MARKUP, Basket, add_tea, chain, labels, picture
 
 
 def branching(route="cheap"):

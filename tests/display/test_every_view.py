@@ -12,7 +12,7 @@ from langgraph.graph import MessagesState, StateGraph
 from course_utils import chat, checkpoint_history, event_timeline, step_through
 from course_utils.display.view import WIDGET_MIME
 from course_utils.errors import CourseError
-from tests.display.graphs import MARKUP, THREAD, chain, echo, live_html, on_screen, words
+from tests.display.graphs import MARKUP, THREAD, chain, echo, live_html, on_screen, send, words
 
 
 def history(graph, text):
@@ -50,12 +50,17 @@ def test_grading_makes_no_widget(show, monkeypatch):
     assert "widget" not in vars(view)
 
 
-def test_in_lab_the_widget_is_an_output_of_its_own(monkeypatch):
+def test_in_lab_the_widget_is_an_output_of_its_own_and_the_other_follows_the_chat(monkeypatch):
     outputs = []
     monkeypatch.setenv("JPY_SESSION_NAME", "lesson.ipynb")
-    monkeypatch.setattr("course_utils.display.view.display", lambda data, raw: outputs.append(data))
-    outputs.append(chat(chain(MessagesState, echo=echo))._repr_mimebundle_())
-    assert [WIDGET_MIME in output for output in outputs] == [True, False]
+    for home in ("course_utils.display.view", "IPython.core.display_functions"):
+        monkeypatch.setattr(f"{home}.display", lambda data, **how: outputs.append(data | how))
+    view = chat(chain(MessagesState, echo=echo))
+    view._ipython_display_()
+    send(view, "oolong")
+    assert [WIDGET_MIME in output for output in outputs] == [True, False, False]
+    assert outputs[1]["display_id"] == outputs[2]["display_id"] and outputs[2]["update"]
+    assert outputs[2]["text/plain"] == "human: oolong\nai: You said oolong"
 
 
 def test_markup_stays_text(show):

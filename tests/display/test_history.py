@@ -35,7 +35,7 @@ def test_pick_a_checkpoint_and_replay_from_it(graph):
     tree.index = 2
     assert "Value at #3 total 12" in on_screen(view)
     press(view, "Replay from #3")
-    view.replaying.result(timeout=60)
+    view.working.result(timeout=60)
     assert "Replaying #3 saved 2 new checkpoints. Key Value at #6 total 13" in on_screen(view)
     assert len(tree.options) == len(list(graph.get_state_history(THREAD))) == 6
 
@@ -46,7 +46,7 @@ def test_a_replay_that_raises_says_so():
         graph.invoke({}, THREAD)
     view = checkpoint_history(graph, THREAD)
     press(view, "Replay from #2")
-    view.replaying.result(timeout=60)
+    view.working.result(timeout=60)
     assert "KeyError: 'total'" in on_screen(view)
 
 
