@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
+from langchain_core.messages import BaseMessage
+
+from course_utils.messages import brief
 
 _MOST_ITEMS = 40
 _MOST_CHARACTERS = 600
@@ -26,7 +28,7 @@ def shorten(text: str) -> str:
 
 def _write(value: Any, with_text: bool, depth: int) -> str:
     if isinstance(value, BaseMessage):
-        return _write_message(value, with_text)
+        return brief(value, with_text=with_text)
     if isinstance(value, set):
         return "{" + ", ".join(sorted(map(repr, value))) + "}" if value else "set()"
     if type(value) not in _BRACKETS:
@@ -48,14 +50,3 @@ def _write(value: Any, with_text: bool, depth: int) -> str:
     if isinstance(value, tuple) and len(value) == 1:
         parts[0] += ","
     return brackets[0] + ", ".join(parts) + brackets[1]
-
-
-def _write_message(message: BaseMessage, with_text: bool) -> str:
-    if isinstance(message, RemoveMessage):
-        return f"remove({message.id})"
-    role = message.type
-    if isinstance(message, ToolMessage):
-        role += f"({message.tool_call_id})"
-    elif isinstance(message, AIMessage) and message.tool_calls:
-        role += f"({', '.join(str(call['id']) for call in message.tool_calls)})"
-    return f"{role} {message.content!r}" if with_text and message.content else role
