@@ -30,9 +30,9 @@ from nbgrader.api import Grade, Gradebook
 from course_utils.exercises import files_by_id, modules_by_id
 from course_utils.grading.course import create_course
 from course_utils.grading.grader import module_seed
-from course_utils.grading.repair.statements import names_bound, names_read
 from course_utils.notebook.cells import grade_id
 from course_utils.notebook.files import read_notebook
+from course_utils.notebook.statements import names_bound, names_read
 
 CATALOGUE = Path(__file__).parent.parent / "tests" / "answers"
 PROGRAMS = Path(sys.executable).parent

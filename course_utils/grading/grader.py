@@ -6,18 +6,19 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import nbformat
 from nbgrader.coursedir import CourseDirectory
+from nbgrader.utils import parse_utc
 from traitlets import Bool, Float, Int
 from traitlets.config import LoggingConfigurable
 
 from course_utils.errors import CourseError
 from course_utils.grading.lesson import Lesson, load_lessons
-from course_utils.grading.repair.statements import statements_of
 from course_utils.grading.repair.submission import files_in, is_notebook
 from course_utils.grading.run.execution import Execution
 from course_utils.grading.run.kernel import confinement
@@ -26,6 +27,7 @@ from course_utils.grading.run.marking import fail, leave_ungraded
 from course_utils.notebook.cells import is_graded, role
 from course_utils.notebook.metadata import about, add_note, read_notes
 from course_utils.notebook.shapes import Notebook
+from course_utils.notebook.statements import statements_of
 from course_utils.paths import COURSE
 
 
@@ -52,15 +54,27 @@ class Grader(LoggingConfigurable):
 
     def __init__(self, course: CourseDirectory, module: str, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        if self.confine and (reason := confinement.obstacle()):
-            raise CourseError(
-                f"Students' code cannot be confined on this system: {reason}. Grade on Linux, or "
-                "set `c.Grader.confine = False` in nbgrader_config.py to let their code read and "
-                "change all that you can."
-            )
         self.course, self.module = course, module
         self.seed = module_seed(Path(course.root), module)
         self.lessons = load_lessons(course, module)
+
+    def require_confinement(self) -> None:
+        if self.confine and (reason := confinement.obstacle()):
+            raise CourseError(
+                f"Students' code cannot be confined on this system: {reason}. Grade on another, or "
+                "set `c.Grader.confine = False` in nbgrader_config.py to let their code read and "
+                "change all that you can."
+            )
+
+    def timestamp(self, student: str) -> datetime | None:
+        path = self.folder(self.course.submitted_directory, student) / "timestamp.txt"
+        try:
+            text = path.read_text(encoding="utf-8-sig").strip() if path.is_file() else ""
+            return parse_utc(text) if text else None
+        except (ValueError, OverflowError):
+            raise CourseError(
+                f"{path} must hold a time, such as 2027-01-31 17:00:00 UTC."
+            ) from None
 
     def folder(self, step: str, student: str = ".") -> Path:
         return Path(self.course.format_path(step, student, self.module))

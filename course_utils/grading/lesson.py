@@ -30,7 +30,10 @@ def load_lessons(course: CourseDirectory, module: str) -> list[Lesson]:
 
 
 def _load(path: Path, recorded: RecordedNotebook) -> Lesson:
-    fix = f"Run `nbgrader generate_assignment {path.parent.name} --force`."
+    fix = (
+        f"Run `nbgrader generate_assignment {path.parent.name} --force`. "
+        "If that is refused, it says how to go on."
+    )
     if not path.is_file():
         raise CourseError(f"Grading compares each submission with {path}, which is gone. {fix}")
     released = read_notebook(path)

@@ -3,6 +3,7 @@
 import json
 from fnmatch import fnmatch
 from functools import cache
+from glob import glob
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,13 @@ from nbgrader.preprocessors import NbGraderPreprocessor
 from nbgrader.utils import compute_checksum
 
 from course_utils.errors import CourseError
-from course_utils.grading.gradebook.saving import save_scores
+from course_utils.grading.gradebook.access import sole_grader
+from course_utils.grading.gradebook.hand_scores import HandScores
+from course_utils.grading.gradebook.penalties import settle_penalties
+from course_utils.grading.gradebook.saving import Saver
 from course_utils.grading.grader import Grader
 from course_utils.grading.repair.submission import repaired_notebooks
-from course_utils.notebook.metadata import about
+from course_utils.notebook.metadata import read_notes
 
 
 class RepairingExporter(NotebookExporter):
@@ -29,18 +33,25 @@ class RepairingExporter(NotebookExporter):
         converter: Any = self.parent
         course = self.course = converter.coursedir
         self.grader = cache(lambda module: Grader(course, module, config=converter.config))
+        self.hand_scores: dict[str, HandScores] = {}
         # nbgrader has listed the files by now, and has changed nothing yet.
-        for folder in converter.assignments:
-            try:
-                lessons = self.grader(Path(folder).name).lessons
-            except (CourseError, MissingEntry) as error:
-                converter.log.error("%s", error)
-                raise NbGraderException(str(error)) from None
-            converter.assignments[folder] = [
-                str(Path(folder, f"{lesson.name}.ipynb"))
-                for lesson in lessons
-                if fnmatch(lesson.name, course.notebook_id)
-            ]
+        try:
+            with sole_grader(course), Gradebook(course.db_url, course.course_id) as gradebook:
+                for module in {Path(folder).name for folder in converter.assignments}:
+                    self.grader(module).require_confinement()
+                    self.hand_scores[module] = HandScores(course, module, gradebook)
+        except (CourseError, MissingEntry) as error:
+            converter.log.error("%s", error)
+            raise NbGraderException(str(error)) from None
+        # It leaves out a student who has no file that ends in .ipynb at the top of their folder.
+        pattern = converter._format_source(course.assignment_id, course.student_id)
+        for folder in glob(pattern):
+            if Path(folder).name in self.hand_scores:
+                converter.assignments[folder] = [
+                    str(Path(folder, f"{lesson.name}.ipynb"))
+                    for lesson in self.grader(Path(folder).name).lessons
+                    if fnmatch(lesson.name, course.notebook_id)
+                ]
 
     def from_filename(self, filename: str, resources: Any = None, **kw: Any) -> Any:
         ids = resources["nbgrader"]
@@ -56,17 +67,19 @@ class RepairingExporter(NotebookExporter):
 class RunAndScore(NbGraderPreprocessor):
     def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
         ids = resources["nbgrader"]
-        grader = self.parent.grader(ids["assignment"])
+        module, student = ids["assignment"], ids["student"]
+        grader = self.parent.grader(module)
         lesson = next(it for it in grader.lessons if it.name == ids["notebook"])
         notebook = json.loads(json.dumps(nb))
-        with grader.launcher() as launcher:
-            grader.job(notebook, lesson, ids["student"])(launcher)
-        for note in about(notebook)["notes"]:
+        course = grader.course
+        with sole_grader(course), Gradebook(course.db_url, course.course_id) as gradebook:
+            with grader.launcher() as launcher:
+                grader.job(notebook, lesson, student)(launcher)
+            self.parent.hand_scores[module].mark_outdated(student, lesson.name, notebook)
+            Saver(gradebook, module).save(student, [notebook], grader.timestamp(student))
+            settle_penalties(gradebook, module, self.config, student)
+        for note in read_notes(notebook):
             self.log.warning("%s: %s", lesson.name, note["text"])
-        with Gradebook(ids["db_url"], grader.course.course_id) as gradebook:
-            submission = gradebook.find_submission(ids["assignment"], ids["student"])
-            save_scores(gradebook, submission, notebook, self.config)
-            gradebook.db.commit()
         return nbformat.from_dict(notebook), resources
 
 

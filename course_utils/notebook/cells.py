@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from course_utils.notebook.shapes import Cell, NbgraderFields
+from course_utils.notebook.shapes import Cell, CellAbout, NbgraderFields
 
 # In a solved notebook: the code that the student starts from, commented out.
 STARTER_BLOCK = re.compile(r"(?ms)^ *### BEGIN STARTER\n(.*?)^ *### END STARTER\n?")
@@ -12,6 +12,17 @@ STARTER_BLOCK = re.compile(r"(?ms)^ *### BEGIN STARTER\n(.*?)^ *### END STARTER\
 def nbgrader_fields(cell: Cell) -> NbgraderFields:
     """Empty for an ordinary cell. For any other, the record itself."""
     return cell["metadata"].get("nbgrader", {})
+
+
+def about_cell(cell: Cell) -> CellAbout:
+    """The record itself, so that a caller can change it."""
+    return cell["metadata"].setdefault("lgcourse", {})
+
+
+def is_demonstration(cell: Cell) -> bool:
+    """Whether its author has said that grading may skip it."""
+    is_ordinary_code = cell["cell_type"] == "code" and role(cell) is None
+    return is_ordinary_code and "demonstration" in cell["metadata"].get("tags", [])
 
 
 def grade_id(cell: Cell) -> str | None:

@@ -13,6 +13,9 @@ NoteKind = Literal[
     "denied",  # code tried something that confinement refuses
     "tampering",  # code changed the checks
     "ungraded",  # a test gave no score
+    "raised",  # the student's own code raised, and that may have changed the score
+    "differs",  # the score is below what the student saw
+    "machine",  # the grading machine was at fault, so the next run grades it again
 ]
 
 
@@ -31,12 +34,19 @@ class About(TypedDict, total=False):
     fingerprint: str  # of a student's copy, as it was generated
     file: str | None  # in autograded/: the file that was graded, if there was one
     notes: list[Note]
+    shipped: bool  # `lgcourse start` copied it from the package, so a later start may refresh it
+    earlier_shares: dict[str, float]  # by exercise, from 0 to 1: results whose outputs are gone
+    shares_at_home: dict[str, float]  # in autograded/: the best that the submitted file showed
 
 
 class CellAbout(TypedDict, total=False):
     """A cell's `metadata.lgcourse`."""
 
+    # These are all in autograded/.
     ungraded: bool
+    put_back: bool  # the student's notebook did not have this cell at this place
+    errors_at_home: list[str]  # their names, in the submitted cell; absent if it was never run
+    outdated_hand_score: float  # it was given before the answer changed
 
 
 class NbgraderFields(TypedDict, total=False):

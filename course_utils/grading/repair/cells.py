@@ -9,10 +9,10 @@ from itertools import takewhile
 
 from course_utils.grading.lesson import Lesson
 from course_utils.grading.repair.pieces import Piece
-from course_utils.grading.repair.statements import names_bound, names_read, parses, statements_of
 from course_utils.notebook.cells import grade_id, name_of, role
 from course_utils.notebook.metadata import add_note
 from course_utils.notebook.shapes import Cell, Notebook, NoteKind
+from course_utils.notebook.statements import names_bound, names_read, parses, statements_of
 
 
 def blank_copy(lesson: Lesson) -> Notebook:

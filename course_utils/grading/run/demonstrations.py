@@ -7,9 +7,9 @@ import re
 from collections import defaultdict
 
 from course_utils.grading.lesson import Lesson
-from course_utils.grading.repair.statements import Statement, statements_of
 from course_utils.notebook.cells import role
 from course_utils.notebook.shapes import Cell
+from course_utils.notebook.statements import Statement, statements_of
 
 _CHECK_CALL = re.compile(r"""check\(\s*["']\w+["'],\s*[\w.]+,?\s*\)""")
 _MOST_STATEMENTS = 1000  # The search is quadratic, so a longer notebook just runs whole.

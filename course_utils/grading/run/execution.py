@@ -11,7 +11,6 @@ from typing import Any
 import psutil
 
 from course_utils.grading.lesson import Lesson
-from course_utils.grading.repair.statements import statements_of
 from course_utils.grading.run.demonstrations import is_demonstration, needless_statements
 from course_utils.grading.run.kernel.launcher import Kernel, KernelLost
 from course_utils.grading.run.marking import leave_ungraded, mark_test, score
@@ -19,6 +18,7 @@ from course_utils.notebook.cells import is_graded, name_of, points, role
 from course_utils.notebook.metadata import add_note
 from course_utils.notebook.results import RESULT_MIME
 from course_utils.notebook.shapes import Cell, Notebook, NoteKind
+from course_utils.notebook.statements import statements_of
 
 NewKernel = Callable[[], AbstractContextManager[Kernel]]
 

@@ -5,7 +5,7 @@ from typing import Any
 import nbformat
 from nbgrader.utils import determine_grade
 
-from course_utils.notebook.cells import name_of, points
+from course_utils.notebook.cells import about_cell, name_of, points
 from course_utils.notebook.metadata import add_note
 from course_utils.notebook.results import RESULT_MIME
 from course_utils.notebook.shapes import Cell, Notebook, NoteKind, Output
@@ -13,7 +13,7 @@ from course_utils.notebook.shapes import Cell, Notebook, NoteKind, Output
 
 def score(cell: Cell) -> float | None:
     """None if it needs manual grading."""
-    if cell["metadata"].get("lgcourse", {}).get("ungraded"):
+    if about_cell(cell).get("ungraded"):
         return None
     return determine_grade(nbformat.from_dict(cell))[0]
 
@@ -28,7 +28,7 @@ def fail(cell: Cell, reason: str) -> None:
 
 def leave_ungraded(notebook: Notebook, cell: Cell, kind: NoteKind, reason: str) -> None:
     add_note(notebook, kind, reason, needs_look=True)
-    cell["metadata"]["lgcourse"] = {"ungraded": True}
+    about_cell(cell)["ungraded"] = True
     fail(cell, reason)
 
 

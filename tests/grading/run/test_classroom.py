@@ -10,7 +10,7 @@ from nbgrader.validator import Validator
 
 from course_utils.errors import CourseError
 from course_utils.grading.course import open_course
-from course_utils.grading.run import classroom
+from course_utils.grading.gradebook.saving import Saver
 from course_utils.grading.run.classroom import grade_class
 from course_utils.grading.run.kernel import launcher
 from tests.grading.small_course import HALF_MERGE, MODULE, SmallCourse
@@ -66,16 +66,16 @@ def test_interrupted_run_carries_on_and_regrading_keeps_manual_work(course, monk
     students = ["ada", "bo", "cy"]
     for student in students:
         course.hand_in(student, course.solved().set("merge_preferences", HALF_MERGE))
-    save, saved = classroom.save_scores, []
+    save, saved = Saver.save, []
 
-    def save_one_student(gradebook, submission, *rest):
-        if saved and submission.student_id != saved[0]:
+    def save_one_student(saver, student, *rest):
+        if saved:
             raise KeyboardInterrupt
-        saved.append(submission.student_id)
-        save(gradebook, submission, *rest)
+        saved.append(student)
+        save(saver, student, *rest)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(classroom, "save_scores", save_one_student)
+        patch.setattr(Saver, "save", save_one_student)
         grade_class(course.root, MODULE)
     assert grade_class(course.root, MODULE) == [it for it in students if it != saved[0]]
     assert [course.scores(student) for student in students] == [[2, 1]] * 3

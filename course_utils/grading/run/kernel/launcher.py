@@ -105,6 +105,9 @@ class Launcher:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._closed = True
         for kernel in list(self._running):
             kernel.kill()

@@ -30,6 +30,14 @@ class Statement:
     import_line: str | None = None
 
 
+def parse(source: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
 def parses(source: str) -> bool:
     return _parse(source) is not None
 
