@@ -1,0 +1,37 @@
+"""What this lesson's checks share."""
+
+from collections.abc import Callable
+from typing import Any
+
+from langgraph.pregel import Pregel
+
+from course_utils.checking import Wrong, describe
+
+ERRORS = {
+    r"'(Future|Task)' object|instances of .*'(Future|Task)'|serializable: (Future|Task)": (
+        "Calling a task gives a future. Its .result() gives the value."
+    ),
+    "outside of a runnable context": "A task can be called only while an entrypoint is running.",
+    "without checkpointer|No checkpointer set|Received no input": (
+        "Nothing was saved, so the run cannot carry on. Pass saver as the checkpointer."
+    ),
+}
+
+
+def expect_workflow(got: Any) -> Any:
+    if not isinstance(got, Pregel):
+        why = "Return the function that @entrypoint decorates, without calling it."
+        raise Wrong(why, got=describe(got))
+    return got
+
+
+def expect_failure(work: Callable[[], Any], outage: Exception, why: str) -> None:
+    """`work` must raise this error. Any other is the answer's own, and is passed on."""
+    try:
+        got = work()
+    except Exception as error:
+        # A future hands over a copy of a TimeoutError.
+        if repr(outage) not in (repr(error), repr(error.__cause__)):
+            raise
+    else:
+        raise Wrong(why, expected=describe(outage), got=describe(got))

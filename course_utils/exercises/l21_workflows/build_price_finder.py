@@ -1,0 +1,116 @@
+from collections.abc import Iterable
+from functools import partial
+from random import Random
+from typing import Any
+
+from langgraph.checkpoint.memory import InMemorySaver
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.faults import outages
+from course_utils.checking.kit.graphs import on_thread, run
+from course_utils.checking.kit.timing import LastFirst
+from course_utils.exercises.l21_workflows._shared import ERRORS, expect_failure, expect_workflow
+
+build_price_finder = Exercise(
+    "build_price_finder",
+    hints=[
+        "Define one task, which asks one carrier, and one entrypoint, both inside "
+        "`build_price_finder`. Return the entrypoint.",
+        "Use two loops. The first calls the task for each carrier and keeps the futures. Only the "
+        "second calls `.result()`.",
+        "With a dictionary from name to price, `min(prices, key=prices.get)` gives the first of "
+        "the cheapest names.",
+    ],
+    errors=ERRORS,
+)
+
+
+class _Carriers:
+    """Each has its price for Leeds. For any other town, the dearest is the cheapest."""
+
+    def __init__(self, prices: dict[str, int]) -> None:
+        self.prices = prices
+        self.answered: list[str] = []
+        self.outages: dict[str, Exception] = {}
+        self.turns: LastFirst | None = None
+
+    def _ask(self, name: str, town: str) -> int:
+        if self.turns:
+            self.turns(name)
+        if name in self.outages:
+            raise self.outages[name]
+        self.answered.append(name)
+        return self.prices[name] if town == "Leeds" else 100 - self.prices[name]
+
+    def finder(self, answer: Answer, saver: InMemorySaver) -> Any:
+        carriers = {name: partial(self._ask, name) for name in self.prices}
+        return expect_workflow(answer(carriers, saver))
+
+    def expect_cheapest(self, got: Any, town: str = "Leeds") -> None:
+        pick = min if town == "Leeds" else max
+        best = pick(self.prices.values())
+        tied = [name for name, price in self.prices.items() if price == best]
+        mistakes = {
+            "That is the price. Return the carrier's name.": best,
+            "In a tie, the carrier that comes first in carriers wins.": tied[-1],
+        }
+        why = f"This is not the name of the cheapest carrier for {town}."
+        expect(got, tied[0], why, mistakes)
+
+    def expect_each_asked_once(self, why: str) -> None:
+        expect(sorted(self.answered), sorted(self.prices), why, show="asked {}".format)
+
+
+def _priced(prices: Iterable[int]) -> Case:
+    return {"prices": dict(zip(["Swift", "Acme", "Owl"], prices, strict=False))}
+
+
+def _random_prices(rng: Random) -> Case:
+    return _priced(rng.sample(range(3, 40), 3))
+
+
+@build_price_finder.criterion(
+    "returns the cheapest carrier, for each town afresh",
+    examples=[_priced([7]), _priced([9, 4, 4]), _priced([5, 0, 6])],
+    generate=_random_prices,
+    count=2,
+)
+def _cheapest(answer: Answer, prices: dict[str, int]) -> None:
+    carriers = _Carriers(prices)
+    finder = carriers.finder(answer, InMemorySaver())
+    for town in ("Leeds", "York"):
+        carriers.expect_cheapest(run(finder, town, on_thread(town)), town)
+
+
+@build_price_finder.criterion("asks all the carriers at once", examples=[_priced([4, 9, 4])])
+def _at_once(answer: Answer, prices: dict[str, int]) -> None:
+    carriers = _Carriers(prices)
+    carriers.turns = turns = LastFirst(list(prices))
+    got = run(carriers.finder(answer, InMemorySaver()), "Leeds", on_thread())
+    if turns.order[:1] != list(prices)[-1:] and len(set(turns.order)) == len(prices):
+        raise Wrong(
+            "One carrier had to answer before the next was asked. Start every task before the "
+            "first .result().",
+            got=f"answers in the order {describe(turns.order)}",
+        )
+    carriers.expect_each_asked_once("Ask each carrier exactly once.")
+    carriers.expect_cheapest(got)
+
+
+@build_price_finder.criterion(
+    "after a failure, asks only the carrier that failed",
+    examples=[_priced([8, 9, 3]) | {"outage": outage} for outage in outages()],
+)
+def _carries_on(answer: Answer, prices: dict[str, int], outage: Exception) -> None:
+    carriers, saver = _Carriers(prices), InMemorySaver()
+    carriers.outages, carriers.turns = {"Owl": outage}, LastFirst(list(prices)[::-1])
+    first = carriers.finder(answer, saver)
+    why = "A carrier failed, and the caller was not told. It may have been the cheapest."
+    expect_failure(lambda: run(first, "Leeds", on_thread()), outage, why)
+    carriers.outages, carriers.turns = {}, None
+    got = run(carriers.finder(answer, saver), None, on_thread())
+    carriers.expect_each_asked_once(
+        "A carrier that had answered was asked again. Only a finished task's result is saved, so "
+        "give each carrier a task call of its own."
+    )
+    carriers.expect_cheapest(got)

@@ -1,0 +1,179 @@
+import time
+from random import Random
+from typing import Any
+from uuid import uuid4
+
+import time_machine
+from langgraph.cache.memory import InMemoryCache
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
+from course_utils.checking.kit.graphs import on_thread, run
+from course_utils.exercises.l21_workflows._shared import ERRORS
+
+build_price_list = Exercise(
+    "build_price_list",
+    hints=[
+        "Three steps: get the rates, work out the prices, ask the questions. The first and the "
+        "last fan out with `Send`.",
+        "Send the cached node one town and nothing else, once for each different town. It returns "
+        "`{'rates': {town: ...}}`, which `operator.or_` merges.",
+        "Call `discount` in the middle node, which is not cached and does not run again at a "
+        "resume. Then send each parcel and its price to a node that may interrupt.",
+    ],
+    errors=ERRORS,
+)
+
+_RATE_SECONDS = 3600
+_ASK_ABOVE = 20
+_RATES = {"Leeds": 8, "York": 12, "Bath": 23, "Wick": 24, "Oban": 40}
+
+
+class _Office:
+    """Builds the graph anew for each run, on one saver and one cache, as two workers would."""
+
+    def __init__(self, answer: Answer) -> None:
+        self.answer, self.saver = answer, InMemorySaver()
+        self.cache: Any = InMemoryCache()
+        self.discounts = {"maya": 3, "omar": 1}
+        self.towns_asked: list[str] = []
+
+    def _rate(self, town: str) -> int:
+        self.towns_asked.append(town)
+        return _RATES[town]
+
+    def _run(self, inputs: Any) -> None:
+        built = self.answer(self._rate, lambda name: self.discounts[name], self.saver, self.cache)
+        graph = expect_graph(built)
+        self.result = run(graph, inputs, self.config)
+        self.waiting = graph.get_state(self.config).interrupts
+
+    def start(self, customer: str, parcels: dict[str, str]) -> dict[str, int]:
+        """Returns the price that each parcel should have."""
+        self.config = on_thread(str(uuid4()))
+        self.towns_asked.clear()
+        self._run({"customer": customer, "parcels": dict(parcels)})
+        return {key: _RATES[town] - self.discounts[customer] for key, town in parcels.items()}
+
+    def expect_questions(self, prices: dict[str, int]) -> None:
+        due = [{"parcel": key, "price": it} for key, it in prices.items() if it > _ASK_ABOVE]
+        got = [question.value for question in self.waiting]
+        if len(got) == len(due) and all(question in got for question in due):
+            return
+        why = "Ask about each price over ASK_ABOVE, after the discount, and about no other."
+        if len(got) == 1 and got[0] in due:
+            why = "The questions come one at a time. Give each parcel a branch of its own."
+        raise Wrong(why, expected=describe(due), got=describe(got))
+
+    def decide(self, parcel: str, action: str) -> None:
+        asked = [it.id for it in self.waiting if it.value["parcel"] == parcel]
+        if not asked:
+            raise Wrong("A question vanished before it was answered.", parcel=parcel)
+        self._run(Command(resume={asked[0]: {"action": action}}))
+
+    def expect_prices(self, due: dict[str, int], why: str, **mistakes: dict[str, int]) -> None:
+        if self.waiting:
+            got = describe([question.value for question in self.waiting])
+            raise Wrong("No question should be waiting now.", got=got)
+        if not isinstance(self.result, dict) or "prices" not in self.result:
+            raise Wrong("The result has no key prices.", got=describe(self.result))
+        expect(self.result["prices"], due, why, mistakes)
+
+
+def _cheap_parcels(rng: Random) -> Case:
+    numbers = rng.sample(range(10, 99), 3)
+    return {"parcels": {f"P{n}": rng.choice(["Leeds", "York", "Bath"]) for n in numbers}}
+
+
+@build_price_list.criterion(
+    "prices each parcel with today's discount for this customer",
+    examples=[{"parcels": {"P1": "Bath"}}],
+    generate=_cheap_parcels,
+    count=1,
+)
+def _prices(answer: Answer, parcels: dict[str, str]) -> None:
+    office = _Office(answer)
+    first = office.start("maya", parcels)
+    office.expect_questions(first)
+    office.expect_prices(first, "A price is the town's rate minus the customer's discount.")
+    why = "A later run has the wrong prices. Each run prices its own parcels."
+    stale = {"An earlier run's discount was used again. Keep it out of the cached node.": first}
+    office.discounts = {"maya": 5, "omar": 4}
+    for customer in ("omar", "maya"):
+        office.expect_prices(office.start(customer, parcels), why, **stale)
+
+
+@build_price_list.criterion("asks for a town's rate once, for everyone")
+def _shares_rates(answer: Answer) -> None:
+    office = _Office(answer)
+    office.start("maya", {"P1": "Leeds", "P2": "Leeds"})
+    why = "Two parcels for one town cost one call. Branches that run together all miss the cache."
+    expect(office.towns_asked, ["Leeds"], why, show="asked for {}".format)
+    for customer, parcels, new_towns, why in [
+        (
+            "maya",
+            {"P1": "Leeds", "P2": "Leeds"},
+            [],
+            "The same request asked again. Give the node a CachePolicy, and compile with cache.",
+        ),
+        (
+            "omar",
+            {"P3": "York", "P4": "Leeds"},
+            ["York"],
+            "Another request asked again. The cached node's input must be the town alone.",
+        ),
+    ]:
+        due = office.start(customer, parcels)
+        expect(office.towns_asked, new_towns, why, show="asked for {}".format)
+        office.expect_prices(due, "A later run has the wrong prices. What does the cache hold?")
+
+
+@build_price_list.criterion(
+    "keeps a rate for RATE_SECONDS",
+    examples=[{"seconds_later": _RATE_SECONDS + seconds} for seconds in (-60, 60)],
+)
+def _expires(answer: Answer, seconds_later: int) -> None:
+    office = _Office(answer)
+    with time_machine.travel(time.time() - seconds_later):
+        office.start("maya", {"P1": "Leeds"})
+    office.start("maya", {"P1": "Leeds"})
+    if seconds_later > _RATE_SECONDS:
+        expect(office.towns_asked, ["Leeds"], "An old rate was used. Give the policy a ttl.")
+    else:
+        expect(office.towns_asked, [], "A rate was asked for again while it was still fresh.")
+
+
+_DEAR = {"P1": "Oban", "P2": "Leeds", "P3": "Wick", "P4": "Oban"}
+
+
+@build_price_list.criterion(
+    "asks all its questions at once, and acts on each answer",
+    examples=[
+        {"parcels": {"P1": "Wick"}, "actions": {"P1": "later"}},
+        {"parcels": _DEAR, "actions": {"P4": "approve", "P1": "reject", "P3": "approve"}},
+    ],
+)
+def _asks(answer: Answer, parcels: dict[str, str], actions: dict[str, str]) -> None:
+    office = _Office(answer)
+    for _ in range(2):  # A question that was cached would not be asked the second time.
+        prices = office.start("maya", parcels)
+        office.expect_questions(prices)
+        for parcel, action in actions.items():
+            office.decide(parcel, action)
+        due = {key: it for key, it in prices.items() if actions.get(key, "approve") == "approve"}
+        office.expect_prices(due, "A parcel that was asked about stays only if it was approved.")
+
+
+@build_price_list.criterion("charges the price that was approved")
+def _keeps_its_word(answer: Answer) -> None:
+    office = _Office(answer)
+    prices = office.start("maya", {"P1": "Oban"})
+    office.expect_questions(prices)
+    office.discounts["maya"] = 0
+    office.decide("P1", "approve")
+    changed = {
+        "The discount changed during the pause, and the resume read it again. Work out the price "
+        "in an earlier node.": {"P1": _RATES["Oban"]}
+    }
+    office.expect_prices(prices, "An approved parcel gets the price in its question.", **changed)
