@@ -9,6 +9,8 @@ PACKAGE = Path(__file__).resolve().parent
 COURSE = PACKAGE / "_course" if (PACKAGE / "_course").is_dir() else PACKAGE.parent
 SOLUTIONS = COURSE / "solutions"
 NOTEBOOKS = COURSE / "notebooks"
+LAB_SETTINGS = COURSE / ".jupyter"
+PROGRAMS = sysconfig.get_path("scripts")
 
 
 def lessons_in(folder: Path) -> list[Path]:
@@ -18,5 +20,4 @@ def lessons_in(folder: Path) -> list[Path]:
 
 def put_programs_on_path() -> None:
     """Let child processes find this environment's programs, even if it was never activated."""
-    programs = sysconfig.get_path("scripts")
-    os.environ["PATH"] = os.pathsep.join(dict.fromkeys([programs, *os.get_exec_path()]))
+    os.environ["PATH"] = os.pathsep.join(dict.fromkeys([PROGRAMS, *os.get_exec_path()]))

@@ -1,27 +1,19 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import httpx2
-import psutil
 import pytest
-from click.testing import CliRunner
 
-from course_utils.cli import main
 from course_utils.notebook.files import read_notebook
-from course_utils.notebook.metadata import fingerprint
+from course_utils.notebook.metadata import about, fingerprint
 from course_utils.paths import NOTEBOOKS, lessons_in
+from course_utils.student import workspace
 from tests.lessons_live.backends import running
-
-FIRST = "1_state/01_typed_state.ipynb"
-
-
-def start(folder):
-    result = CliRunner().invoke(main, ["start", str(folder), "--no-launch"])
-    assert result.exit_code == 0, result.output
-    return result.output
+from tests.student.lesson_files import FIRST, lgcourse, start, write_instructors_version
 
 
 @pytest.fixture
@@ -33,7 +25,7 @@ def folder(tmp_path):
 def older_release(typed=""):
     notebook = read_notebook(NOTEBOOKS / FIRST)
     notebook["cells"][0]["source"] = "# An older title"
-    notebook["metadata"]["lgcourse"]["fingerprint"] = fingerprint(notebook)
+    about(notebook).update(fingerprint=fingerprint(notebook), shipped=True)
     notebook["cells"][-2]["source"] += typed
     return json.dumps(notebook)
 
@@ -52,7 +44,42 @@ def test_start_adds_what_is_missing(folder):
 def test_upgrade_refreshes_an_untouched_lesson(folder, encoding):
     (folder / FIRST).write_text(older_release(), encoding=encoding)
     start(folder)
-    assert (folder / FIRST).read_bytes() == (NOTEBOOKS / FIRST).read_bytes()
+    assert read_notebook(folder / FIRST)["cells"] == read_notebook(NOTEBOOKS / FIRST)["cells"]
+
+
+def test_a_later_version_refreshes_what_this_one_shipped(folder, tmp_path, monkeypatch):
+    later = shutil.copytree(NOTEBOOKS, tmp_path / "later")
+    write_instructors_version(later / FIRST)
+    monkeypatch.setattr(workspace, "NOTEBOOKS", later)
+    assert "0 notebooks added, 1 updated" in start(folder)
+
+
+def test_an_instructors_version_stays(folder):
+    write_instructors_version(folder / FIRST)
+    posted = (folder / FIRST).read_bytes()
+    assert "0 updated" in start(folder) and "such as your instructor" in start(folder)
+    assert (folder / FIRST).read_bytes() == posted
+
+
+def test_null_metadata_is_no_obstacle(folder):
+    notebook = read_notebook(folder / FIRST)
+    for part in (notebook, *notebook["cells"]):
+        part["metadata"] = None
+    (folder / FIRST).write_text(json.dumps(notebook))
+    assert "0 updated" in start(folder)
+    assert "○ 1. Typed state" in lgcourse("status", folder).output
+
+
+def test_the_course_is_found_from_deep_inside_it(folder, monkeypatch):
+    (folder / "1_state/old/tries").mkdir(parents=True)
+    monkeypatch.chdir(folder / "1_state/old/tries")
+    assert start().startswith(f"{folder}: 0 notebooks added")
+
+
+def test_redirected_output_keeps_its_marks(folder):
+    command = [sys.executable, "-c", "from course_utils.cli import main; main()", "status", folder]
+    said = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert said.decode().startswith("○")
 
 
 @pytest.mark.parametrize(
@@ -76,7 +103,7 @@ def test_start_keeps_the_outputs_of_a_current_lesson(folder):
 
 def test_folder_that_cannot_be_made_is_a_message(tmp_path):
     (tmp_path / "file").touch()
-    result = CliRunner().invoke(main, ["start", str(tmp_path / "file" / "course"), "--no-launch"])
+    result = lgcourse("start", tmp_path / "file" / "course", "--no-launch")
     assert result.exit_code == 1 and "cannot be copied" in result.output
 
 
@@ -96,6 +123,7 @@ def test_imports_stay_light(code, unwanted):
     assert not set(loaded) & set(unwanted.split())
 
 
+@pytest.mark.release
 def test_start_opens_jupyterlab_on_the_index(tmp_path):
     environment = os.environ | {
         "BROWSER": f"{sys.executable} -c pass %s",
@@ -107,13 +135,8 @@ def test_start_opens_jupyterlab_on_the_index(tmp_path):
         tmp_path / "log",
     )
     with running([*command, "start"], log, "Control-C", cwd=tmp_path, env=environment):
-        [cli] = [it for it in psutil.Process().children() if "start" in it.cmdline()]
-        [lab] = cli.children()
-        try:
-            about = json.loads(next(tmp_path.glob("runtime/jpserver-*.json")).read_text())
-            address = f"http://127.0.0.1:{about['port']}/?token={about['token']}"
-            home = httpx2.get(address, trust_env=False)
-        finally:
-            lab.terminate()
+        about = json.loads(next(tmp_path.glob("runtime/jpserver-*.json")).read_text())
+        address = f"http://127.0.0.1:{about['port']}/?token={about['token']}"
+        home = httpx2.get(address, trust_env=False)
     assert home.headers["location"].startswith("/lab/tree/index.ipynb")
     assert Path(about["root_dir"]) == tmp_path / "langgraph-course"
