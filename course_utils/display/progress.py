@@ -1,5 +1,6 @@
 """`progress`: points by lesson, with links."""
 
+import os
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -7,12 +8,12 @@ from urllib.parse import quote
 
 from course_utils.display.markup import div, figure, span, table
 from course_utils.student.points import Standing, as_text, next_lesson, read_progress, total
+from course_utils.student.workspace import work_folder
 
 
 def progress() -> "Progress":
     """Show the points in your saved notebooks, and what comes next."""
-    in_a_module = not Path("index.ipynb").exists() and Path("../index.ipynb").exists()
-    folder = Path(".." if in_a_module else ".")
+    folder = Path(os.path.relpath(work_folder()))  # Links in a notebook are relative to it.
     return Progress(read_progress(folder), folder)
 
 

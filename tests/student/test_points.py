@@ -1,11 +1,18 @@
 import json
+import shutil
+from types import SimpleNamespace
 
+import nbformat
 import pytest
 
 from course_utils.display.progress import progress
 from course_utils.errors import CourseError
 from course_utils.notebook.results import RESULT_MIME
+from course_utils.paths import NOTEBOOKS, SOLUTIONS
+from course_utils.student.jupyter import keep_points
 from course_utils.student.points import read_progress, status_text
+from tests.student import lesson_files
+from tests.student.lesson_files import cell, editing, result_output
 
 FIRST, SECOND = "1_state/01_state.ipynb", "1_state/02_reducers.ipynb"
 
@@ -76,13 +83,15 @@ def test_without_ids_or_metadata_the_check_that_ran_last_counts(folder):
         check_cell("quote", 4, ran=2),
         check_cell("route", 4, ran=None),
     ]
-    for cell in cells:
-        cell["metadata"] = {"id": cell.pop("id")}  # as Colab saves a cell
+    for check in cells:
+        check["metadata"] = {"id": check.pop("id")}  # as Colab saves a cell
     save(folder / FIRST, *cells)
     assert scores(folder)[0] == (7, 8)
 
 
-@pytest.mark.parametrize("name", ["1_state/01_state (1).ipynb", "mine.ipynb"])
+@pytest.mark.parametrize(
+    "name", ["1_state/01_state (1).ipynb", "mine.ipynb", "1_state/a/b/x.ipynb"]
+)
 def test_a_lesson_brought_back_under_another_name_counts(folder, name):
     save(folder / name, check_cell("quote", 4), lesson="01_state")
     assert scores(folder) == [(4, 8), (0, 4)]
@@ -121,3 +130,59 @@ def test_the_view_links_to_lessons_from_the_index_and_from_a_lesson(
     html = progress()._repr_html_()
     assert f'Next: <a href="{prefix}{FIRST}">State</a>' in html
     assert f'<a href="{prefix}2_more/a%20%23b.ipynb">&lt;Own&gt;</a>' in html
+
+
+def test_a_copy_without_its_stamp_counts_once(folder):
+    save(folder / "Copy of 01_state.ipynb", check_cell("quote", 4), title="My notes")
+    save(folder / "2_more/03_own.ipynb", check_cell("own"), lesson="03_own")
+    save(folder / "Copy of 03_own.ipynb", check_cell("own", 2))
+    save(folder / ".ipynb_checkpoints/02_reducers.ipynb", check_cell("merge", 4))
+    assert scores(folder) == [(4, 8), (0, 4), (2, 4)]
+
+
+def test_two_added_lessons_may_share_a_file_name(folder):
+    for week in ("8_week", "9_week"):
+        save(folder / week / "extra.ipynb", check_cell("q1", 4), lesson="extra", title=week)
+    assert scores(folder)[2:] == [(4, 4), (4, 4)]
+
+
+def test_a_check_that_the_instructor_removed_is_not_owed(folder):
+    save(folder / FIRST, check_cell("quote", 4), lesson="01_state")
+    notebook = json.loads((folder / FIRST).read_text())
+    notebook["metadata"]["lgcourse"]["fingerprint"] = "the instructor's"
+    (folder / FIRST).write_text(json.dumps(notebook))
+    assert scores(folder)[0] == (4, 4)
+
+
+@pytest.fixture
+def lesson(tmp_path):
+    return shutil.copytree(NOTEBOOKS / "1_state", tmp_path / "1_state") / "01_typed_state.ipynb"
+
+
+def test_the_published_solutions_earn_nothing(lesson, tmp_path):
+    shutil.copytree(SOLUTIONS / "1_state", tmp_path / "solutions")
+    assert [it.remark for it in read_progress(tmp_path)[:3]] == ["", "", ""]
+    assert sum(it.score for it in read_progress(tmp_path)) == 0
+
+
+def test_an_answer_without_a_result_is_not_run(lesson, tmp_path):
+    with editing(lesson) as notebook:
+        cell(notebook, "quote_refund").source = "def quote_refund(state): ..."
+    to_do, not_run = read_progress(tmp_path)[0].remark.split("; ")
+    assert not_run == "not run: quote_refund" and "quote_refund" not in to_do
+
+
+def test_saving_keeps_a_result_until_there_is_a_new_one(lesson, tmp_path):
+    def share_after_saving(*outputs):
+        notebook = nbformat.read(NOTEBOOKS / lesson_files.FIRST, 4)  # As the browser has it.
+        cell(notebook, "quote_refund-check").outputs = list(outputs)
+        model = {"type": "notebook", "content": notebook}
+        keep_points(model, lesson_files.FIRST, SimpleNamespace(root_dir=tmp_path))
+        nbformat.write(notebook, lesson)
+        return read_progress(tmp_path)[0].shares.get("quote_refund")
+
+    assert share_after_saving(result_output("quote_refund", 3)) == 0.75
+    assert [share_after_saving(), share_after_saving()] == [0.75, 0.75]
+    assert share_after_saving(result_output("quote_refund", 1)) == 0.25
+    assert share_after_saving(result_output("quote_refund", 0, "not_attempted")) is None
+    assert share_after_saving() is None
