@@ -1,8 +1,7 @@
 """The `lgcourse` command. Each command imports its work when it runs, so `--help` is instant."""
 
-import contextlib
 import io
-import subprocess
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -10,19 +9,9 @@ from typing import Any
 import click
 
 from course_utils.errors import CourseError
-from course_utils.grading import commands
-from course_utils.paths import put_programs_on_path
+from course_utils.grading.commands import COMMANDS
 
-DEFAULT_FOLDER = Path("langgraph-course")
 _FOLDER = click.Path(file_okay=False, path_type=Path)
-_LAB_OPTIONS = [
-    "--LabApp.default_url=/lab/tree/index.ipynb",
-    "--allow-root",  # In a container there is often no other account.
-    # Each of these features would otherwise reach for the network.
-    "--LabApp.news_url=None",
-    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    "--LabApp.extension_manager=readonly",
-]
 
 
 class _Commands(click.Group):
@@ -37,16 +26,10 @@ class _Commands(click.Group):
 @click.version_option(package_name="lgcourse")
 def main() -> None:
     """The LangGraph course. Students begin with `lgcourse start`, instructors with `init`."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # On Windows, redirected output uses a code page that lacks marks such as ✓.
-        sys.stdout.reconfigure(errors="replace")
-
-
-def _work_folder(given: Path | None, *others: Path) -> Path:
-    """With no folder given: the nearest one that holds the course, or else the default."""
-    nearby = [Path(), Path(".."), DEFAULT_FOLDER, *others]
-    holding = (it for it in nearby if (it / "index.ipynb").exists() and (it / "1_state").is_dir())
-    return given or next(holding, DEFAULT_FOLDER)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # On Windows, redirected output uses a code page that lacks marks such as ✓.
+            stream.reconfigure(encoding="utf-8", errors="replace")
 
 
 @main.command()
@@ -56,24 +39,26 @@ def start(folder: Path | None, no_launch: bool) -> None:
     """Copy the lessons into DIR and open JupyterLab.
 
     DIR is ./langgraph-course unless you are in a course folder already. A notebook that you have
-    typed in is never replaced.
+    typed in, or that came from your instructor, is never replaced.
     """
-    from course_utils.student.workspace import copy_lessons
+    from course_utils.student.jupyter import open_lab
+    from course_utils.student.workspace import copy_lessons, work_folder
 
-    folder = _work_folder(folder).resolve()
+    folder = (folder or work_folder()).resolve()
     changes = copy_lessons(folder)
     click.echo(f"{folder}: {len(changes.added)} notebooks added, {len(changes.refreshed)} updated.")
     for name in changes.kept_though_older:
         click.echo(f"Kept your {name}. To get the current version too, rename it and start again.")
-    if not no_launch:
-        lab = [sys.executable, "-m", "jupyterlab", *_LAB_OPTIONS]
-        put_programs_on_path()  # For `lgcourse` and `python` in Lab's terminal.
-        # Ctrl-C reaches JupyterLab too, which asks before it shuts down, so keep waiting.
-        with subprocess.Popen(lab, cwd=folder) as server:
-            while server.poll() is None:
-                with contextlib.suppress(KeyboardInterrupt):
-                    server.wait()
-        sys.exit(server.returncode)
+    for name in changes.kept_from_elsewhere:
+        click.echo(f"Kept your {name}. It came from somewhere else, such as your instructor.")
+    if no_launch:
+        return
+    root = os.environ.get("JUPYTER_SERVER_ROOT")  # It is set in JupyterLab's own terminal.
+    if root and folder.is_relative_to(Path(root).resolve()):
+        index = (folder / "index.ipynb").relative_to(Path(root).resolve())
+        click.echo(f"JupyterLab is running already. Open {index} in its file browser.")
+    else:
+        open_lab(folder)
 
 
 @main.command()
@@ -81,9 +66,10 @@ def start(folder: Path | None, no_launch: bool) -> None:
 def status(folder: Path | None) -> None:
     """Show your points, from the notebooks saved in DIR."""
     from course_utils.student.points import status_text
+    from course_utils.student.workspace import work_folder
 
     # On Binder, a learner works in the repository's own notebooks/.
-    click.echo(status_text(_work_folder(folder, Path("notebooks"))))
+    click.echo(status_text(folder or work_folder("notebooks")))
 
 
 @main.command()
@@ -95,6 +81,17 @@ def export(notebook: Path, program: Path) -> None:
 
     export_app(notebook, program)
     click.echo(f"Wrote {program}. Run it with: python {program}")
+
+
+@main.command()
+@click.argument("notebook", type=click.Path(path_type=Path))
+@click.argument("folder", type=click.Path(path_type=Path))
+def project(notebook: Path, folder: Path) -> None:
+    """Turn lesson 24's notebook into a project, in a new folder."""
+    from course_utils.scaffold.project import write_project
+
+    write_project(notebook, folder)
+    click.echo(f"Wrote {folder}. Its README.md says how to install, test and serve it.")
 
 
 @main.command()
@@ -118,5 +115,5 @@ def build(names: tuple[str, ...]) -> None:
         click.echo(f"Built {copy}")
 
 
-for command in (commands.init, commands.import_, commands.grade):
+for command in COMMANDS:
     main.add_command(command)

@@ -1,7 +1,5 @@
 import pytest
-from click.testing import CliRunner
 
-from course_utils.cli import main
 from tests.browser.lab import jupyterlab
 
 
@@ -9,8 +7,6 @@ from tests.browser.lab import jupyterlab
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
     """JupyterLab on a student's new folder."""
-    folder = tmp_path_factory.mktemp("course")
-    started = CliRunner().invoke(main, ["start", "--no-launch", str(folder)])
-    assert started.exit_code == 0, started.output
-    with jupyterlab(folder) as lab:
+    with jupyterlab(tmp_path_factory.mktemp("course"), student=True) as lab:
+        lab.wait_until_open("index.ipynb")
         yield lab

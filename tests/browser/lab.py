@@ -16,21 +16,19 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 PATIENCE = 120  # seconds; a busy machine is slow, and nothing waits this long when all is well
-_OPTIONS = [
-    "--no-browser",
-    "--allow-root",
-    "--ip=127.0.0.1",
-    "--port=0",
-    "--LabApp.expose_app_in_browser=True",
+_SERVER = {
+    "ServerApp": {"open_browser": False, "allow_root": True, "ip": "127.0.0.1", "port": 0},
+    "LabApp": {"expose_app_in_browser": True, "open_browser": False},
+}
+# A student's settings do this themselves.
+_OFFLINE = [
     "--LabApp.news_url=None",
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     "--LabApp.extension_manager=readonly",
 ]
-_SETTINGS = {
-    "apputils-extension/notification": {"fetchNews": "false"},
-    # Otherwise only the cells in sight are in the page.
-    "notebook-extension/tracker": {"windowingMode": "none"},
-}
+# Otherwise only the cells in sight are in the page.
+_SETTINGS = {"notebook-extension/tracker": {"windowingMode": "none"}}
+_NO_NEWS = {"apputils-extension/notification": {"fetchNews": "false"}}
 _PANEL = "jupyterapp.shell.currentWidget"
 
 
@@ -82,6 +80,30 @@ class Lab:
         self.page.keyboard.press("ControlOrMeta+a")
         self.page.keyboard.insert_text(source)
 
+    def validate(self, button=None):
+        """Press Validate, and return what its dialog says."""
+        (button or self.notebook.get_by_role("button", name="Validate")).click()
+        dialog = self.page.get_by_role("dialog")
+        expect(dialog).to_contain_text("Validation Results")
+        verdict = dialog.inner_text()
+        dialog.get_by_role("button", name="OK").click()
+        return verdict
+
+    def nbgrader_tools(self):
+        self.page.get_by_role("menuitem", name="Nbgrader").click()
+        items = self.page.locator("#jp-mainmenu-nbgrader .lm-Menu-itemLabel:visible")
+        expect(items.first).to_be_visible()
+        labels = items.all_inner_texts()
+        self.page.keyboard.press("Escape")
+        return labels
+
+    def wait_for_file(self, pattern):
+        deadline = time.monotonic() + PATIENCE
+        while not (found := list(self.folder.glob(pattern))):
+            assert time.monotonic() < deadline, pattern
+            self.page.wait_for_timeout(100)
+        return found[0]
+
     def use_theme(self, name):
         self.command("apputils:change-theme", theme=f"JupyterLab {name}")
         expect(self.page.locator("body")).to_have_attribute(
@@ -91,16 +113,18 @@ class Lab:
 
 
 @contextmanager
-def _server(folder, python, config):
+def _server(folder, python, config, student):
     """Yields the address of a server that has none of this user's settings, and leaves none."""
     with TemporaryDirectory() as scratch:
         home, token = Path(scratch), secrets.token_hex()
         if config:
             shutil.copytree(config, home / "config")
-        for name, values in _SETTINGS.items():
+        is_plain = not (config or student)
+        for name, values in (_SETTINGS | (_NO_NEWS if is_plain else {})).items():
             path = home / f"config/lab/user-settings/@jupyterlab/{name}.jupyterlab-settings"
             path.parent.mkdir(parents=True)
             path.write_text(json.dumps(values))
+        (home / "config/jupyter_server_config.json").write_text(json.dumps(_SERVER))
         environment = os.environ | {
             "JUPYTER_CONFIG_DIR": str(home / "config"),
             "JUPYTER_DATA_DIR": str(home / "data"),
@@ -109,7 +133,9 @@ def _server(folder, python, config):
             "JUPYTER_TOKEN": token,
         }
         with (home / "log").open("w") as log:
-            command = [python, "-m", "jupyterlab", *_OPTIONS]
+            command = [python, "-m", "jupyterlab", *(_OFFLINE if is_plain else [])]
+            if student:
+                command = [Path(python).with_name("lgcourse"), "start", folder]
             server = psutil.Popen(
                 command, cwd=folder, env=environment, stdout=log, stderr=subprocess.STDOUT
             )
@@ -129,10 +155,11 @@ def _server(folder, python, config):
 
 
 @contextmanager
-def jupyterlab(folder, python=sys.executable, config=None):
+def jupyterlab(folder, python=sys.executable, config=None, student=False):
+    """`lgcourse start` for a student, and otherwise `jupyter lab`, with `config` as ~/.jupyter."""
     chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
     expect.set_options(timeout=PATIENCE * 1000)
-    with _server(folder, python, config) as url, sync_playwright() as playwright:
+    with _server(folder, python, config, student) as url, sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=chromium, args=["--disable-background-networking"]
         )
