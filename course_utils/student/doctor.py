@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import chdir
 from importlib import import_module, metadata
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,14 @@ from course_utils.errors import CourseError
 from course_utils.paths import PACKAGE, SOLUTIONS, lessons_in
 
 _PYTHON = f'"{sys.executable}"' if " " in sys.executable else sys.executable
-_MUST_IMPORT = ("langgraph.graph", "langchain_openai", "pygraphviz", "ipywidgets")
+_MUST_IMPORT = (
+    *("langgraph.graph", "langchain_openai", "pygraphviz", "ipywidgets", "fastapi", "psycopg"),
+    *("langchain.agents", "langchain_text_splitters", "fastmcp", "agentevals.trajectory.match"),
+)
+_EXTRAS = {
+    "embeddings": ("fastembed", "the real embedding model of lesson 18"),
+    "server": ("langgraph_api", "`langgraph dev` in lesson 23"),
+}
 _SECONDS_TO_ANSWER = 30
 _REFUSALS = {
     400: "The lessons need a model that streams and takes tools. Check OPENAI_MODEL.",
@@ -38,7 +46,7 @@ class Finding(NamedTuple):
 def run() -> bool:
     """Print the findings. Returns whether all is well."""
     problems = 0
-    for examine in (_python, _libraries, _shadows, _imports, _kernel, _settings):
+    for examine in (_python, _libraries, _shadows, _imports, _extras, _kernel, _settings):
         try:
             for finding in examine():
                 print(f"{'PROBLEM' if finding.fix else 'ok':<8} {finding.text}", flush=True)
@@ -48,7 +56,7 @@ def run() -> bool:
         except ImportError as error:
             print(f"{'skipped':<8} A test needs a library that does not load: {error}")
             problems += 1
-    print("\nMend the first problem, then run this again." if problems else "\nAll is well.")
+    print("\nFix the first problem, then run this again." if problems else "\nAll is well.")
     return not problems
 
 
@@ -94,7 +102,7 @@ def _lesson_folders() -> list[Path]:
 
 def _shadows() -> Iterator[Finding]:
     names = {wanted.name.replace("-", "_") for wanted in _requirements()}
-    names |= {"course_utils", "dotenv", "langsmith", "pydantic"}
+    names |= {"course_utils", "dotenv", "mcp"}
     added = [Path(it) for it in os.environ.get("PYTHONPATH", "").split(os.pathsep) if it]
     shadows = [
         (name, folder / file.split("/")[0])
@@ -128,6 +136,14 @@ def _imports() -> Iterator[Finding]:
     yield Finding("The libraries load.")
 
 
+def _extras() -> Iterator[Finding]:
+    for extra, (library, use) in _EXTRAS.items():
+        if find_spec(library):
+            yield Finding(f"The optional extra [{extra}] is installed, for {use}.")
+        else:
+            yield Finding(f"The optional extra [{extra}] is not installed. Only {use} needs it.")
+
+
 def _kernel() -> Iterator[Finding]:
     from jupyter_client.kernelspec import KernelSpecManager, NoSuchKernel
     from jupyter_client.manager import KernelManager
@@ -156,42 +172,39 @@ def _settings() -> Iterator[Finding]:
     """Each .env that a lesson would read."""
     from course_utils.model.settings import Settings, load_settings
 
-    found: list[Settings | str] = []
+    found: dict[Settings | str, Path] = {}
     for folder in _lesson_folders():
         try:
             with chdir(folder):
-                found.append(load_settings())
+                found[load_settings()] = folder
         except CourseError as error:
-            found.append(str(error))
-    for settings in dict.fromkeys(found):
+            found[str(error)] = folder
+    for settings, folder in found.items():
         if isinstance(settings, str):
             yield Finding(settings, "Correct that, with .env.example as the pattern.")
         elif settings.live:
-            yield _ask_provider(settings.base_url, settings.api_key, settings.model)
+            with chdir(folder):
+                finding = _ask_provider(settings.base_url)
+            yield finding
         else:
             where = f"as {settings.path} has it" if settings.path else "since there is no .env"
             yield Finding(f"The model is the offline one, {where}.")
 
 
-def _ask_provider(base_url: str, api_key: str, model: str) -> Finding:
+def _ask_provider(base_url: str) -> Finding:
     """Only the host and the status are shown: a reply or a mistyped setting can hold the key."""
     import openai
 
+    from course_utils.model import get_model
+
     host = base_url.split("/")[2].partition("?")[0]
+    tool = {"type": "function", "function": {"name": "wait", "description": "Wait."}}
     try:
-        with (
-            openai.OpenAI(
-                base_url=base_url, api_key=api_key, timeout=_SECONDS_TO_ANSWER, max_retries=0
-            ) as client,
-            client.chat.completions.create(
-                model=model,
-                messages=[{"role": "user", "content": "Reply with OK."}],
-                tools=[{"type": "function", "function": {"name": "wait", "description": "Wait."}}],
-                stream=True,
-            ) as chunks,
-        ):
-            if next(chunks, None) is not None:
-                return Finding(f"The live model at {host} answers.")
+        model = get_model()
+        model.root_client.max_retries = 0
+        chunks = model.bind_tools([tool], timeout=_SECONDS_TO_ANSWER).stream("Reply with OK.")
+        if next(chunks, None) is not None:
+            return Finding(f"The live model at {host} answers.")
     except openai.APIStatusError as error:
         return Finding(
             f"{host} refused a short request with status {error.status_code}.",
