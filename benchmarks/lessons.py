@@ -1,8 +1,11 @@
 """What a learner waits for: each check, each lesson's Run All, and each command."""
 
+import shlex
+import shutil
 import statistics
 import subprocess
 import sys
+import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,7 +18,11 @@ from nbformat.v4 import new_code_cell
 
 from course_utils import check, hint, solution
 from course_utils.authoring.execute import execute, strict_environment
-from tests.lessons import LESSONS, TASKS
+from course_utils.notebook.files import read_notebook, write_notebook
+from course_utils.paths import SOLUTIONS
+from course_utils.student.points import status_text
+from course_utils.student.workspace import copy_lessons
+from tests.lessons import LESSONS, TASKS, lesson_path
 
 PEAK_MEGABYTES = "import resource; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10)"
 
@@ -63,17 +70,38 @@ def commands() -> None:
             ("--help", 5),
             ("start --no-launch", 1),
             ("status", 5),
-            ("export langgraph-course/5_production/16_capstone.ipynb app.py", 1),
+            (f"export {shlex.quote(str(lesson_path('16')))} app.py", 1),
             ("doctor", 3),
             ("init class", 1),
         ]:
-            command = [lgcourse, *line.split()]
+            command = [lgcourse, *shlex.split(line)]
             run = partial(subprocess.run, command, cwd=folder, check=True, capture_output=True)
             print(f"lgcourse {line.split()[0]:<10}{seconds(run, runs):.2f} s")
 
 
+def status() -> None:
+    print("status on a folder with this many copies of the course, each solved and with outputs")
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        copy_lessons(folder / "0")
+        for lesson in LESSONS:
+            copy = folder / "0" / lesson.relative_to(SOLUTIONS)
+            notebook = read_notebook(copy)
+            notebook["cells"] = read_notebook(lesson)["cells"]
+            write_notebook(notebook, copy)
+        for copies in (1, 10, 100):
+            for number in range(len(list(folder.iterdir())), copies):
+                shutil.copytree(folder / "0", folder / str(number))
+            taken = seconds(partial(status_text, folder))
+            tracemalloc.start()
+            status_text(folder)
+            peak = tracemalloc.get_traced_memory()[1] / 2**20
+            tracemalloc.stop()
+            print(f"  {copies:>4}{taken:8.3f} s{peak:7.1f} MB")
+
+
 if __name__ == "__main__":
     # The lessons come first: on Linux a child's peak memory starts from its parent's size.
-    parts = {"lessons": lessons, "checks": checks, "commands": commands}
+    parts = {"lessons": lessons, "checks": checks, "commands": commands, "status": status}
     for name in sys.argv[1:] or parts:
         parts[name]()
