@@ -47,7 +47,7 @@ def subtract(a: int, b: int) -> int:
 
 
 @tool
-def reset_password() -> str:
+def reset_password(user: str = "me") -> str:
     """Reset the customer's password."""
     return "A link is on its way."
 
@@ -209,6 +209,9 @@ def test_answers_from_the_result_even_of_an_edited_call(result, reply):
         ["What happens if I reset my password?"],
         ["I need a strong password."],
         ["Reset the timer."],
+        ["Reset my router"],
+        ["Reset password instructions"],
+        ["Refund A1002. Actually don't."],
         ["Is my account safe?"],
         ["Can I transfer 30?"],
         ["What does it cost to transfer 30 in money?"],

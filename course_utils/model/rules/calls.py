@@ -21,7 +21,7 @@ from course_utils.model.words import ORDER_ID, listed, meanings, order_ids, prod
 _BACKS_OUT = re.compile(r"(?i)\b(?:not?|never|dont|forget|thanks|later|bye)\b|n't")
 _CONDITION = re.compile(
     r"(?i)\b(?:if|whether|unless|provided|assuming|long as|in case|once|until|maybe"
-    r"|later|never mind|(?:when|after|before) (?!i \w+ed)|(?:wait|n't|not|no)\W*$|or\b)"
+    r"|later|never mind|(?:when|after|before) (?!i \w+ed)|(?:wait|\w+n't|not|no)\W*$|or\b)"
 )
 _UNSURE = "I am a small rule-based stand-in. Please ask for one plain step, with no condition."
 _ASKING = "Could you tell me the "
@@ -36,9 +36,7 @@ class Call:
     def question(self) -> str:
         if self.missing == [_UNSURE]:
             return _UNSURE
-        names = [
-            re.sub(r"^order( id)?$", "order number", n.replace("_", " ")) for n in self.missing
-        ]
+        names = [re.sub("^order(_id)?$", "order_number", n).replace("_", " ") for n in self.missing]
         return f"{_ASKING}{listed(names)}?"
 
 

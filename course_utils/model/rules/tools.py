@@ -1,9 +1,9 @@
-"""Picks the tool that a clause asks for, by the tools' names, descriptions and parameters."""
+"""Picks the tool that a clause asks for."""
 
 import re
 from typing import Any
 
-from course_utils.model.rules.arguments import Schema, resolved, takes_order
+from course_utils.model.rules.arguments import FREE_TEXT, Schema, resolved, takes_order
 from course_utils.model.rules.conversation import Conversation
 from course_utils.model.rules.facts import Line
 from course_utils.model.rules.reading import QUESTION, facts_in
@@ -28,7 +28,7 @@ _CLAUSE_BREAK = re.compile(
 _REQUEST = re.compile(rf"(?i)^(?:\w+, )?(?:{_VERBS})\b|\b(?:please|want|need|d like|can you)\b")
 # A change needs these words and no others before its verb. Any other wording is only talk of it.
 _COMMAND = re.compile(
-    r"(?i)(?:(?:ok|okay|yes|now|then|and|also|just|actually|so|hi|please|go ahead|let's|issue"
+    r"(?i)(?:(?:ok|okay|yes|now|then|and|also|just|actually|so|hi|please|pls|go ahead|let's|issue"
     r"|process|make|give me|(?:i|we)(?:'d| would)? (?:want|need|like)|to|get|have|an?|my|the|full"
     r"|(?P<asks>(?:can|could|will|would|may) (?:you|i(?= get| have))))\W+)*"
     r"(?P<verb>\w+) ?(?P<rest>.*)"
@@ -53,18 +53,18 @@ class Tool:
         self.words = self.name_words | meanings(described) - _READING - {"return", "customer"}
         self.hands_off = self.name.startswith(("transfer_to", "handoff_to", "hand_off_to"))
         verbs = [re.findall("[a-z]+|$", text.lower())[0] for text in (self.name, description)]
-        is_sum = self.name in ("add", "subtract", "multiply", "divide")
-        reads = meanings(" ".join(verbs)) & (_READING | {"where"}) or "get" in verbs
         reads = (
-            reads
-            or verbs[1] in ("return", "returns", "current", "the")
-            and "return" not in self.name
+            meanings(" ".join(verbs)) & meanings(_READS)
+            or "get" in verbs
+            or self.name in ("add", "subtract", "multiply", "divide")
+            or (verbs[1] in ("return", "returns", "current", "the") and "return" not in self.name)
         )
         named = self.name_words & meanings(verbs[1]) or meanings(verbs[0])
-        #: The verb of a tool that is not known to be harmless. It is called only on a command.
-        self.changes = set() if reads or is_sum or self.hands_off else named or {self.name}
+        #: The verb of a tool that may do harm. It is called only on a command.
+        self.changes = set() if reads or self.hands_off else named or {self.name}
         self.searches = not self.changes and bool({"query", "question"} & set(self.parameters))
         self.takes_order = any(map(takes_order, self.parameters))
+        self.takes_text = not self.takes_order and meanings(" ".join(self.parameters)) & FREE_TEXT
 
 
 class Clause:
@@ -116,9 +116,9 @@ def _change_asked_for(clause: Clause, tools: list[Tool]) -> Tool | None:
 
     def is_meant(tool: Tool) -> bool:
         """Each word needs a place in the call, so "refund $5 of it" refunds nothing."""
-        free = [meanings(name) for name in tool.parameters if not takes_order(name)]
-        is_named = clause.ids or things & tool.words or len(free) == len(tool.parameters)
-        return things <= tool.words or bool(free and is_named)
+        is_named = clause.ids or things & tool.words
+        free = [name for name in tool.schema.get("required", ()) if not takes_order(name)]
+        return bool(things <= tool.words or tool.takes_text or free and is_named)
 
     return max(
         (tool for tool in tools if tool.changes & verb and is_meant(tool)),
