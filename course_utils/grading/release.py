@@ -9,6 +9,9 @@ from nbformat import NotebookNode
 from nbgrader import preprocessors
 from nbgrader.converters import GenerateAssignment
 
+from course_utils.grading.defaults import become_nbgraders_defaults
+from course_utils.grading.rehearsal import Rehearsal
+from course_utils.grading.validation import NoteCheckPoints
 from course_utils.notebook.cells import STARTER_BLOCK
 from course_utils.notebook.metadata import fingerprint
 from course_utils.notebook.shapes import Notebook
@@ -42,7 +45,10 @@ class Stamp(preprocessors.NbGraderPreprocessor):
         return nb, resources
 
 
+become_nbgraders_defaults()  # Every nbgrader_config.py imports this module.
 PREPROCESSORS = [
+    Rehearsal,
+    NoteCheckPoints,
     *(
         ClearSolutions if step is preprocessors.ClearSolutions else step
         for step in GenerateAssignment.preprocessors.default()
@@ -50,6 +56,7 @@ PREPROCESSORS = [
     Stamp,
 ]
 _NEED_A_COURSE = (
+    Rehearsal,
     preprocessors.IncludeHeaderFooter,
     preprocessors.InstantiateTests,
     preprocessors.SaveCells,
