@@ -4,6 +4,13 @@ from pathlib import Path
 
 import click
 
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+# A shell completes it as solutions/1_state/.
+_MODULE = click.argument("module", callback=lambda _, __, value: Path(value).name)
+_TIMEZONE = click.option(
+    "--timezone", default="", help="That of your LMS, such as Europe/Berlin. It is remembered."
+)
+
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
@@ -20,21 +27,39 @@ def init(folder: Path) -> None:
     click.echo("  lgcourse import 1_state submissions.zip\n  lgcourse grade 1_state")
 
 
-@click.command("import")
-@click.argument("module")
-@click.argument("path", type=click.Path(exists=True, path_type=Path))
-def import_(module: str, path: Path) -> None:
-    """Put a Canvas or Moodle download, or a folder a student, into submitted/.
+@click.command()
+@click.argument("file", type=_FILE)
+@_TIMEZONE
+def roster(file: Path, timezone: str) -> None:
+    """Add the students in FILE to the gradebook.
 
-    PATH is a zip file or a folder. Run this in the course folder.
+    FILE is Canvas's grade export, Moodle's grading worksheet, or a list as CSV or .xlsx. Run this
+    in the course folder.
+    """
+    from course_utils.grading.intake.roster import load_roster
+
+    click.echo(load_roster(Path.cwd(), file, timezone=timezone))
+
+
+@click.command("import")
+@_MODULE
+@click.argument("path", type=click.Path(exists=True, path_type=Path))
+@click.option("--encoding", default="utf-8", help="That of the names in an old zip, such as cp850.")
+@_TIMEZONE
+def import_(module: str, path: Path, encoding: str, timezone: str) -> None:
+    """Put a download of submissions into submitted/.
+
+    PATH is a zip file or a folder: from Canvas, Moodle, Blackboard or Brightspace, or with one
+    folder or zip file per student. Run this in the course folder.
     """
     from course_utils.grading.intake.download import import_download
 
-    click.echo(import_download(Path.cwd(), Path(module).name, path).summary())
+    outcome = import_download(Path.cwd(), module, path, encoding=encoding, timezone=timezone)
+    click.echo(outcome.summary())
 
 
 @click.command()
-@click.argument("module")
+@_MODULE
 @click.option("--force", is_flag=True, help="Also grade the submissions that were graded before.")
 def grade(module: str, force: bool) -> None:
     """Grade MODULE, then write feedback, a CSV of scores and a class report.
@@ -45,10 +70,9 @@ def grade(module: str, force: bool) -> None:
     from course_utils.grading.reports.writing import write_reports
     from course_utils.grading.run.classroom import grade_class
 
-    module = Path(module).name  # A shell completes it as solutions/1_state/.
     course = open_course(Path.cwd(), module)
     grade_class(Path.cwd(), module, force=force)
     click.echo(write_reports(course, module))
 
 
-COMMANDS = [init, import_, grade]
+COMMANDS = [init, roster, import_, grade]

@@ -27,11 +27,13 @@ _GITIGNORE = """\
 .env
 .grading-seed
 gradebook.db*
-grades.csv
+/*.csv
+/*.xlsx
 *.zip
 /autograded/
 /exchange/
 /feedback/
+/handback/
 /replaced/
 /reports/
 /submitted/
@@ -106,14 +108,15 @@ def _generate(course: CourseDirectory, module: str, release_directory: str) -> N
         raise CourseError(f"nbgrader could not generate {module}. {error}") from error
 
 
-def open_course(root: Path, module: str) -> CourseDirectory:
-    """nbgrader's view of the course in `root`, which must have this module in its gradebook."""
+def open_course(root: Path, module: str | None = None) -> CourseDirectory:
+    """nbgrader's view of the course in `root`, whose gradebook must have any module given."""
     if not (root / _CONFIG).is_file():
         raise CourseError(
             f"{root} is not a course folder. Go to yours, or make one with `lgcourse init DIR`."
         )
     course = _load(root)
-    if module not in (modules := _modules(course)):
+    modules = _modules(course)
+    if module is not None and module not in modules:
         known = f"It has {', '.join(modules)}." if modules else "`lgcourse init .` fills it."
         raise CourseError(f"The gradebook has no module {module!r}. {known}")
     return course

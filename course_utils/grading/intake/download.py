@@ -1,43 +1,22 @@
 """`lgcourse import`: a download from a learning management system (LMS) into submitted/."""
 
-import json
-import shutil
 import tempfile
 from collections import Counter
-from dataclasses import asdict, dataclass, field
-from datetime import datetime, timedelta
-from itertools import count
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from nbgrader.api import Gradebook, MissingEntry
-from nbgrader.coursedir import CourseDirectory
-from nbgrader.utils import rmtree
+from nbgrader.api import Gradebook
 
 from course_utils.errors import CourseError
-from course_utils.grading.course import open_course, student_folder, student_folders
+from course_utils.grading.course import open_course
 from course_utils.grading.intake import files as lms_files
-from course_utils.grading.intake.files import Entry
-from course_utils.grading.intake.names import Author, group_by_author
+from course_utils.grading.intake.layout import Submission, submissions_in
+from course_utils.grading.intake.receipt import Receipt
+from course_utils.grading.intake.register import Register
+from course_utils.grading.intake.shelf import Shelf
+from course_utils.grading.intake.times import time_zone, zone_remark
 from course_utils.grading.intake.unpack import unpack
-
-RECEIPT = ".import.json"
-
-
-@dataclass
-class Receipt:
-    """What was imported into a submission's folder, kept in that folder."""
-
-    author: Author
-    digests: dict[str, str]
-    problems: list[str]
-    timestamp: str
-
-    @staticmethod
-    def read(folder: Path) -> "Receipt | None":
-        if not (folder / RECEIPT).is_file():
-            return None
-        fields = json.loads((folder / RECEIPT).read_text(encoding="utf-8"))
-        return Receipt(Author(**fields.pop("author")), **fields)
+from course_utils.grading.wording import listed, printable, some_of
 
 
 @dataclass
@@ -48,172 +27,92 @@ class Outcome:
 
     def summary(self) -> str:
         counts = ", ".join(f"{number} {kind}" for kind, number in self.counts.items())
-        lines = [f"Submissions: {counts}.", *self.remarks]
-        if self.unplaced:
-            lines += ["Could not be placed:", *(f"  {line}" for line in self.unplaced)]
-        return _printable(lines)
+        unplaced = listed("Could not be placed:", self.unplaced)
+        return printable([f"Submissions: {counts}.", *self.remarks, *unplaced])
 
 
-def import_download(root: Path, module: str, download: Path) -> Outcome:
+def import_download(
+    root: Path, module: str, download: Path, *, encoding: str = "utf-8", timezone: str = ""
+) -> Outcome:
     course = open_course(root, module)
-    submissions, unplaced = group_by_author(lms_files.list_download(download), module)
-    if not submissions:
-        problem = (
-            f"No submission was found in {download}. Give the zip file as Canvas or Moodle made "
-            "it, or a folder that holds one folder a student."
+    time_zone(timezone)
+    entries = lms_files.list_download(download, encoding)
+    with Gradebook(course.db_url, course.course_id) as gradebook:
+        register = Register(course, gradebook)
+        modules = [assignment.name for assignment in gradebook.assignments]
+        lessons = [notebook.name for it in gradebook.assignments for notebook in it.notebooks]
+        submissions, unplaced = submissions_in(entries, modules, lessons, register)
+        if not submissions:
+            problem = (
+                f"No submission was found in {download}. Give the zip file as your LMS made it, "
+                "or a folder that holds one folder or zip file per student."
+            )
+            raise CourseError(printable([problem, *unplaced[:10]]))
+        outcome = Outcome(unplaced=unplaced)
+        register.records.timezone = timezone or register.records.timezone
+        shelf = Shelf(course, module, gradebook, register, outcome.remarks)
+        try:
+            _import(submissions, shelf, outcome)
+            if timezone:
+                register.save()
+        except OSError as error:
+            raise CourseError(
+                f"The import stopped, and will carry on when run again: {error}"
+            ) from error
+    if (late := sum(it.author.late for it in submissions)) and shelf.due is None:
+        outcome.remarks.append(
+            f"Canvas marks {late} as late, but {module} has no due date, so no penalty can apply. "
+            f'To set one: nbgrader db assignment add {module} --duedate "2030-01-31 23:59:00 UTC". '
+            "Then import again."
         )
-        raise CourseError(_printable([problem, *unplaced[:10]]))
-    outcome = Outcome(unplaced=unplaced)
-    try:
-        _import(submissions, course, module, outcome)
-    except OSError as error:
-        raise CourseError(
-            f"The import stopped, and will carry on when run again: {error}"
-        ) from error
+    if submissions[0].author.system == "folder":
+        names = [submission.author.name for submission in submissions]
+        outcome.remarks.insert(0, f"These names were taken for students: {some_of(names, 10)}.")
+    if any(submission.time for submission in submissions):
+        outcome.remarks.append(zone_remark(register.records.timezone))
+    outcome.remarks += shelf.closing_remarks()
     return outcome
 
 
-def _import(
-    submissions: dict[Author, list[Entry]], course: CourseDirectory, module: str, outcome: Outcome
-) -> None:
+def _import(submissions: list[Submission], shelf: Shelf, outcome: Outcome) -> None:
     """Everything is unpacked before anything is placed, so a refusal changes nothing."""
     room = lms_files.MAX_DOWNLOAD_BYTES
-    with (
-        Gradebook(course.db_url, course.course_id) as gradebook,
-        tempfile.TemporaryDirectory(prefix=".import-", dir=course.root) as staging,
-    ):
-        due = gradebook.find_assignment(module).duedate
-        ids = _student_ids(list(submissions), course, module, gradebook)
-        for author, files in submissions.items():
-            folder = Path(staging, ids[author])
+    with tempfile.TemporaryDirectory(prefix=".import-", dir=shelf.course.root) as staging:
+        folders = [Path(staging, str(number)) for number in range(len(submissions))]
+        receipts = []
+        for it, folder in zip(submissions, folders, strict=True):
             folder.mkdir()
-            unpacked = unpack(files, module, folder)
+            unpacked = unpack(it.files, shelf.module, folder)
             if (room := room - unpacked.size) < 0:
                 raise CourseError(
                     f"With the zip files inside it, the download unpacks to more than "
                     f"{lms_files.MAX_DOWNLOAD_BYTES // lms_files.MB:,} MB, so nothing was "
                     "imported. Import it in parts."
                 )
-            _write_receipt(
-                folder, Receipt(author, unpacked.digests, unpacked.problems, _time(author, due))
-            )
-            outcome.unplaced += [f"{ids[author]}: {problem}" for problem in unpacked.problems]
-            if not any(".ipynb" in name.lower() for name in unpacked.digests):
-                outcome.remarks.append(f"{ids[author]} handed in no notebook.")
-        for student in ids.values():
-            _place(Path(staging, student), course, module, gradebook, outcome)
-    if (late := sum(author.late for author in submissions)) and due is None:
-        outcome.remarks.append(
-            f"Canvas marks {late} as late, but {module} has no due date, so no penalty can apply. "
-            f'To set one: nbgrader db assignment add {module} --duedate "2030-01-31 23:59:00 UTC". '
-            "Then import again."
-        )
+            receipt = Receipt(it.author, unpacked.digests, unpacked.problems, "", it.time)
+            receipt.file_ids, receipt.members = it.file_ids, shelf.register.members(it.author.name)
+            receipts.append(receipt)
+        ids = shelf.identify(receipts)
+        for submission, receipt, folder in zip(submissions, receipts, folders, strict=True):
+            student = ids[receipt.author]
+            outcome.counts[_place(shelf, student, folder, receipt)] += 1
+            outcome.unplaced += [f"{student}: {problem}" for problem in receipt.problems]
+            if not any(".ipynb" in name.lower() for name in receipt.digests):
+                outcome.remarks.append(f"{student} handed in no notebook.")
+            if submission.outdated:
+                outcome.remarks.append(f"{student} uploaded a file again. The last copy is used.")
 
 
-def _printable(lines: list[str]) -> str:
-    """Students choose their files' names, which must not steer the terminal."""
-    return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
-
-
-def _time(author: Author, due: datetime | None) -> str:
-    """A download tells that work was late, never by how much, so it counts as one second."""
-    return f"{due + timedelta(seconds=1)} UTC" if author.late and due else ""
-
-
-def _write_receipt(folder: Path, receipt: Receipt) -> None:
-    (folder / RECEIPT).write_text(json.dumps(asdict(receipt), indent=1), encoding="utf-8")
-    if receipt.timestamp:
-        (folder / "timestamp.txt").write_text(receipt.timestamp, encoding="utf-8")
-
-
-def _student_ids(
-    authors: list[Author], course: CourseDirectory, module: str, gradebook: Gradebook
-) -> dict[Author, str]:
-    """An id for each author: the one that they had before, and never one that another has."""
-    earlier: dict[tuple[str, str], str] = {}
-    for assignment in gradebook.assignments:
-        folders = student_folders(course, course.submitted_directory, assignment.name)
-        for student, folder in folders.items():
-            receipt = Receipt.read(folder)
-            if receipt and (assignment.name == module or receipt.author.system == "Canvas"):
-                earlier[receipt.author.key] = student
-    roster = gradebook.students
-    by_lms_id = {student.lms_user_id: student.id for student in roster}
-    names = Counter(f"{student.first_name} {student.last_name}" for student in roster)
-    by_name = {f"{student.first_name} {student.last_name}": student.id for student in roster}
-
-    def wish(author: Author) -> str:
-        if author.system == "Canvas":
-            return by_lms_id.get(author.lms_id, author.plain_id)
-        return by_name[author.name] if names[author.name] == 1 else author.plain_id
-
-    wished = Counter(wish(author).casefold() for author in authors)
-    taken = {student.casefold() for student in earlier.values()}
-    ids = {}
-    for author in authors:
-        student = earlier.pop(author.key, "")
-        if not student:
-            student = wish(author)
-            if (
-                author.system == "Moodle"
-                and author.lms_id
-                and (wished[student.casefold()] > 1 or student.casefold() in taken)
-            ):
-                student = f"{student}-{author.lms_id}"
-            first, numbers = student, count(2)
-            while student.casefold() in taken:
-                student = f"{first}-{next(numbers)}"
-            taken.add(student.casefold())
-        ids[author] = student
-    return ids
-
-
-def _place(
-    staged: Path, course: CourseDirectory, module: str, gradebook: Gradebook, outcome: Outcome
-) -> None:
-    """Move a staged submission into submitted/, setting aside any different one that is there."""
-    student = staged.name
-    target = student_folder(course, course.submitted_directory, student, module)
-    new, old = Receipt.read(staged), Receipt.read(target)
-    if new and old and (new.digests, new.timestamp) == (old.digests, old.timestamp):
+def _place(shelf: Shelf, student: str, staged: Path, receipt: Receipt) -> str:
+    """Returns what became of the submission."""
+    old = shelf.receipts.get(student)
+    receipt.time = receipt.time or shelf.worksheet_time(student, receipt)
+    if old and receipt.author.anonymous and not old.author.anonymous:
+        receipt.author = replace(old.author, late=receipt.author.late)
+    if old and old.digests == receipt.digests:
         # The files stay as they are, because the instructor may have fixed one.
-        shutil.copyfile(staged / RECEIPT, target / RECEIPT)
-        outcome.counts["unchanged"] += 1
-        return
-    outcome.counts["replaced" if target.exists() else "new"] += 1
-    if target.exists():
-        shelf = student_folder(course, "replaced", student, module)
-        shelf.mkdir(parents=True, exist_ok=True)
-        kept = next(path for number in count(1) if not (path := shelf / str(number)).exists())
-        before, now = (len(list(folder.glob("*.ipynb"))) for folder in (target, staged))
-        by_hand = _forget_grading(course, module, student, gradebook)
-        shutil.move(target, kept)
-        fewer = f" It had {before} notebooks, and the new one has {now}." if now < before else ""
-        outcome.remarks.append(
-            f"{student}'s earlier submission is now in {kept.relative_to(course.root)}.{fewer}"
-        )
-        if by_hand:
-            outcome.remarks.append(
-                "  Your manual scores for it still apply. Check them in Formgrader."
-            )
-    target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.move(staged, target)
-
-
-def _forget_grading(
-    course: CourseDirectory, module: str, student: str, gradebook: Gradebook
-) -> bool:
-    """nbgrader skips a student whom it has graded, and never clears a time of submission.
-
-    Returns whether there are manual scores, which stay.
-    """
-    graded = student_folder(course, course.autograded_directory, student, module)
-    if graded.exists():
-        rmtree(str(graded))
-    try:
-        submission = gradebook.find_submission(module, student)
-    except MissingEntry:
-        return False
-    submission.timestamp = None
-    gradebook.db.commit()
-    return any(it.manual_score is not None for nb in submission.notebooks for it in nb.grades)
+        receipt.timestamp, receipt.time = old.timestamp, old.time or receipt.time
+        return "with a new time" if shelf.update(student, receipt) else "unchanged"
+    is_new = not shelf.folder(student).exists()
+    shelf.put(student, staged, receipt)
+    return "new" if is_new else "replaced"

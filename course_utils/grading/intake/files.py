@@ -13,11 +13,14 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from course_utils.errors import CourseError
+from course_utils.grading.wording import printable
 
 MB = 1_000_000
 MAX_DOWNLOAD_BYTES = 4_000 * MB
 MAX_DOWNLOAD_FILES = 100_000
 _MOST_NESTED = 40
+_NAME_IS_UTF8 = 0x800
+UNREADABLE = "\ufffd"  # In a name, it stands for a byte that is not in the encoding.
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
 
 
@@ -30,6 +33,21 @@ class Entry:
     read: Callable[[], bytes]
     refusal: str = ""
 
+    @property
+    def is_notebook(self) -> bool:
+        return ".ipynb" in self.path.name.lower()
+
+    @property
+    def is_zip(self) -> bool:
+        return self.path.suffix.lower() == ".zip"
+
+
+class Unclear(CourseError):
+    """It cannot be told whose some files are."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(printable([f"Nothing was imported. {cause}"]))
+
 
 def is_clutter(name: str) -> bool:
     """Whether a system or tool left this file or folder. A student's .env is one of them."""
@@ -38,14 +56,16 @@ def is_clutter(name: str) -> bool:
     return name in {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
 
 
-def list_download(download: Path) -> list[Entry]:
+def list_download(download: Path, encoding: str) -> list[Entry]:
     try:
-        found = _folder_entries(download) if download.is_dir() else zip_entries(download)
+        found = (_folder_entries if download.is_dir() else zip_entries)(download, encoding)
         entries = list(islice(found, MAX_DOWNLOAD_FILES + 1))
     except (*ZIP_ERRORS, OSError) as error:
         raise CourseError(
             f"{download} is not a folder or a readable zip file ({error}). Download it again."
         ) from error
+    except LookupError:
+        raise CourseError(f"{encoding!r} is no encoding. Give one such as cp850.") from None
     if len(entries) > MAX_DOWNLOAD_FILES or sum(e.size for e in entries) > MAX_DOWNLOAD_BYTES:
         raise CourseError(
             f"{download} holds more than {MAX_DOWNLOAD_FILES:,} files or "
@@ -54,14 +74,14 @@ def list_download(download: Path) -> list[Entry]:
     return sorted(entries, key=lambda entry: entry.path)
 
 
-def zip_entries(source: Path | io.BytesIO) -> Iterator[Entry]:
-    try:
-        # macOS writes names in UTF-8 without marking them so.
-        archive = zipfile.ZipFile(source, metadata_encoding="utf-8")
-    except UnicodeDecodeError:
-        archive = zipfile.ZipFile(source)
+def zip_entries(source: Path | io.BytesIO, encoding: str = "utf-8") -> Iterator[Entry]:
+    """`encoding` is that of the names which the zip does not mark as UTF-8, as macOS does not."""
+    archive = zipfile.ZipFile(source, metadata_encoding="latin-1")
     for info in archive.infolist():
-        name = info.filename.replace("\\", "/")
+        name = info.orig_filename
+        if not info.flag_bits & _NAME_IS_UTF8:
+            name = name.encode("latin-1").decode(encoding, errors="replace")
+        name = name.replace("\\", "/")
         path = _composed(name)
         if path.parts and not name.endswith("/") and not any(map(is_clutter, path.parts)):
             yield Entry(path, info.file_size, partial(archive.read, info), _refusal(path, info))
@@ -80,14 +100,14 @@ def _refusal(path: PurePosixPath, info: zipfile.ZipInfo) -> str:
     return ""
 
 
-def _folder_entries(root: Path) -> Iterator[Entry]:
+def _folder_entries(root: Path, encoding: str) -> Iterator[Entry]:
     pending = [root]
     while pending:
         for found in pending.pop().iterdir():
             if is_clutter(found.name):
                 continue
             path = _composed(
-                os.fsencode(found.relative_to(root).as_posix()).decode(errors="replace")
+                os.fsencode(found.relative_to(root).as_posix()).decode(encoding, errors="replace")
             )
             if found.is_symlink():
                 yield Entry(path, 0, bytes, "it is a link, which could lead outside the folder")

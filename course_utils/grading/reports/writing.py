@@ -12,7 +12,7 @@ from nbgrader.coursedir import CourseDirectory
 from course_utils.errors import CourseError
 from course_utils.grading.course import student_folder, student_folders
 from course_utils.grading.gradebook.reading import LessonScore, read_scores
-from course_utils.grading.intake.download import Receipt
+from course_utils.grading.intake.receipt import Receipt
 from course_utils.grading.report_feedback import write_feedback
 from course_utils.grading.report_html import pages
 from course_utils.grading.reports.spreadsheet import scores_csv

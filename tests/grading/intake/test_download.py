@@ -1,5 +1,4 @@
 import io
-import shutil
 import unicodedata
 import zipfile
 from datetime import datetime
@@ -7,60 +6,14 @@ from datetime import datetime
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from nbgrader.api import Gradebook
 from nbgrader.utils import parse_utc
 
 from course_utils.errors import CourseError
 from course_utils.grading.intake import files as lms_files
 from course_utils.grading.intake import unpack as lms_unpack
+from course_utils.grading.intake.author import Author
 from course_utils.grading.intake.download import import_download
-from course_utils.grading.intake.names import Author
-
-
-def gradebook(root):
-    return Gradebook(f"sqlite:///{root}/gradebook.db")
-
-
-@pytest.fixture(scope="module")
-def empty_course(tmp_path_factory):
-    root = tmp_path_factory.mktemp("empty")
-    (root / "nbgrader_config.py").touch()
-    with gradebook(root) as book:
-        book.add_assignment("1_state")
-        book.add_assignment("2_context")
-    return root
-
-
-@pytest.fixture
-def root(empty_course, tmp_path):
-    return shutil.copytree(empty_course, tmp_path / "course")
-
-
-def zipped(files, method=zipfile.ZIP_DEFLATED):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", method) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-def run(root, files, module="1_state"):
-    download = root.parent / "download.zip"
-    download.write_bytes(files if isinstance(files, bytes) else zipped(files))
-    return import_download(root, module, download)
-
-
-def placed(root, module="1_state"):
-    return {
-        f"{folder.parent.name}/{file.relative_to(folder).as_posix()}": file.read_text("latin-1")
-        for folder in root.glob(f"submitted/*/{module}")
-        for file in folder.rglob("[!.]*")
-        if file.is_file()
-    }
-
-
-def moodle(name, participant, file="a.ipynb"):
-    return f"{name}_{participant}_assignsubmission_file/{file}"
+from tests.grading.intake.downloads import gradebook, moodle, placed, run, zipped
 
 
 @pytest.mark.parametrize("wrapper", ["", "Downloads/Week 1/"])
@@ -145,10 +98,7 @@ def test_files_of_one_name_are_all_kept(root):
     }
 
 
-@pytest.mark.parametrize(
-    "spelling",
-    ["é".encode(), unicodedata.normalize("NFD", "é").encode(), "é".encode("cp437")],
-)
+@pytest.mark.parametrize("spelling", ["é".encode(), unicodedata.normalize("NFD", "é").encode()])
 def test_an_accent_is_the_same_however_the_zip_spells_it(root, spelling):
     stand_in = "#" * len(spelling)
     archive = zipped({moodle(f"Jos{stand_in} Gil", 7): "work"})
@@ -222,7 +172,7 @@ def test_a_late_mark_needs_a_due_date_and_goes_when_canvas_drops_it(root):
     assert "Canvas marks 1 as late, but 1_state has no due date" in run(root, files).summary()
     with gradebook(root) as book:
         book.update_or_create_assignment("1_state", duedate="2030-01-31 23:00:00 UTC")
-    assert run(root, files).counts == {"unchanged": 1, "replaced": 1}
+    assert run(root, files).counts == {"unchanged": 1, "with a new time": 1}
     stamp = placed(root)["ann-1/timestamp.txt"]
     assert parse_utc(stamp) == datetime(2030, 1, 31, 23, 0, 1)
     assert "late-2/timestamp.txt" not in placed(root)
