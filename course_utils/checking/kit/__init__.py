@@ -6,6 +6,9 @@
 | `histories` | Made-up conversations |
 | `graphs` | Thread configs, and running a graph or tool whether it is sync or async |
 | `conditions` | The same case again in a harsher world: content in blocks, text with braces |
+| `nodes` | A node or a router, called outside a graph |
+| `replies` | What a model was offered and sent, and how its run ended |
+| `sharing` | One graph used again after a failed run, and by two runs at once |
 | `purity` | Arguments that must not change |
 | `restarts` | Another process, on an earlier day |
 | `timing` | Two runs at once, and work that finishes out of order |

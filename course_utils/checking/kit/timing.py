@@ -24,7 +24,7 @@ class Meanwhile:
     def __call__(self) -> None:
         if self._unused.acquire(blocking=False):
             threading.Thread(target=self._work, daemon=True).start()
-            _wait_while_busy(lambda seconds: bool(wait([self._future], seconds).done))
+            wait_while_busy(lambda seconds: bool(wait([self._future], seconds).done))
 
     def result(self) -> Any:
         """What the second run gave. It is run now if the first never reached this."""
@@ -52,7 +52,7 @@ class LastFirst:
 
     def __call__(self, key: Hashable) -> None:
         for following in self._keys[self._keys.index(key) + 1 :][:1]:
-            if self._is_serial or not _wait_while_busy(self._finished[following].wait):
+            if self._is_serial or not wait_while_busy(self._finished[following].wait):
                 self._is_serial = True
             else:
                 time.sleep(0.002)  # For that job to hand in its result.
@@ -60,7 +60,7 @@ class LastFirst:
         self._finished[key].set()
 
 
-def _wait_while_busy(happens_within: Callable[[float], bool]) -> bool:
+def wait_while_busy(happens_within: Callable[[float], bool]) -> bool:
     """Gives up only once this process is idle, so that a slow machine changes nothing."""
     for _ in range(10):
         used = time.process_time()
