@@ -7,8 +7,10 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from course_utils.checking import Answer, Case, Wrong, describe, expect, expect_graph
-from course_utils.model import offline_model
-from course_utils.shop import PRODUCTS, SYSTEM_PROMPT
+from course_utils.checking.kit.conditions import scripted_model
+from course_utils.checking.kit.graphs import run
+from course_utils.checking.kit.replies import expect_prompted, expect_said, expect_sent
+from course_utils.shop import PRODUCTS
 
 Messages = list[Any]
 
@@ -29,43 +31,43 @@ def chatter(rng: Random, length: int) -> Messages:
     return talk(*(f"{rng.randint(2, 99)} {rng.choice(list(PRODUCTS))}" for _ in range(length)))
 
 
+LONG_TALK = {"messages": talk(*["Yes.", "Is that all?"] * 15, "Yes.")}
+
+
 def conversation(rng: Random) -> Case:
     return {"messages": chatter(rng, rng.choice([3, 5]))}
-
-
-def said(messages: Messages) -> list[str]:
-    return [describe(message) for message in messages]
-
-
-def expect_said(got: Messages, expected: Messages, why: str) -> None:
-    expect(said(got), said(expected), why, show=lambda lines: ", ".join(lines) or "nothing")
 
 
 REPLY = "Let me see."
 
 
-def one_turn(answer: Answer, inputs: dict[str, Any]) -> tuple[dict[str, Any], Messages]:
-    """A run's result, and what the model was sent."""
-    model = offline_model([REPLY])
-    result = expect_graph(answer(model)).invoke(deepcopy(inputs), {"recursion_limit": 20})
-    why = "A run makes one call, to the model that your function was given."
-    expect(len(model.provider.requests), 1, why, show="calls: {}".format)
-    return result, model.provider.requests[0].messages
+def one_turn(answer: Answer, inputs: dict[str, Any]) -> tuple[dict[str, Any], Any]:
+    """A run's result, and the model's request."""
+    return turns_of(answer, [inputs])[0]
 
 
-def expect_prompted(sent: Messages) -> None:
-    if sent[0].type != "system" or SYSTEM_PROMPT not in sent[0].text:
-        why = "What the model is sent must start with a system message that has SYSTEM_PROMPT."
-        raise Wrong(why, sent=describe(sent))
+def turns_of(answer: Answer, runs: list[dict[str, Any]]) -> list[tuple[dict[str, Any], Any]]:
+    """`one_turn` for each input, all on one graph."""
+    model = scripted_model([REPLY] * len(runs))
+    graph, requests, turns = expect_graph(answer(model)), model.provider.requests, []
+    for inputs in runs:
+        result = run(graph, deepcopy(inputs))
+        why = "A run makes one call, to the model that your function was given."
+        expect(len(requests), 1, why, show="calls: {}".format)
+        turns.append((result, requests.pop()))
+    return turns
 
 
-def expect_whole(sent: Messages, messages: Messages) -> None:
-    expect_prompted(sent)
-    why = "A model knows only what it is sent. After the prompt, send the whole conversation."
-    expect_said(sent[1:], messages, why)
+def expect_whole(request: Any, messages: Messages) -> None:
+    expect_prompted(request)
+    expect_sent(request, messages)
+    if [message.type for message in request.messages].count("system") > 1:
+        raise Wrong("Send one system message, with all in it.", sent=describe(request.messages))
 
 
-def expect_no_prompt(stored: Messages) -> None:
-    if any(message.type == "system" for message in stored):
-        why = "The system prompt was stored. Send it to the model, and leave it out of the update."
-        raise Wrong(why, stored=describe(stored))
+def expect_gained(stored: Messages, messages: Messages, texts: list[str], why: str) -> None:
+    """System messages apart, `stored` is `messages` and then these texts from the model."""
+    if any(message.type == "human" and message.text in texts for message in stored):
+        why = "Our words were stored as the customer's. A bare string becomes a HumanMessage."
+    spoken = [message for message in stored if message.type != "system"]
+    expect_said(spoken, [*messages, *map(AIMessage, texts)], why)

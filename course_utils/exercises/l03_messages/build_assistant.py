@@ -1,19 +1,22 @@
-from langchain_core.messages import AIMessage, HumanMessage
+from copy import deepcopy
 
-from course_utils.checking import Answer, Exercise, describe, expect, expect_graph
+from langchain_core.messages import HumanMessage
+
+from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_graph
+from course_utils.checking.kit.conditions import BLOCKS, BRACES, scripted_model
+from course_utils.checking.kit.graphs import run
+from course_utils.checking.kit.replies import expect_no_prompt, expect_prompted
 from course_utils.exercises.l03_messages._shared import (
+    LONG_TALK,
     REPLY,
     Messages,
     conversation,
-    expect_no_prompt,
-    expect_prompted,
-    expect_said,
+    expect_gained,
     expect_whole,
     one_turn,
-    said,
     talk,
+    turns_of,
 )
-from course_utils.model import offline_model
 
 build_assistant = Exercise(
     "build_assistant",
@@ -30,37 +33,50 @@ build_assistant = Exercise(
 _SIGN_OFF = "Is there anything else?"
 
 
-@build_assistant.criterion("sends the whole conversation", generate=conversation, count=2)
+@build_assistant.criterion(
+    "sends the whole conversation",
+    examples=[LONG_TALK],
+    generate=conversation,
+    count=1,
+    also=[BLOCKS, BRACES],
+)
 def _sends_all(answer: Answer, messages: Messages) -> None:
-    expect_whole(one_turn(answer, {"messages": messages})[1], messages)
+    stranger = talk("I am someone else.")
+    (_, first), (_, second) = turns_of(answer, [{"messages": messages}, {"messages": stranger}])
+    expect_whole(first, messages)
+    if len(second.messages) > 2:
+        why = (
+            "The next customer was sent part of this conversation. Keep no list outside the state."
+        )
+        raise Wrong(why, sent=describe(second.messages))
 
 
 @build_assistant.criterion("sends the system prompt without storing it")
 def _prompt_is_not_stored(answer: Answer) -> None:
-    result, sent = one_turn(answer, {"messages": talk("Hi")})
-    expect_prompted(sent)
+    result, request = one_turn(answer, {"messages": talk("Hi")})
+    expect_prompted(request)
     expect_no_prompt(result["messages"])
 
 
-@build_assistant.criterion("stores the reply as the model's", generate=conversation, count=1)
+@build_assistant.criterion(
+    "stores the reply as the model's", generate=conversation, count=1, also=[BLOCKS]
+)
 def _stores_reply(answer: Answer, messages: Messages) -> None:
     result, _ = one_turn(answer, {"messages": messages})
-    stored = [message for message in result["messages"] if message.type != "system"]
-    if describe(HumanMessage(REPLY)) in said(stored):
-        why = "The reply was stored as the customer's. A bare string becomes a HumanMessage."
-    else:
-        why = "A run adds the reply and then the sign-off, both as AI messages."
-    expect_said(stored, [*messages, AIMessage(REPLY), AIMessage(_SIGN_OFF)], why)
+    why = "A run adds the reply and then the sign-off, both as AI messages."
+    expect_gained(result["messages"], messages, [REPLY, _SIGN_OFF], why)
 
 
 @build_assistant.criterion("signs off on every turn")
 def _signs_off(answer: Answer) -> None:
-    graph = expect_graph(answer(offline_model([REPLY, REPLY])))
-    messages: Messages = []
-    for why in (
-        "A turn ends with SIGN_OFF.",
-        "The second sign-off replaced the first. A message object that is reused keeps its id.",
-    ):
-        inputs = {"messages": [*messages, HumanMessage("Hi")]}
-        messages = graph.invoke(inputs, {"recursion_limit": 20})["messages"]
-        expect(messages[-1].text, _SIGN_OFF, why)
+    model = scripted_model([REPLY, REPLY])
+    graph = expect_graph(answer(model))
+    first = run(graph, {"messages": talk("Hi")})["messages"]
+    expect(first[-1].text, _SIGN_OFF, "A turn ends with SIGN_OFF.")
+    given = [*first, HumanMessage("Hi")]
+    second = run(graph, {"messages": deepcopy(given)})["messages"]
+    why = "The second sign-off replaced the first. A message object that is reused keeps its id."
+    expect(second[-1].text, _SIGN_OFF, why)
+    why = "A second turn keeps all of the first, and adds a reply and a sign-off of its own."
+    expect([m.text for m in second].count(_SIGN_OFF), 2, why, show="sign-offs: {}".format)
+    expect([m.text for m in second].count(REPLY), 2, why, show="replies: {}".format)

@@ -1,19 +1,19 @@
 from random import Random
 from typing import Any
 
-from langchain_core.messages import AIMessage
-
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.conditions import BLOCKS, BRACES
+from course_utils.checking.kit.replies import expect_no_prompt, expect_prompted
 from course_utils.exercises.l03_messages._shared import (
+    LONG_TALK,
     REPLY,
     Messages,
     conversation,
-    expect_no_prompt,
-    expect_prompted,
-    expect_said,
+    expect_gained,
     expect_whole,
     one_turn,
     talk,
+    turns_of,
     with_ids,
 )
 from course_utils.shop import ORDERS
@@ -30,7 +30,7 @@ build_order_desk = Exercise(
     ],
     errors={
         "^KeyError: 'order_id'": "order_id is absent until an order is named. Read it with get().",
-        r"^KeyError: 'A\d": "A customer can name an order that does not exist. Pass over it.",
+        r"^KeyError: 'A\d": "A customer can name an order that does not exist. Skip it.",
     },
 )
 
@@ -48,22 +48,31 @@ def _names_orders(rng: Random) -> Case:
 _NEW_ORDER = [
     _asks("Where is A1002?") | {"expected_order": "A1002"},
     _asks("Hi", "Hello", "Where is A1004?") | {"expected_order": "A1004"},
+    _asks("A1001,A1005,A1001") | {"expected_order": "A1001"},
+    _asks("A1001/A1005 please") | {"expected_order": "A1005"},
 ]
 _NO_NEW_ORDER = [
     _asks("Hi") | {"expected_order": None},
     _asks("Is it A9999?") | {"expected_order": None},
+    _asks("Is it A9999?", order_id="A1003") | {"expected_order": "A1003"},
     _asks("Any news?", order_id="A1004") | {"expected_order": "A1004"},
     _asks("A1001", "Or A1003?", "Neither", order_id="A1002") | {"expected_order": "A1002"},
 ]
 
 
-@build_order_desk.criterion("adds one reply to the conversation", generate=conversation, count=2)
+@build_order_desk.criterion(
+    "adds one reply to the conversation",
+    examples=[LONG_TALK],
+    generate=conversation,
+    count=1,
+    also=[BRACES],
+)
 def _converses(answer: Answer, messages: Messages) -> None:
-    result, sent = one_turn(answer, {"messages": messages})
-    expect_whole(sent, messages)
+    result, request = one_turn(answer, {"messages": messages})
+    expect_whole(request, messages)
     expect_no_prompt(result["messages"])
     why = "messages keeps what it had, and gains the model's reply as an AI message."
-    expect_said(result["messages"], [*messages, AIMessage(REPLY)], why)
+    expect_gained(result["messages"], messages, [REPLY], why)
     corrected = talk("Hi") + talk("Hey")
     if len(one_turn(answer, {"messages": corrected})[0]["messages"]) > 2:
         why = "A correction stands beside its original. The reducer must be add_messages."
@@ -71,30 +80,38 @@ def _converses(answer: Answer, messages: Messages) -> None:
 
 
 @build_order_desk.criterion(
-    "notes the last real order named", examples=_NEW_ORDER, generate=_names_orders, count=2
+    "notes the last real order named",
+    examples=_NEW_ORDER,
+    generate=_names_orders,
+    count=1,
+    also=[BLOCKS],
 )
 def _notes_order(answer: Answer, inputs: dict[str, Any], expected_order: str) -> None:
     why = "order_id becomes the last order in the newest message that is also in ORDERS."
-    expect(one_turn(answer, inputs)[0].get("order_id"), expected_order, why)
+    lost = {"The result has no order_id. Is it returned, and is it a key of the schema?": None}
+    expect(one_turn(answer, inputs)[0].get("order_id"), expected_order, why, lost)
 
 
 @build_order_desk.criterion("otherwise leaves order_id alone", examples=_NO_NEW_ORDER, guard=True)
 def _keeps_order(answer: Answer, inputs: dict[str, Any], expected_order: str | None) -> None:
     why = "The newest message names no real order, so the update must leave order_id out."
     expect(one_turn(answer, inputs)[0].get("order_id", "absent"), expected_order or "absent", why)
+    inputs["messages"][-1].id = "A1005"
+    why = "A message's id was taken for an order. Search only the message's text."
+    expect(one_turn(answer, inputs)[0].get("order_id"), expected_order, why)
 
 
 @build_order_desk.criterion(
     "tells the model about that order, and no other",
-    examples=[_NEW_ORDER[0], _NO_NEW_ORDER[0], _NO_NEW_ORDER[2]],
+    examples=[_NEW_ORDER[0], _NO_NEW_ORDER[0], _NO_NEW_ORDER[3]],
     generate=_names_orders,
     count=2,
     points=2,
 )
 def _briefs_model(answer: Answer, inputs: dict[str, Any], expected_order: str | None) -> None:
-    _, sent = one_turn(answer, inputs)
-    expect_prompted(sent)
-    prompt = sent[0].text
+    (_, request), (_, stranger) = turns_of(answer, [inputs, {"messages": talk("Hi")}])
+    expect_prompted(request)
+    prompt = request.messages[0].text
     if expected_order and not (
         expected_order in prompt and ORDERS[expected_order]["status"] in prompt.lower()
     ):
@@ -102,7 +119,10 @@ def _briefs_model(answer: Answer, inputs: dict[str, Any], expected_order: str | 
             "The system message must give the number and status of the order that is open now, "
             "even one named in this very turn. (A node sees order_id only if the schema that its "
             "state is annotated with has that key.)",
-            sent=describe(sent[0]),
+            sent=describe(prompt),
         )
     if any(number in prompt for number in ORDERS if number != expected_order):
         raise Wrong("The system message tells of an order that is not open.", sent=describe(prompt))
+    if expected_order and expected_order in stranger.messages[0].text:
+        why = "The next customer's model was told of this order. Build the prompt anew in each run."
+        raise Wrong(why, sent=describe(stranger.messages))

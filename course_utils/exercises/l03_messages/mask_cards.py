@@ -1,11 +1,13 @@
 from copy import deepcopy
 from random import Random
-from typing import Any
 
 from langchain_core.messages import HumanMessage, SystemMessage
-from langgraph.graph import add_messages
+from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_type
+from course_utils.checking.kit.conditions import BLOCKS, dressed
+from course_utils.checking.kit.graphs import run
+from course_utils.checking.kit.nodes import call_node
 from course_utils.exercises.l03_messages._shared import Messages, talk, with_ids
 
 mask_cards = Exercise(
@@ -24,13 +26,16 @@ def _card(rng: Random) -> str:
 
 
 def _expect_masked(answer: Answer, messages: Messages, cards: list[str]) -> None:
-    update = answer({"messages": deepcopy(messages)})
+    update = call_node(answer, {"messages": deepcopy(messages)})
     if isinstance(update, list):
         why = 'A node returns an update: put the list in a dict, under "messages".'
         raise Wrong(why, got=describe(update))
     if update is not None or cards:
         expect_type(update, dict)
-    after: Any = add_messages(list(messages), (update or {}).get("messages", []))
+    if update and "messages" not in update:
+        raise Wrong('The key of the update must be "messages".', got=describe(update))
+    builder = StateGraph(MessagesState).add_node("mask", lambda state: update)
+    after = run(builder.add_edge(START, "mask").compile(), {"messages": messages})["messages"]
     if len(after) > len(messages):
         raise Wrong(
             "A message was added beside the original. To replace one, give it the same id.",
@@ -39,46 +44,47 @@ def _expect_masked(answer: Answer, messages: Messages, cards: list[str]) -> None
     places, places_before = ([f"{m.id}: {m.type}" for m in side] for side in (after, messages))
     expect(places, places_before, "Each message keeps its place, its role and its id.")
     for old, new in zip(messages, after, strict=True):
-        text = old.content
+        text = str(old.text)
         if isinstance(old, HumanMessage):
             for card in cards:
                 text = text.replace(card, "[card]")
             why = "Every card number, in each of the customer's messages, becomes [card]."
         else:
             why = "Only the customer's messages are masked."
-        expect(new.content, text, why)
+        expect(str(new.text), text, why)
 
 
-_CARD = "4000 1234 5678 9010"
+_CARD, _OTHER = "4000 1234 5678 9010", "5100000000000008"
 
 
 @mask_cards.criterion(
     "replaces the message that holds a card",
     generate=lambda rng: {"card": _card(rng)},
-    count=4,
+    count=2,
+    also=[BLOCKS],
 )
 def _one_card(answer: Answer, card: str) -> None:
-    _expect_masked(answer, talk(f"Refund {card}, please."), [card])
+    _expect_masked(answer, dressed(talk(f"Refund {card}, please.")), [card])
 
 
 @mask_cards.criterion(
     "masks all of the customer's cards, and nothing else",
     examples=[
         {"messages": talk(_CARD, "Oh.", "Sorry.")},
-        {"messages": talk(f"{_CARD} or {_CARD}", "Oh.", _CARD)},
+        {"messages": talk(f"{_CARD} or {_OTHER}", "Oh.", _CARD)},
         {"messages": talk(_CARD, f"Your parcel is number {_CARD}.")},
         {"messages": [SystemMessage(f"Our account is {_CARD}.", id="m0"), *talk(_CARD)]},
     ],
     points=2,
 )
 def _every_card(answer: Answer, messages: Messages) -> None:
-    _expect_masked(answer, messages, [_CARD])
+    _expect_masked(answer, messages, [_CARD, _OTHER])
 
 
 @mask_cards.criterion("leaves the state and clean messages unchanged", guard=True)
 def _masks_purely(answer: Answer) -> None:
-    _expect_masked(answer, talk("Where is A1002?", "On its way."), [])
+    _expect_masked(answer, talk(" Where is A1002? Call 0113 4960 000. ", "On its way."), [])
     state = {"messages": talk(_CARD)}
-    answer(state)
+    call_node(answer, state)
     why = "The node edited the state that it was given. Make a new message with the same id."
     expect(state, {"messages": talk(_CARD)}, why)

@@ -1,4 +1,5 @@
 import inspect
+from copy import deepcopy
 from random import Random
 
 from langchain_core.messages import HumanMessage
@@ -10,8 +11,8 @@ from course_utils.checking import (
     Exercise,
     Wrong,
     expect,
-    expect_type,
 )
+from course_utils.checking.kit.histories import expect_messages
 from course_utils.checking.kit.purity import expect_pure
 from course_utils.checking.reach import functions_reached, names_in
 from course_utils.exercises.l03_messages._shared import Messages, chatter, talk, with_ids
@@ -24,7 +25,6 @@ merge_messages = Exercise(
         "A dictionary keeps a key in its place when you assign to it again. Key one by "
         "`message.id`, fill it from both lists, and return its values as a list.",
     ],
-    errors={"not subscriptable": 'A message is an object: write message.id, not message["id"].'},
     show=with_ids,
 )
 
@@ -47,7 +47,7 @@ def _expect_merged(answer: Answer, current: Messages, update: Messages, why: str
             *(message for message in update if message.id not in [old.id for old in current]),
         ],
     }
-    got = expect_type(answer(list(current), list(update)), list)
+    got = expect_messages(answer(deepcopy(current), deepcopy(update)))
     expect(got, expected, why, mistakes if len(set(ids)) == len(ids) else None, with_ids)
 
 
@@ -78,7 +78,10 @@ def _appends(answer: Answer, current: Messages, update: Messages) -> None:
 
 @merge_messages.criterion(
     "replaces a message where it stands",
-    examples=[{"current": talk("Hi", "Hello"), "update": talk("Hey")}],
+    examples=[
+        {"current": talk("Hi", "Hello"), "update": talk("Hey")},
+        {"current": talk("Hi", "Hello"), "update": [HumanMessage("Hello", id="m2")]},
+    ],
     generate=_edits,
     count=8,
 )

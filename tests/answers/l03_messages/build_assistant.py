@@ -1,4 +1,5 @@
 from langchain_core.messages import AIMessage
+from langchain_core.prompts import ChatPromptTemplate
 
 from course_utils.shop import SYSTEM_PROMPT
 from tests.answers.l03_messages._shared import one_node
@@ -17,7 +18,7 @@ def with_shorthand(model):
     return assistant(model, keep=lambda reply: [("ai", reply.text), SIGN_OFF])
 
 
-@wrong("build_assistant", "send the whole conversation")
+@wrong("build_assistant", "the whole conversation")
 def still_sends_the_last(model):
     return assistant(model, send=lambda said: [PROMPT, said[-1]])
 
@@ -46,3 +47,42 @@ def still_reuses_the_object(model):
 @wrong("build_assistant", "must be flat")
 def forgets_the_star(model):
     return assistant(model, send=lambda said: [PROMPT, said])
+
+
+@right("build_assistant")
+def async_with_a_placeholder(model):
+    chain = ChatPromptTemplate([PROMPT, ("placeholder", "{messages}")]) | model
+
+    async def answer(state):
+        return {"messages": [await chain.ainvoke(state), SIGN_OFF]}
+
+    return one_node(answer)
+
+
+@wrong("build_assistant", "has a brace")
+def makes_a_template_of_the_talk(model):
+    def send(said):
+        return ChatPromptTemplate([PROMPT, *((m.type, str(m.text)) for m in said)]).invoke({})
+
+    return assistant(model, send=send)
+
+
+@wrong("build_assistant", "newer models")
+def stores_the_content_as_text(model):
+    return assistant(model, keep=lambda reply: [AIMessage(str(reply.content)), SIGN_OFF])
+
+
+@wrong("build_assistant", "the whole conversation")
+def sends_the_last_ten(model):
+    return assistant(model, send=lambda said: [PROMPT, *said[-10:]])
+
+
+@wrong("build_assistant", "The next customer")
+def extends_one_prompt(model):
+    prompt = [PROMPT]
+    return assistant(model, send=lambda said: prompt.extend(said) or prompt)
+
+
+@wrong("build_assistant", "reused keeps its id")
+def gives_the_sign_off_a_fixed_id(model):
+    return assistant(model, keep=lambda reply: [reply, AIMessage(SIGN_OFF[1], id="bye")])

@@ -78,3 +78,49 @@ def only_appends_messages(model):
         order_id: str
 
     return desk(model, schema=Appending)
+
+
+def last_of(named):
+    named = [number for number in named if number in ORDERS]
+    return {"order_id": named[-1]} if named else {}
+
+
+@wrong("build_order_desk", "newer models")
+def searches_the_content(model):
+    return desk(model, lambda state: last_of(re.findall(r"A\d{4}", state["messages"][-1].content)))
+
+
+@wrong("build_order_desk", "id was taken for an order")
+def searches_the_whole_object(model):
+    return desk(model, lambda state: last_of(re.findall(r"A\d{4}", str(state["messages"][-1]))))
+
+
+@wrong("build_order_desk", "becomes the last order")
+def goes_through_the_shops_orders(model):
+    return desk(model, lambda state: last_of(n for n in ORDERS if n in state["messages"][-1].text))
+
+
+@wrong("build_order_desk", "becomes the last order")
+def drops_repeats_first(model):
+    def note(state):
+        return last_of(dict.fromkeys(re.findall(r"A\d{4}", state["messages"][-1].text)))
+
+    return desk(model, note)
+
+
+@wrong("build_order_desk", "a key of the schema")
+def order_is_not_in_the_schema(model):
+    return desk(model, schema=MessagesState)
+
+
+@wrong("build_order_desk", "The next customer")
+def remembers_the_order_outside(model):
+    latest = {}
+    return desk(
+        model, facts=lambda state, noted: latest.update(state | noted) or open_order(latest, {})
+    )
+
+
+@wrong("build_order_desk", "one system message, with all")
+def sends_two_system_messages(model):
+    return desk((lambda sent: [SystemMessage(SYSTEM_PROMPT), *sent]) | model)

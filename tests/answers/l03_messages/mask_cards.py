@@ -1,12 +1,13 @@
 import re
 
 from langchain_core.messages import HumanMessage
+from langgraph.types import Overwrite
 
 from tests.catalogue import right, wrong
 
 
 def masked(message, count=0):
-    text = re.sub(r"\d{4}( ?\d{4}){3}", "[card]", message.content, count=count)
+    text = re.sub(r"\d{4}( ?\d{4}){3}", "[card]", message.text, count=count)
     return message.model_copy(update={"content": text})
 
 
@@ -60,3 +61,38 @@ def edits_the_message(state):
 @wrong("mask_cards", "put the list in a dict")
 def returns_the_bare_list(state):
     return returns_every_message(state)["messages"]
+
+
+@right("mask_cards")
+async def overwrites_the_list(state):
+    return {"messages": Overwrite(returns_every_message(state)["messages"])}
+
+
+@right("mask_cards")
+def block_by_block(state):
+    def blocks(message):
+        return [
+            {"type": "text", "text": masked(HumanMessage([it])).text}
+            for it in message.content_blocks
+        ]
+
+    return {"messages": [HumanMessage(blocks(m), id=m.id) for m in customers(state)]}
+
+
+@wrong("mask_cards", "newer models")
+def reads_content(state):
+    strings = [message for message in customers(state) if isinstance(message.content, str)]
+    return {"messages": [masked(message) for message in strings]}
+
+
+@wrong("mask_cards", "Every card number")
+def replaces_the_first_match_everywhere(state):
+    found = [(m, re.search(r"\d{4}( ?\d{4}){3}", m.text)) for m in customers(state)]
+    return {
+        "messages": [HumanMessage(m.text.replace(c[0], "[card]"), id=m.id) for m, c in found if c]
+    }
+
+
+@wrong("mask_cards", "key of the update")
+def misspells_the_key(state):
+    return {"message": returns_every_message(state)["messages"]}

@@ -46,3 +46,21 @@ def merges_in_place(current, update):
 @wrong("merge_messages", "do the merging yourself")
 def calls_the_library(current, update):
     return add_messages(current, update)
+
+
+@wrong("merge_messages", "old message stayed")
+def copies_only_the_text(current, update):
+    first = {message.id: message for message in reversed(current + update)}
+    return [
+        first[m.id].model_copy(update={"content": m.content}) for m in by_position(current, update)
+    ]
+
+
+@wrong("merge_messages", "not a dict")
+def reads_messages_as_dicts(current, update):
+    return list({message["id"]: message for message in current + update}.values())
+
+
+@wrong("merge_messages", "one flat list")
+def returns_the_ids(current, update):
+    return list({message.id: message for message in current + update})
