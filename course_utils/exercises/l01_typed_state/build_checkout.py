@@ -10,6 +10,7 @@ from course_utils.checking import (
     expect,
     expect_graph,
 )
+from course_utils.checking.kit.graphs import run
 
 build_checkout = Exercise(
     "build_checkout",
@@ -22,9 +23,14 @@ build_checkout = Exercise(
     errors={
         "KeyError: 'subtotal'": "Nothing has written subtotal. An update's unknown keys are "
         "dropped, so look at the node before this one.",
+        "KeyError: 'sub_total'": "The result needs subtotal, so use that spelling everywhere.",
         "KeyError: 'gift'": "A TypedDict's default never applies, so gift is absent.",
     },
 )
+
+
+def _plain(price: int, quantity: int) -> Case:
+    return {"order": {"price": price, "quantity": quantity, "gift": False}}
 
 
 def _basket(rng: Random) -> Case:
@@ -33,7 +39,7 @@ def _basket(rng: Random) -> Case:
 
 
 def _charged(answer: Answer, order: dict[str, Any], key: str) -> Any:
-    result = expect_graph(answer()).invoke(order, {"recursion_limit": 20})
+    result = run(expect_graph(answer()), dict(order))
     if key not in result:
         raise Wrong(
             f"The result has no {key}. A value is kept only if a node returns it, "
@@ -43,7 +49,9 @@ def _charged(answer: Answer, order: dict[str, Any], key: str) -> Any:
     return result[key]
 
 
-@build_checkout.criterion("adds up the subtotal", generate=_basket, count=3)
+@build_checkout.criterion(
+    "adds up the subtotal", examples=[_plain(13, 3)], generate=_basket, count=3
+)
 def _subtotal(answer: Answer, order: dict[str, Any]) -> None:
     subtotal = order["price"] * order["quantity"]
     expect(_charged(answer, order, "subtotal"), subtotal, "The subtotal is price times quantity.")
@@ -51,7 +59,7 @@ def _subtotal(answer: Answer, order: dict[str, Any]) -> None:
 
 @build_checkout.criterion(
     "charges for shipping below 40",
-    examples=[{"order": {"price": price, "quantity": 1, "gift": False}} for price in (39, 40)],
+    examples=[_plain(13, 3), _plain(20, 2)],
     generate=_basket,
     count=3,
 )
@@ -60,7 +68,7 @@ def _shipping(answer: Answer, order: dict[str, Any]) -> None:
     if order["price"] * order["quantity"] < 40:
         expect(shipping, 5, "Below 40, shipping is 5.")
     else:
-        expect(shipping, 0, "From 40 up, shipping is free.")
+        expect(shipping, 0, "From a subtotal of 40 up, shipping is free.")
 
 
 @build_checkout.criterion(

@@ -4,6 +4,8 @@ from typing import Any
 from langgraph.config import get_config
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
+from course_utils.checking.kit.graphs import run
+from course_utils.checking.kit.sharing import SHARED, among_others, next_reply, scripted
 from course_utils.shop import ORDERS
 
 build_tracker = Exercise(
@@ -21,6 +23,7 @@ build_tracker = Exercise(
         "^GraphRecursionError": "The loop never gives up. Does the count of attempts grow, is its "
         "key in the schema that the node and the router are annotated with, and does the router "
         "look at it?",
+        r"^KeyError: 'A\d": "That order is not in ORDERS. Test with the in operator first.",
         "^KeyError": "A key was read before anything wrote it, or is missing from a path map, or "
         "from the schema that this function's state is annotated with.",
     },
@@ -30,25 +33,28 @@ _NO_SUCH_ORDER = "I cannot find that order."
 _TRY_LATER = "The carrier is not answering. Please try later."
 
 
-class _Tracker:
-    """The learner's graph, and a carrier that gives the same answers on each run."""
+def _tracker(answer: Answer, max_attempts: int) -> Any:
+    def ask_carrier(order_id: str) -> str | None:
+        return next_reply((order_id, get_config()["metadata"]["langgraph_step"]))
 
-    def __init__(self, answer: Answer, carrier_answers: list[str | None], max_attempts: int):
-        self.carrier_answers = carrier_answers
-        self.steps: list[int] = []
-        self.graph = expect_graph(answer(self.ask_carrier, max_attempts))
+    return expect_graph(answer(ask_carrier, max_attempts))
 
-    def ask_carrier(self, order_id: str) -> str | None:
-        expect(order_id, self.order_id, "ask_carrier must be given the order's number.")
-        self.steps.append(get_config()["metadata"]["langgraph_step"])
-        return dict(enumerate(self.carrier_answers, 1)).get(len(self.steps))
 
-    def run(self, order_id: str, **others: Any) -> dict[str, Any]:
-        self.order_id, self.steps = order_id, []
-        result = self.graph.invoke({"order_id": order_id, **others}, {"recursion_limit": 60})
-        if not isinstance(result, dict) or "reply" not in result:
-            raise Wrong("The run ended with no reply in its output.", got=describe(result))
-        return result
+def _track(
+    graph: Any, order_id: str, carrier_answers: list[str | None], **others: Any
+) -> tuple[dict[str, Any], list[int]]:
+    """The run's output, and the step in which each attempt was made."""
+    with scripted(carrier_answers) as attempts:
+        result = run(graph, {"order_id": order_id, **others}, limit=60)
+    for asked_about, _ in attempts:
+        expect(asked_about, order_id, "ask_carrier must be given the order's number.")
+    if not isinstance(result, dict) or "reply" not in result:
+        raise Wrong(
+            "The run ended with no reply. Does every route reach a node that returns one, and is "
+            "reply in the output schema?",
+            got=describe(result),
+        )
+    return result, [step for _, step in attempts]
 
 
 def _answered(rng: Random) -> Case:
@@ -72,14 +78,14 @@ def _answered(rng: Random) -> Case:
     points=2,
 )
 def _finds(answer: Answer, order_id: str, carrier_answers: list[Any], max_attempts: int) -> None:
-    tracker = _Tracker(answer, carrier_answers, max_attempts)
-    reply, place = tracker.run(order_id)["reply"], carrier_answers[-1]
-    if len(tracker.steps) != len(carrier_answers):
-        too_few = len(tracker.steps) < len(carrier_answers)
+    result, steps = _track(_tracker(answer, max_attempts), order_id, carrier_answers)
+    reply, place = result["reply"], carrier_answers[-1]
+    if len(steps) != len(carrier_answers):
+        too_few = len(steps) < len(carrier_answers)
         raise Wrong(
             "It gave up with attempts to spare." if too_few else "It asked again after an answer.",
             expected=f"attempts: {len(carrier_answers)}",
-            got=f"attempts: {len(tracker.steps)}",
+            got=f"attempts: {len(steps)}",
         )
     if place not in str(reply):
         raise Wrong(
@@ -87,50 +93,55 @@ def _finds(answer: Answer, order_id: str, carrier_answers: list[Any], max_attemp
             expected=f"a reply with {place!r}",
             got=describe(reply),
         )
-    if len(set(tracker.steps)) < len(tracker.steps):
+    if len(set(steps)) < len(steps):
         raise Wrong("Several attempts were made in one step. Ask once, and loop with an edge.")
 
 
 @build_tracker.criterion(
     "gives up after max_attempts, on every run",
-    examples=[{"max_attempts": 1}, {"max_attempts": 2}],
-    generate=lambda rng: {"max_attempts": rng.randint(3, 6)},
+    examples=[{"max_attempts": 1}],
+    generate=lambda rng: {"max_attempts": rng.randint(4, 7)},
     count=1,
+    also=SHARED,
 )
 def _gives_up(answer: Answer, max_attempts: int) -> None:
-    tracker = _Tracker(answer, [], max_attempts)
-    for why in (
-        "A carrier that never answers is asked exactly max_attempts times.",
-        "The second run began with the first one's count. Keep the count in the state.",
-    ):
-        reply = tracker.run("A1002")["reply"]
-        expect(len(tracker.steps), max_attempts, why, show="attempts: {}".format)
-        expect(reply, _TRY_LATER, "When every attempt fails, the reply is TRY_LATER.")
+    graph = _tracker(answer, max_attempts)
+
+    def unanswered(why: str) -> None:
+        result, steps = _track(graph, "A1002", [])
+        expect(len(steps), max_attempts, why, show="attempts: {}".format)
+        expect(result["reply"], _TRY_LATER, "When every attempt fails, the reply is TRY_LATER.")
+
+    why = "A carrier that never answers is asked exactly max_attempts times."
+    among_others(lambda _: unanswered(why))
+    for earlier_answers in ([], ["Leeds"]):
+        _track(graph, "A1002", [*earlier_answers])
+        unanswered("A run began with what an earlier one left. Keep the count in the state.")
 
 
 @build_tracker.criterion(
     "refuses an unknown order without asking",
+    examples=[{"order_id": "A1006"}],
     generate=lambda rng: {"order_id": f"A{rng.randint(2000, 9999)}"},
-    count=2,
+    count=1,
 )
 def _refuses(answer: Answer, order_id: str) -> None:
-    tracker = _Tracker(answer, ["Leeds"], 2)
-    reply = tracker.run(order_id)["reply"]
-    if tracker.steps:
+    result, steps = _track(_tracker(answer, 2), order_id, ["Leeds"])
+    if steps:
         raise Wrong(
             "The carrier was asked about an unknown order. Branch before the first attempt."
         )
-    expect(reply, _NO_SUCH_ORDER, "For an order that is not in ORDERS, the reply is NO_SUCH_ORDER.")
+    why = "For an order that is not in ORDERS, the reply is NO_SUCH_ORDER."
+    expect(result["reply"], _NO_SUCH_ORDER, why)
 
 
 @build_tracker.criterion("takes only order_id and gives only reply", guard=True)
 def _public_face(answer: Answer) -> None:
-    tracker = _Tracker(answer, [None, "Leeds"], 3)
-    plain = tracker.run("A1002")
-    expect(list(plain), ["reply"], "Private keys came back. Give the graph an output schema.")
-    attempts = len(tracker.steps)
-    others = {key: 99 for key in tracker.graph.builder.channels if key != "order_id"}
-    if tracker.run("A1002", **others) != plain or len(tracker.steps) != attempts:
+    graph = _tracker(answer, 3)
+    plain, again = (_track(graph, "A1002", [None, "Leeds"]) for _ in range(2))
+    expect(list(plain[0]), ["reply"], "Only reply may come back. Say so in an output schema.")
+    others = {key: 99 for key in graph.builder.channels if key != "order_id"}
+    if plain == again != _track(graph, "A1002", [None, "Leeds"], **others):
         raise Wrong(
             "A caller changed the run by setting private keys. Give the graph an input schema.",
             given=describe({"order_id": "A1002", **others}),

@@ -1,6 +1,7 @@
 from typing import Any
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
+from course_utils.checking.kit.nodes import call_node
 
 quote_refund = Exercise(
     "quote_refund",
@@ -9,7 +10,6 @@ quote_refund = Exercise(
         "Day 30 still earns the whole total, and day 60 still earns half, so compare with `<=`. "
         "`//` divides and rounds down.",
     ],
-    errors={"AttributeError: 'dict'": 'A TypedDict is a plain dict: write state["days"].'},
 )
 
 
@@ -18,7 +18,7 @@ def _claim(total: int, days: int) -> Case:
 
 
 def _refund(answer: Answer, state: dict[str, int]) -> Any:
-    update = answer(state)
+    update = call_node(answer, state)
     if update is None and "refund" in state:
         raise Wrong("LangGraph never sees an assignment to the state. Return the update.")
     if isinstance(update, int | float):
@@ -29,6 +29,8 @@ def _refund(answer: Answer, state: dict[str, int]) -> Any:
         )
     if "refund" not in expect_type(update, dict):
         raise Wrong('The update has no key "refund".', got=describe(update))
+    if not isinstance(update["refund"], int | float):
+        raise Wrong("The refund is a number of dollars.", got=describe(update))
     return update["refund"]
 
 
@@ -38,14 +40,16 @@ def _refund(answer: Answer, state: dict[str, int]) -> Any:
     generate=lambda rng: _claim(rng.randint(10, 200), rng.randint(0, 30)),
 )
 def _in_full(answer: Answer, state: dict[str, int]) -> None:
-    on_the_day = "Day 30 itself still earns the whole total."
-    why = on_the_day if state["days"] == 30 else "Up to day 30 the refund is the whole total."
-    expect(_refund(answer, dict(state)), state["total"], why)
+    refund, why = _refund(answer, dict(state)), "From day 0 to day 30 it is the whole total."
+    if state["days"] == 30 and _refund(answer, state | {"days": 29}) == state["total"]:
+        why = "Day 30 itself still earns the whole total."
+    expect(refund, state["total"], why)
 
 
 @quote_refund.criterion(
     "refunds half up to day 60, and nothing later",
-    examples=[_claim(34, 31), _claim(34, 60), _claim(34, 61), _claim(79, 45), _claim(9, 45)],
+    examples=[_claim(34, 31), _claim(34, 60), _claim(34, 61), _claim(79, 45), _claim(9, 45)]
+    + [_claim(34, 4000)],
     generate=lambda rng: _claim(rng.randint(10, 200), rng.randint(31, 90)),
 )
 def _in_part(answer: Answer, state: dict[str, int]) -> None:
@@ -68,6 +72,6 @@ def _in_part(answer: Answer, state: dict[str, int]) -> None:
 def _only_an_update(answer: Answer, state: dict[str, int]) -> None:
     before = dict(state)
     _refund(answer, dict(state))
-    update = answer(state)
+    update = call_node(answer, state)
     expect(state, before, "The node changed the state that it was given. Build a new dict.")
     expect(list(update), ["refund"], "An update holds only the keys that change, not the state.")

@@ -1,6 +1,7 @@
 from typing import Any
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
+from course_utils.checking.kit.nodes import call_node
 
 route_claim = Exercise(
     "route_claim",
@@ -19,11 +20,13 @@ def _quoted(refund: int, **flag: bool) -> Case:
 
 def _label(answer: Answer, state: dict[str, Any]) -> str:
     before = dict(state)
-    label = answer(state)
+    label = call_node(answer, state)
     if isinstance(label, dict):
         raise Wrong("That is an update. A router returns only a label.", got=describe(label))
     expect(state, before, "A router only reads the state, and this one changed it.")
-    return expect_type(label, str)
+    if expect_type(label, str) not in ("decline", "review", "pay"):
+        raise Wrong('The labels are exactly "decline", "review" and "pay".', got=describe(label))
+    return label
 
 
 @route_claim.criterion(

@@ -65,3 +65,21 @@ def wraps_when_the_key_is_there():
 @wrong("build_checkout", "This is the builder")
 def not_compiled():
     return checkout()
+
+
+@right("build_checkout")
+def with_an_async_node():
+    async def ship(state):
+        return state | {"shipping": 5 * (state["subtotal"] < 40)}
+
+    return checkout(ship=ship).compile()
+
+
+@wrong("build_checkout", "From a subtotal of 40")
+def ships_by_the_price():
+    return checkout(ship=lambda state: {"shipping": 5 * (state["price"] < 40)}).compile()
+
+
+@wrong("build_checkout", "that spelling everywhere")
+def copies_the_wrong_spelling():
+    return checkout(ship=lambda state: {"shipping": 5 * (state["sub_total"] < 40)}).compile()

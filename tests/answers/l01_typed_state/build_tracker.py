@@ -1,9 +1,14 @@
+import asyncio
+from collections import defaultdict
 from typing import TypedDict
 
 from langgraph.graph import END, START, StateGraph
+from langgraph.types import Command
 
 from course_utils.shop import ORDERS
 from tests.catalogue import right, wrong
+
+TRY_LATER = "The carrier is not answering. Please try later."
 
 
 class Request(TypedDict):
@@ -28,7 +33,7 @@ def tracker(attempt, max_attempts, known=ORDERS, **schemas):
         if place := attempt(state["order_id"]):
             return {"reply": f"Last seen: {place}"}
         if state["left"] == 1:
-            return {"reply": "The carrier is not answering. Please try later."}
+            return {"reply": TRY_LATER}
         return {"left": state["left"] - 1}
 
     builder = StateGraph(Tracking, **{"input_schema": Request, "output_schema": Reply} | schemas)
@@ -84,3 +89,61 @@ def names_the_input_schema(ask_carrier, max_attempts):
 
     builder = StateGraph(Tracking).add_sequence([("begin", lambda _: {"left": max_attempts}), ask])
     return builder.add_edge(START, "begin").compile()
+
+
+@right("build_tracker")
+def async_with_commands(ask_carrier, max_attempts):
+    async def ask(state):
+        if state["order_id"] not in ORDERS:
+            return {"reply": "I cannot find that order."}
+        left = state.get("left", max_attempts) - 1
+        if place := await asyncio.to_thread(ask_carrier, state["order_id"]):
+            return {"reply": place}
+        return Command(update={"left": left}, goto="ask") if left else {"reply": TRY_LATER}
+
+    builder = StateGraph(Tracking, input_schema=Request, output_schema=Reply)
+    return builder.add_node(ask).add_edge(START, "ask").compile()
+
+
+def counting_outside(ask_carrier, max_attempts, resets_first):
+    attempts = defaultdict(int)
+
+    def begin(state):
+        if resets_first:
+            attempts[state["order_id"]] = 0
+
+    def ask(state):
+        order_id = state["order_id"]
+        if order_id not in ORDERS:
+            return {"reply": "I cannot find that order."}
+        attempts[order_id] += 1
+        place = ask_carrier(order_id)
+        if not place and attempts[order_id] < max_attempts:
+            return Command(goto="ask")
+        attempts[order_id] = 0
+        return {"reply": place or TRY_LATER}
+
+    builder = StateGraph(Tracking, input_schema=Request, output_schema=Reply)
+    return builder.add_sequence([begin, ask]).add_edge(START, "begin").compile()
+
+
+@wrong("build_tracker", "cut short by an exception")
+def resets_on_the_way_out(ask_carrier, max_attempts):
+    return counting_outside(ask_carrier, max_attempts, resets_first=False)
+
+
+@wrong("build_tracker", "two runs of the graph overlap")
+def resets_on_the_way_in(ask_carrier, max_attempts):
+    return counting_outside(ask_carrier, max_attempts, resets_first=True)
+
+
+@wrong("build_tracker", "Branch before")
+def goes_by_the_look_of_the_number(ask_carrier, max_attempts):
+    return tracker(ask_carrier, max_attempts, known={f"A{n}" for n in range(1000, 2000)})
+
+
+@wrong("build_tracker", "with the in operator")
+def looks_the_order_up(ask_carrier, max_attempts):
+    return tracker(
+        lambda order: ORDERS[order] and ask_carrier(order), max_attempts, {*ORDERS, "A1006"}
+    )

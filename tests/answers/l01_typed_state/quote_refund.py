@@ -1,3 +1,5 @@
+from langgraph.types import Command
+
 from tests.catalogue import right, wrong
 
 
@@ -35,3 +37,34 @@ def true_division(state):
 @wrong("quote_refund", "plain dict")
 def attributes(state):
     return {"refund": state.total if state.days <= 30 else 0}
+
+
+@right("quote_refund")
+async def as_an_async_node(state):
+    return by_shares(state)
+
+
+@right("quote_refund")
+def as_a_command(state):
+    return Command(update=by_shares(state))
+
+
+@wrong("quote_refund", "number of dollars")
+def as_text(state):
+    return {"refund": f"${by_shares(state)['refund']}"}
+
+
+@wrong("quote_refund", "rounds up")
+def rounds_to_nearest(state):
+    return {"refund": round(state["total"] / 2)} if 30 < state["days"] <= 60 else by_shares(state)
+
+
+@wrong("quote_refund", "From day 0")
+def tests_sixty_first(state):
+    return {"refund": state["total"] // 2 if state["days"] <= 60 else 0}
+
+
+@wrong("quote_refund", "Does every path")
+def no_last_branch(state):
+    if state["days"] <= 60:
+        return by_shares(state)

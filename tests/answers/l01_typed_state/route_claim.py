@@ -34,3 +34,24 @@ def flag_first(state):
 @wrong("route_claim", "only a label")
 def returns_an_update(state):
     return {"next": by_pattern(state)}
+
+
+@right("route_claim")
+async def as_an_async_router(state):
+    return by_pattern(state)
+
+
+@wrong("route_claim", "labels are exactly")
+def in_capitals(state):
+    return by_pattern(state).title()
+
+
+@wrong("route_claim", "changed it")
+def fills_in_the_flag(state):
+    state.setdefault("flagged", False)
+    return by_pattern(state)
+
+
+@wrong("route_claim", "Either reason")
+def needs_both(state):
+    return by_pattern(state | {"flagged": False})
