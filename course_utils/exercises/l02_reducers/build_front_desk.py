@@ -12,6 +12,7 @@ from course_utils.checking import (
     expect,
     expect_graph,
 )
+from course_utils.checking.kit.graphs import run
 from course_utils.exercises.l02_reducers._shared import Values
 from course_utils.shop import PRODUCTS
 
@@ -42,26 +43,35 @@ def _desk_result(answer: Answer, carried: Values, updates: list[Values]) -> Valu
     """One turn, in which each reader returns one of `updates`."""
     runs, seen = [], []
 
-    def reader(update: Values) -> Answer:
+    def reader(name: str, update: Values) -> Answer:
         def read(state: Values) -> Values:
             why = "The readers cannot see the message. Put text in the schema."
             expect(state.get("text"), "Hello", why)
             metadata = get_config()["metadata"]
+            why = "A node ran another reader's function. Give add_node the reader itself."
+            if metadata["langgraph_node"] in _READERS:
+                expect(name, metadata["langgraph_node"], why)
             runs.append((metadata["langgraph_node"], metadata["langgraph_step"]))
             seen.append((state, deepcopy(state)))
             return deepcopy(update)
 
         return read
 
-    readers = {name: reader(update) for name, update in zip(_READERS, updates, strict=False)}
-    graph = expect_graph(answer(dict(readers)))
-    result = graph.invoke({"text": "Hello", **deepcopy(carried)}, {"recursion_limit": 20})
+    readers = {name: reader(name, update) for name, update in zip(_READERS, updates, strict=False)}
+    graph, inputs = expect_graph(answer(dict(readers))), {"text": "Hello", **carried}
+    result = run(graph, deepcopy(inputs))
     why = "Each reader runs once, as a node with the reader's own name."
     expect(sorted(name for name, _ in runs), list(readers), why)
     if len({step for _, step in runs}) > 1:
         raise Wrong("The readers ran one after another. Give each its own edge from START.")
     state, as_it_was = seen[0]
     expect(state, as_it_was, "A reducer changed a list that a reader was given. Build a new one.")
+    why = "The readers saw another turn_count than the input's. Count the turn once they have run."
+    expect(state.get("turn_count") or 0, carried.get("turn_count", 0), why)
+    expect(result.get("text"), "Hello", "The result holds the whole state, text included.")
+    if "products_asked" in carried:
+        why = "The same input gave another result. A pure reducer remembers nothing between calls."
+        expect(run(graph, deepcopy(inputs))["products_asked"], result["products_asked"], why)
     return result
 
 
@@ -86,6 +96,7 @@ def _category(answer: Answer, carried: Values, updates: list[Values]) -> None:
     examples=[
         _writes("products_asked", ["oolong", "mug"], ["oolong"]),
         _writes("products_asked", [], ["mug", "mug"]),
+        _writes("products_asked", ["teapot"], ["oolong"], ["mug"]),
         # The longest case is tried last, when a fault can only be in the first write.
         {"carried": {}, "updates": [{"products_asked": 2 * list(PRODUCTS)}]},
     ],
@@ -95,10 +106,9 @@ def _category(answer: Answer, carried: Values, updates: list[Values]) -> None:
 def _products(answer: Answer, carried: Values, updates: list[Values]) -> None:
     names = [name for values in [carried, *updates] for name in values.get("products_asked", [])]
     why = "products_asked holds every product once, in order of first mention."
-    if not carried:
-        why = "The first write kept its repeats. With a type such as list | None it is not reduced."
+    unreduced = "The first write kept its repeats. A type such as list | None skips the reducer."
     listed = _desk_result(answer, carried, updates).get("products_asked")
-    expect(listed, sorted(set(names), key=names.index), why)
+    expect(listed, sorted(set(names), key=names.index), why, {} if carried else {unreduced: names})
 
 
 @build_front_desk.criterion(
@@ -144,7 +154,8 @@ def _hand_off(answer: Answer, carried: Values, updates: list[Values]) -> None:
         raise Wrong(why, got=describe(result))
     if any(values.get("needs_human") for values in [carried, *updates]):
         why = "Once needs_human is True it stays True, whatever is written after."
-        expect(result.get("needs_human"), True, why)
+        added = {"Adding two flags gives a number. Join them with or.": 2}
+        expect(result.get("needs_human"), True, why, added)
         why = 'The flag is up, so queue is "human". Decide in a step after the readers.'
         expect(result.get("queue"), "human", why)
     else:

@@ -8,6 +8,7 @@ from course_utils.checking import (
     expect,
     expect_graph,
 )
+from course_utils.checking.kit.graphs import run
 from course_utils.exercises.l02_reducers._shared import Values
 from course_utils.shop import PRODUCTS
 
@@ -22,7 +23,8 @@ build_till = Exercise(
     ],
     errors={
         "^InvalidUpdateError: At key 'notes'": "Two nodes write notes in one step, and LangGraph "
-        "finds no reducer for it. Where in Annotated does it look?"
+        "finds no reducer for it. Where in Annotated does it look?",
+        "can only concatenate list": "operator.add joins two lists, so the update must be a list.",
     },
 )
 
@@ -33,7 +35,7 @@ def _sale(rng: Random) -> Case:
         "product": rng.choice(list(PRODUCTS)),
         "basket": basket,
         "total": sum(PRODUCTS[name]["price"] for name in basket),
-        "coupons": rng.sample(range(1, 9), rng.randint(1, 2)),
+        "coupons": [rng.randint(1, 9)] * 2 + [rng.randint(1, 9)],
     }
     return {"sale": sale}
 
@@ -41,36 +43,42 @@ def _sale(rng: Random) -> Case:
 _SECOND_MUG = [{"sale": {"product": "mug", "basket": ["mug"], "total": 14, "coupons": []}}]
 
 
-def _rung_up(answer: Answer, sale: Values) -> Values:
-    return expect_graph(answer()).invoke(deepcopy(sale), {"recursion_limit": 20})
+def _sold(answer: Answer, sale: Values) -> Values:
+    return run(expect_graph(answer()), deepcopy(sale))
 
 
 @build_till.criterion("keeps both notes", generate=_sale, count=2)
 def _notes(answer: Answer, sale: Values) -> None:
     notes = [f"{PRODUCTS[sale['product']]['stock']} in stock", f"Scanned {sale['product']}"]
-    kept = sorted(_rung_up(answer, sale).get("notes", []))
+    kept = sorted(_sold(answer, sale).get("notes", []))
     expect(kept, notes, "The notes are the line from count_stock and the line from scan.")
 
 
 @build_till.criterion("adds the product once", examples=_SECOND_MUG, generate=_sale, count=2)
 def _basket(answer: Answer, sale: Values) -> None:
     basket = [*sale["basket"], sale["product"]]
-    twice = "A reducer runs twice before a router, so one that works in place adds twice."
+    mistakes = {
+        "A reducer runs twice before a router, so one that works in place adds twice.": [
+            *basket,
+            sale["product"],
+        ],
+        "The reducer keeps the old basket, so return only the new item.": sale["basket"] + basket,
+    }
     why = "The basket keeps what it had, and gains the product at the end."
-    expect(_rung_up(answer, sale).get("basket"), basket, why, {twice: [*basket, sale["product"]]})
+    expect(_sold(answer, sale).get("basket"), basket, why, mistakes)
 
 
-@build_till.criterion("adds the price to the total", generate=_sale, count=2)
+@build_till.criterion("adds the price to the total", examples=_SECOND_MUG, generate=_sale, count=2)
 def _total(answer: Answer, sale: Values) -> None:
     total = sale["total"] + PRODUCTS[sale["product"]]["price"]
     twice = "The old total was counted by the node and again by the reducer."
     why = "The total grows by the product's price."
-    expect(_rung_up(answer, sale).get("total"), total, why, {twice: total + sale["total"]})
+    expect(_sold(answer, sale).get("total"), total, why, {twice: total + sale["total"]})
 
 
 @build_till.criterion("uses up the coupons", generate=_sale, count=2)
 def _coupons(answer: Answer, sale: Values) -> None:
-    result = _rung_up(answer, sale)
+    result = _sold(answer, sale)
     expect(result.get("discount"), sum(sale["coupons"]), "The discount is the sum of the coupons.")
     kept = {"The coupons are still there. An empty list adds nothing.": sale["coupons"]}
     expect(result.get("coupons"), [], "Once redeemed, coupons is an empty list.", kept)

@@ -20,7 +20,9 @@ merge_preferences = Exercise(
         "value `is not None`; a plain `if value` would lose 0 and `False` too.",
     ],
     errors={
-        "^KeyError": "The update may remove a key that is not there. That is not an error.",
+        "^KeyError": "A key may be in only one of the two dicts. The update may even remove one "
+        "that is not there, and that is not an error.",
+        r"for \+: 'dict' and 'dict'": "Dictionaries cannot be added. | merges them.",
         "changed size during iteration": "A dict cannot lose keys while you loop over it. "
         "Build a new one.",
     },
@@ -64,6 +66,7 @@ def _merges(answer: Answer, current: Values, update: Values) -> None:
         {"current": {"milk": True}, "update": {"milk": None}},
         {"current": {"milk": True}, "update": {"sugars": None}},
         {"current": {"milk": True, "sugars": 0}, "update": {"milk": False, "note": ""}},
+        {"current": {"avoid": []}, "update": {"milk": None, "gifts": [], "cup": {}}},
     ],
     generate=_withdrawal,
     points=2,

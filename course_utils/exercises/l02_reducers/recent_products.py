@@ -48,6 +48,7 @@ def _with_repeats(rng: Random) -> Case:
         {"limit": 2, "current": ["mug"], "update": []},
         {"limit": 3, "current": ["mug"], "update": ["oolong"]},
         {"limit": 1, "current": ["mug"], "update": ["oolong"]},
+        {"limit": 1, "current": [], "update": ["mug", "oolong", "teapot"]},
     ],
     generate=_all_different,
 )
@@ -56,6 +57,7 @@ def _newest(answer: Answer, limit: int, current: list[str], update: list[str]) -
     mistakes = {
         "The list is longer than the limit.": both,
         "This keeps the oldest products. The newest are at the end.": both[:limit],
+        "These are the right products, but the newest goes last.": both[-limit:][::-1],
     }
     why = "The update's products go after the current ones, and the last limit of them stay."
     kept = expect_type(_reducer(answer, limit)(current, update), list)
@@ -78,6 +80,8 @@ def _repeats(answer: Answer, limit: int, current: list[str], update: list[str]) 
     kept = expect_type(_reducer(answer, limit)(current, update), list)
     if len(set(kept)) < len(kept):
         why = "A product stands twice. Each stands once, even if one update names it twice."
+    elif len(kept) > limit:
+        why = "The list is longer than the limit."
     elif len(kept) < len(latest[-limit:]):
         why = "There was room for more. Drop the repeats first, and cut to the limit afterwards."
     else:

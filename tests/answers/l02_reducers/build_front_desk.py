@@ -92,3 +92,38 @@ def optional_list(readers):
 @wrong("build_front_desk", "has no queue")
 def no_queue(readers):
     return desk(readers, close=lambda state: {"turn_count": 1})
+
+
+@right("build_front_desk")
+def with_an_async_last_node(readers):
+    async def close(state):
+        return tally(state)
+
+    return desk(readers, close)
+
+
+@wrong("build_front_desk", "remembers nothing")
+def remembers_products_in_the_reducer(readers):
+    seen = set()
+
+    def add_new(current, update):
+        new = [name for name in dict.fromkeys(update) if name not in seen]
+        seen.update(new)
+        return current + new
+
+    return desk(readers, products_asked=Annotated[list, add_new])
+
+
+@wrong("build_front_desk", "another reader's function")
+def binds_the_reader_late(readers):
+    return desk({name: lambda state: readers[name](state) for name in readers})  # noqa: B023
+
+
+@wrong("build_front_desk", "gives a number")
+def adds_the_flags(readers):
+    return desk(readers, needs_human=Annotated[bool, operator.add])
+
+
+@wrong("build_front_desk", "order of first mention")
+def sorts_the_products(readers):
+    return desk(readers, products_asked=Annotated[list, lambda a, b: sorted({*a, *b})])

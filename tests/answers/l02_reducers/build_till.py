@@ -64,3 +64,13 @@ def coupons_still_there():
 @wrong("build_till", "the line from count_stock")
 def one_note_wins():
     return till(total="so far", notes=lambda current, update: update)
+
+
+@wrong("build_till", "must be a list")
+def clears_with_none():
+    return till(total="so far", cleared=lambda _: None)
+
+
+@wrong("build_till", "gains the product at the end")
+def no_second_mug():
+    return till(total="so far", basket=lambda old, new: list(dict.fromkeys(old + new)))

@@ -44,3 +44,18 @@ def deletes_a_missing_key(current, update):
 def updates_in_place(current, update):
     current.update(update)
     return key_by_key(current, update)
+
+
+@wrong("merge_preferences", "cannot be added")
+def adds_them(current, update):
+    return current + update
+
+
+@wrong("merge_preferences", "real preferences")
+def drops_empty_lists(current, update):
+    return {key: value for key, value in (current | update).items() if value not in (None, [])}
+
+
+@wrong("merge_preferences", "returns None")
+def returns_what_update_returns(current, update):
+    return dict(current).update(update)

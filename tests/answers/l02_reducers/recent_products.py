@@ -1,3 +1,4 @@
+from collections import deque
 from functools import partial
 
 from tests.catalogue import right, wrong
@@ -60,5 +61,24 @@ def one_list_for_every_call(limit):
     def remember(current, update):
         seen.extend(current + update)
         return newest([], seen, limit)
+
+    return remember
+
+
+@right("recent_products")
+def with_a_deque(limit):
+    return lambda current, update: list(deque(newest(current, update, None), maxlen=limit))
+
+
+@wrong("recent_products", "newest goes last")
+def newest_first(limit):
+    return lambda current, update: newest(current, update, limit)[::-1]
+
+
+@wrong("recent_products", "longer than the limit")
+def drops_only_one(limit):
+    def remember(current, update):
+        kept = newest(current, update, None)
+        return kept[1:] if len(kept) > limit else kept
 
     return remember
