@@ -1,26 +1,26 @@
 """What this lesson's checks share."""
 
+from collections.abc import Callable
 from random import Random
 from typing import Any
 
-from langchain_core.messages import AIMessage, ToolCall, ToolMessage
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool, ToolException, tool
 
 from course_utils.checking import Wrong, describe, expect
+from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.faults import outages
 
 Call = tuple[str, dict[str, Any]]
 
-FAULTS = {
-    kind.__name__: kind for kind in (LookupError, TimeoutError, ToolException, ZeroDivisionError)
+FAULTS = {type(error).__name__: type(error) for error in outages()} | {
+    kind.__name__: kind for kind in (LookupError, ToolException, ZeroDivisionError)
 }
 
 
-def asking(calls: list[Call], first_id: int = 1) -> AIMessage:
-    made = [
-        ToolCall(name=name, args=arguments, id=f"call_{number}")
-        for number, (name, arguments) in enumerate(calls, first_id)
-    ]
-    return AIMessage("", tool_calls=made)
+def asking(calls: list[Call], text: str = "") -> AIMessage:
+    """The calls have no ids, so the model's provider gives them some."""
+    return calling(*(tool_call(name, "", **arguments) for name, arguments in calls), text=text)
 
 
 def tool_results(messages: list[Any]) -> list[ToolMessage]:
@@ -33,7 +33,7 @@ def break_down(kind: str, text: str) -> str:
     raise FAULTS[kind](text)
 
 
-def packer() -> tuple[BaseTool, list[int]]:
+def packer(before_result: Callable[[int], None] = lambda box: None) -> tuple[BaseTool, list[int]]:
     """A tool, and the list of the boxes that it has been asked to pack."""
     packed = []
 
@@ -41,6 +41,7 @@ def packer() -> tuple[BaseTool, list[int]]:
     def pack(box: int) -> str:
         """Pack a box."""
         packed.append(box)
+        before_result(box)
         return f"Box {box} is packed."
 
     return pack, packed
@@ -64,4 +65,5 @@ LAST_WORD = "That is all I know."
 
 
 def script(rounds: list[list[Call]]) -> list[Any]:
-    return [*(asking(calls, 10 * at + 1) for at, calls in enumerate(rounds)), LAST_WORD]
+    """A model may speak as it calls, so text alone does not mean that it has finished."""
+    return [*(asking(calls, "One moment.") for calls in rounds), LAST_WORD]

@@ -1,18 +1,20 @@
+import threading
+
 from langchain_core.messages import ToolMessage
+from langchain_core.tools import tool
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_type
+from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.timing import LastFirst
 from course_utils.exercises.l04_tools._shared import (
+    FAULTS,
     Call,
-    asking,
     break_down,
     expect_error,
     fault,
     pack_call,
     packer,
 )
-
-_NOT_CALLABLE = "'StructuredTool' object is not callable"
-_USE_INVOKE = "Run a tool with its invoke method."
 
 answer_tool_calls = Exercise(
     "answer_tool_calls",
@@ -24,38 +26,67 @@ answer_tool_calls = Exercise(
         'failure `ToolMessage(str(error), tool_call_id=call["id"], status="error")`.',
     ],
     errors={
-        r"^\w+: fault \d": "A tool's exception got out. Catch any Exception, and answer the call "
+        r"^\w+: '?fault \d": "A tool's exception got out. Catch any Exception, and answer the call "
         "with it.",
-        "^KeyError: 'gift_wrap|^StopIteration": "A model can ask for a tool that does not exist. "
-        "That call needs an answer too.",
-        _NOT_CALLABLE: _USE_INVOKE,
+        "^KeyError: 'gift_wrap|^StopIteration|^UnboundLocalError": "A model can ask for a tool "
+        "that does not exist. That call needs an answer too.",
+        "^ValidationError: .* for pack": "A tool raises on bad arguments. Answer that call too.",
     },
 )
 
 
+@tool
+def read_log(line: str) -> str:
+    """Give back a line of the log."""
+    return line
+
+
 def _answered(answer: Answer, calls: list[Call]) -> list[ToolMessage]:
     """The answers, once they are known to pair up and to be right for the calls that work."""
-    (pack, packed), message = packer(), asking(calls)
-    results = expect_type(answer(message, [break_down, pack]), list)
-    ids = [expect_type(result, ToolMessage).tool_call_id for result in results]
+    message = calling(
+        *(tool_call(name, f"call_{9 - at}", **args) for at, (name, args) in enumerate(calls))
+    )
+    boxes = [arguments["box"] for name, arguments in calls if name == "pack" and arguments]
+    caller, last_first = threading.current_thread(), LastFirst(list(dict.fromkeys(boxes)))
+
+    def finish(box: int) -> None:
+        if threading.current_thread() is not caller:  # The answer runs its calls side by side.
+            last_first(box)
+
+    pack, packed = packer(finish)
+    results = expect_type(answer(message, [break_down, pack, read_log]), list)
+    ids = [result.tool_call_id for result in results if isinstance(result, ToolMessage)]
+    if len(ids) < len(results):
+        raise Wrong("Each item of the list must be a ToolMessage.", got=describe(results))
     why = "Each call gets one answer, in order, with the call's id as its tool_call_id."
     expect(ids, [call["id"] for call in message.tool_calls], why)
-    boxes = []
-    for (_, arguments), result in zip(calls, results, strict=True):
-        if _NOT_CALLABLE in result.text:
-            raise Wrong(_USE_INVOKE, got=describe(result))
-        if "box" in arguments:
-            boxes.append(arguments["box"])
-            why = "The content is what the tool returns for the call's arguments."
-            expect(result.content, f"Box {boxes[-1]} is packed.", why)
-            expect(result.status, "success", "A call that worked was marked as an error.")
-    expect(sorted(packed), sorted(boxes), "Each call runs its tool exactly once.")
+    for (name, arguments), result in zip(calls, results, strict=True):
+        if name == "pack" and arguments:
+            _expect_result(result, f"Box {arguments['box']} is packed.")
+        elif name == "read_log":
+            _expect_result(result, arguments["line"])
+    why = "Each call runs the tool that it names exactly once, and no other."
+    expect(sorted(packed), sorted(boxes), why, show="boxes packed: {}".format)
     return results
+
+
+def _expect_result(result: ToolMessage, text: str) -> None:
+    if "object is not callable" in result.text:
+        why = "Run a tool with its invoke method."
+    elif "tool_call_id=" in result.text:
+        why = "Given the whole call, invoke returns a ToolMessage. Use that, or pass only the args."
+    elif result.status == "error":
+        why = "This call is good, yet it got an error. Is your except hiding a slip of your own?"
+    else:
+        why = "The content is what the tool returns for the call's arguments."
+    expect(result.content, text, why)
+    expect(result.status, "success", "A call that worked was marked as an error.")
 
 
 @answer_tool_calls.criterion(
     "answers each call with its tool's result",
-    examples=[{"calls": calls} for calls in ([], [pack_call(1)], [pack_call(1), pack_call(1)])],
+    examples=[{"calls": calls} for calls in ([], [pack_call(1)], [pack_call(1), pack_call(1)])]
+    + [{"calls": [("read_log", {"line": line}) for line in ("Error: none today.", "")]}],
     generate=lambda rng: {"calls": [pack_call(box) for box in rng.sample(range(100), 3)]},
     count=2,
     points=2,
@@ -66,22 +97,24 @@ def _runs_calls(answer: Answer, calls: list[Call]) -> None:
 
 @answer_tool_calls.criterion(
     "reports a tool that raises, and carries on",
-    examples=[{"calls": [("break_down", {"kind": "LookupError", "text": "fault 1"})]}],
-    generate=lambda rng: {
-        "calls": [fault("ZeroDivisionError", rng), pack_call(rng.randint(1, 99))]
-    },
-    count=2,
+    examples=[{"calls": [pack_call(1), ("pack", {})]}]
+    + [{"calls": [("break_down", {"kind": kind, "text": "fault 1"})]} for kind in FAULTS],
+    generate=lambda rng: {"calls": [pack_call(1), fault("ZeroDivisionError", rng), pack_call(2)]},
+    count=1,
 )
 def _reports_fault(answer: Answer, calls: list[Call]) -> None:
     why = "The model can act only on what it reads. Put the exception's text in the content."
-    expect_error(_answered(answer, calls)[0], calls[0][1]["text"], why)
+    for (_, arguments), result in zip(calls, _answered(answer, calls), strict=True):
+        if "box" not in arguments:
+            expect_error(result, arguments.get("text", "box"), why)
 
 
 @answer_tool_calls.criterion(
     "reports an unknown tool, and carries on",
-    generate=lambda rng: {"calls": [(f"gift_wrap_{rng.randint(10, 99)}", {}), pack_call(1)]},
-    count=2,
+    examples=[{"before": [], "name": "gift_wrap"}, {"before": [], "name": "gift_wrap_and_pack"}],
+    generate=lambda rng: {"before": [pack_call(1)], "name": f"gift_wrap_{rng.randint(10, 99)}"},
+    count=1,
 )
-def _reports_unknown(answer: Answer, calls: list[Call]) -> None:
-    why = "Tell the model which name was not a tool."
-    expect_error(_answered(answer, calls)[0], calls[0][0], why)
+def _reports_unknown(answer: Answer, before: list[Call], name: str) -> None:
+    result = _answered(answer, [*before, (name, {"box": 2}), pack_call(3)])[len(before)]
+    expect_error(result, name, "Tell the model which name was not a tool.")

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from copy import deepcopy
 from random import Random
 from typing import Any
@@ -15,7 +16,8 @@ from course_utils.checking import (
     describe,
     expect,
 )
-from course_utils.exercises.l04_tools._shared import asking
+from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.graphs import run
 
 build_cancel_tool = Exercise(
     "build_cancel_tool",
@@ -26,7 +28,9 @@ build_cancel_tool = Exercise(
         "then about its status. Change it only when both tests have passed.",
     ],
     errors={
-        "must have a docstring": "A tool needs a docstring, which is all that the model reads."
+        "must have a docstring": "A tool needs a docstring, which is all that the model reads.",
+        "'NoneType' object (is not subscriptable|has no attribute)": "Something here is None. "
+        "orders.get gives None for an unknown order, and the customer is in runtime.state.",
     },
 )
 
@@ -35,8 +39,8 @@ class _Account(MessagesState):
     customer: str
 
 
-def _cancel(answer: Answer, orders: dict[str, Any], order_id: str, customer: str) -> Any:
-    """The result's text, or the refusal that the tool raised."""
+def _canceller(answer: Answer, orders: dict[str, Any]) -> Callable[[str, str], Any]:
+    """A function that calls the tool, and gives its text or the refusal that it raised."""
     made = answer(orders)
     if not isinstance(made, BaseTool):
         raise Wrong("Return the tool itself, made with @tool.", got=describe(made))
@@ -44,18 +48,24 @@ def _cancel(answer: Answer, orders: dict[str, Any], order_id: str, customer: str
     why = "The model may choose only order_id. Who is asking comes from a ToolRuntime parameter."
     expect(seen, ["order_id"], why)
     graph = StateGraph(_Account).add_node(ToolNode([made])).add_edge(START, "tools").compile()
-    call = asking([(made.name, {"order_id": order_id})])
-    try:
-        return graph.invoke({"customer": customer, "messages": [call]})["messages"][-1].text
-    except (LookupError, ToolException) as refusal:
-        return refusal
+
+    def cancel(order_id: str, customer: str) -> Any:
+        call = calling(tool_call(made.name, order_id=order_id))
+        try:
+            return run(graph, {"customer": customer, "messages": [call]})["messages"][-1].text
+        except (LookupError, ToolException) as refusal:
+            return refusal
+
+    return cancel
 
 
 def _refusal(
     answer: Answer, orders: dict[str, Any], order_id: str, customer: str, kind: type, why: str
 ) -> str:
     before = deepcopy(orders)
-    outcome = _cancel(answer, orders, order_id, customer)
+    outcome = _canceller(answer, orders)(order_id, customer)
+    if isinstance(outcome, str) and orders == before:
+        why = "The tool returned a text, which counts as a success. Raise to refuse."
     if not isinstance(outcome, kind):
         raise Wrong(why, expected=f"{kind.__name__} raised", got=describe(outcome))
     expect(orders, before, "The tool refused, but had already changed the order. Test first.")
@@ -73,20 +83,29 @@ def _order(rng: Random, *statuses: str) -> Case:
 )
 def _cancels(answer: Answer, order_id: str, order: dict[str, Any]) -> None:
     orders = {"A1": dict(order), order_id: dict(order)}
-    outcome = _cancel(answer, orders, order_id, order["customer"])
+    cancel = _canceller(answer, orders)
+    outcome = cancel(order_id, order["customer"])
     if isinstance(outcome, LookupError):
-        why = "The owner was refused. Look in orders, not ORDERS, and ask the state who is asking."
+        why = 'The owner was refused. Look in orders, not ORDERS, and at runtime.state["customer"].'
         raise Wrong(why, got=describe(outcome))
     if not isinstance(outcome, str) or order_id not in outcome:
         why = "The owner may cancel an order that is packing, and gets a sentence with its number."
         raise Wrong(why, got=describe(outcome))
     why = 'In the orders that you were given, that one order\'s status becomes "cancelled".'
     expect(orders, {"A1": order, order_id: order | {"status": "cancelled"}}, why)
+    if not isinstance(again := cancel(order_id, order["customer"]), ToolException):
+        why = "The same call came again. The order is no longer packing, so raise ToolException."
+        raise Wrong(why, got=describe(again))
+    if isinstance(stranger := cancel("A1", "omar"), str) and orders["A1"] != order:
+        why = "Omar then cancelled this customer's other order. Check who is asking on every call."
+        raise Wrong(why, got=describe(stranger))
 
 
 @build_cancel_tool.criterion(
     "refuses when it is too late",
-    examples=[_order(Random(0), status) for status in ("shipped", "delivered", "cancelled")],
+    examples=[
+        _order(Random(0), status) for status in ("shipped", "delivered", "cancelled", "lost")
+    ],
 )
 def _too_late(answer: Answer, order_id: str, order: dict[str, Any]) -> None:
     why = "Only an order that is packing can be cancelled. For any other, raise ToolException."
@@ -101,7 +120,7 @@ def _too_late(answer: Answer, order_id: str, order: dict[str, Any]) -> None:
     points=2,
 )
 def _not_theirs(answer: Answer, order_id: str, order: dict[str, Any]) -> None:
-    why = "Someone other than the order's owner asked. Test the owner before anything else."
+    why = "Another customer's order gets a LookupError. Test the owner before anything else."
     theirs = _refusal(answer, {order_id: order}, order_id, "omar", LookupError, why)
     why = "An order that does not exist gets a LookupError."
     missing = _refusal(answer, {}, order_id, "omar", LookupError, why)

@@ -1,17 +1,29 @@
+from contextlib import suppress
 from random import Random
 from typing import Any
 
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import HumanMessage
 from langchain_core.tools import tool
 from langgraph.prebuilt import ToolRuntime
 from openai import BadRequestError
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_graph, outline
+from course_utils.checking.kit.conditions import BLOCKS, BRACES, dressed, scripted_model
+from course_utils.checking.kit.graphs import run
+from course_utils.checking.kit.histories import history, turn_starts
+from course_utils.checking.kit.replies import (
+    expect_ending,
+    expect_no_prompt,
+    expect_offered,
+    expect_prompted,
+    expect_sent,
+)
+from course_utils.checking.kit.sharing import SHARED, among_others, next_reply, scripted
+from course_utils.checking.trial import current_trial
 from course_utils.exercises.l04_tools._shared import (
     FAULTS,
     LAST_WORD,
     Call,
-    asking,
     break_down,
     expect_error,
     fault,
@@ -20,8 +32,6 @@ from course_utils.exercises.l04_tools._shared import (
     script,
     tool_results,
 )
-from course_utils.model import offline_model
-from course_utils.shop import SYSTEM_PROMPT
 
 build_support_agent = Exercise(
     "build_support_agent",
@@ -34,10 +44,11 @@ build_support_agent = Exercise(
         "them, and then `AIMessage(HAND_OFF)`.",
     ],
     errors={
-        r"^\w+: fault \d": "An expected failure ended the run. Give ToolNode a handler for it.",
+        r"^\w+: '?fault \d": "An expected failure ended the run. Give ToolNode a handler for it.",
         "^ToolInvocationError": "Your handler replaced the default one, which dealt with bad "
         "arguments. They arrive as a ToolException.",
         "^KeyError: 'customer'": "A tool could not read customer. Put it in the schema.",
+        "^GraphRecursionError": "The loop never ends. Does each round add to the count?",
     },
 )
 
@@ -51,17 +62,21 @@ def who_is_asking(runtime: ToolRuntime) -> str:
 
 
 class _Agent:
-    """The learner's graph, with a model that makes `rounds` of calls and then has the last word."""
+    """The learner's graph, with a model that makes the calls it is told to, and then answers."""
 
-    def __init__(self, answer: Answer, rounds: list[list[Call]], max_rounds: int) -> None:
+    def __init__(self, answer: Answer, max_rounds: int) -> None:
         pack, self.packed = packer()
         self.tools = [pack, break_down, who_is_asking]
-        self.model = offline_model(script(rounds))
-        self.graph = expect_graph(answer(self.model, list(self.tools), max_rounds))
+        model = scripted_model([next_reply] * 100)
+        self.graph = expect_graph(answer(model, list(self.tools), max_rounds))
 
-    def run(self, *earlier: Any) -> list[Any]:
-        inputs = {"customer": "lena", "messages": [*earlier, HumanMessage("Please help.")]}
-        return self.graph.invoke(inputs, {"recursion_limit": 60})["messages"]
+    def turn(self, rounds: list[list[Call]], earlier: Any = None) -> dict[str, Any]:
+        earlier = earlier or {"customer": "lena", "messages": []}
+        messages = [*earlier["messages"], dressed(HumanMessage("Please help."))]
+        with scripted(script(rounds)) as self.requests:
+            return run(
+                self.graph, {"customer": "lena"} | earlier | {"messages": messages}, limit=60
+            )
 
 
 def _boxes(rng: Random, rounds: int) -> list[list[Call]]:
@@ -71,7 +86,9 @@ def _boxes(rng: Random, rounds: int) -> list[list[Call]]:
 
 
 def _expect_packed(agent: _Agent, rounds: list[list[Call]], why: str) -> None:
-    boxes = sorted(arguments["box"] for calls in rounds for _, arguments in calls)
+    boxes = sorted(
+        arguments["box"] for calls in rounds for name, arguments in calls if name == "pack"
+    )
     expect(sorted(agent.packed), boxes, why, show="boxes packed: {}".format)
 
 
@@ -79,41 +96,46 @@ def _expect_packed(agent: _Agent, rounds: list[list[Call]], why: str) -> None:
     "runs the loop, with the prompt and the customer",
     generate=lambda rng: {"rounds": [[("who_is_asking", {})], *_boxes(rng, 1)]},
     count=1,
+    also=[BLOCKS, BRACES],
 )
 def _converses(answer: Answer, rounds: list[list[Call]]) -> None:
-    agent = _Agent(answer, rounds, max_rounds=5)
-    messages = agent.run(HumanMessage("Hi"), AIMessage("Hello"))
-    expect(messages[-1].text, LAST_WORD, "The loop goes on until a reply has no calls.")
-    expect(
-        tool_results(messages)[0].text, "lena", "Tools must be able to read customer in the state."
-    )
-    for request in agent.model.provider.requests:
-        why = "The model must be offered all of the tools on each call."
-        expect(sorted(request.tools), sorted(each.name for each in agent.tools), why)
-        why = "Each call starts with SYSTEM_PROMPT as a system message."
-        expect((request.messages[0].type, request.messages[0].text), ("system", SYSTEM_PROMPT), why)
-    why = "After the prompt, which is not stored, the model is sent the whole conversation."
-    expect(describe(request.messages[1:]), describe(messages[:-1]), why, show=str)
+    agent = _Agent(answer, max_rounds=5)
+    messages = agent.turn(rounds, {"messages": dressed(history("ha"))})["messages"]
+    why = "The loop goes on until a reply has no calls. One that has calls may have text too."
+    expect_ending(messages, LAST_WORD, why)
+    why = "Tools must be able to read customer in the state. Is it in the schema?"
+    expect(tool_results(messages)[0].text, "lena", why)
+    expect_no_prompt(messages)
+    for request in agent.requests:
+        expect_offered(request, [each.name for each in agent.tools])
+        expect_prompted(request)
+    expect_sent(agent.requests[-1], messages[:-1])
+
+
+_EXPECTED = ["LookupError", "KeyError", "TimeoutError", "ToolException"]
 
 
 @build_support_agent.criterion(
     "reports expected failures, and lets bugs through",
-    generate=lambda rng: {"calls": [fault(kind, rng) for kind in list(FAULTS)[:-1]]},
+    generate=lambda rng: {"calls": [fault(kind, rng) for kind in _EXPECTED]},
     count=1,
 )
 def _handles_errors(answer: Answer, calls: list[Call]) -> None:
-    results = tool_results(_Agent(answer, [[*calls, ("pack", {})]], max_rounds=5).run())
-    words = [*(arguments["text"] for _, arguments in calls), "box"]
+    agent = _Agent(answer, max_rounds=5)
+    messages = agent.turn([[*calls, ("pack", {})]])["messages"]
+    results, words = tool_results(messages), [*(args["text"] for _, args in calls), "box"]
     expect(len(results), len(words), "Every call gets a result.", show="results: {}".format)
     for result, text in zip(results, words, strict=True):
         expect_error(result, text, "An error result contains the exception's text.")
-    bug: Call = ("break_down", {"kind": "ZeroDivisionError", "text": "a bug"})
-    try:
-        messages = _Agent(answer, [[bug]], max_rounds=5).run()
-    except ZeroDivisionError:
-        return
-    why = "A bug was hidden in a result. Handle only the exceptions that the exercise lists."
-    raise Wrong(why, given=f"calls = {describe([bug])}", got=describe(tool_results(messages)))
+    expect_ending(messages, LAST_WORD, "Errors do not end this loop. Only max_rounds does.")
+    for kind in (kind for kind in FAULTS if kind not in _EXPECTED):
+        bug: Call = ("break_down", {"kind": kind, "text": "a bug"})
+        with suppress(FAULTS[kind]):
+            hidden = tool_results(agent.turn([[bug]])["messages"])
+            why = (
+                "A bug was hidden in a result. Handle only the exceptions that the exercise lists."
+            )
+            raise Wrong(why, given=f"calls = {describe([bug])}", got=describe(hidden))
 
 
 @build_support_agent.criterion(
@@ -121,52 +143,56 @@ def _handles_errors(answer: Answer, calls: list[Call]) -> None:
     examples=[{"max_rounds": 1, "rounds": [[pack_call(1)]]}],
     generate=lambda rng: {
         "max_rounds": 3,
-        "rounds": [[pack_call(1), pack_call(2)], *_boxes(rng, 2)],
+        "rounds": [[pack_call(1), pack_call(1)], *_boxes(rng, 2)],
     },
     count=1,
 )
 def _allows(answer: Answer, max_rounds: int, rounds: list[list[Call]]) -> None:
-    agent = _Agent(answer, rounds, max_rounds)
-    messages = agent.run()
+    agent = _Agent(answer, max_rounds)
+    messages = agent.turn(rounds)["messages"]
     _expect_packed(agent, rounds, "It stopped with rounds to spare. Parallel calls are one round.")
     why = "The model gets to read the last round's results, and may answer from them."
-    expect(messages[-1].text, LAST_WORD, why)
+    expect_ending(messages, LAST_WORD, why)
 
 
 @build_support_agent.criterion(
     "hands off after that, and leaves every call paired",
-    examples=[{"max_rounds": 1, "rounds": [[pack_call(1)], [pack_call(2), pack_call(3)]]}],
-    generate=lambda rng: {"max_rounds": 2, "rounds": _boxes(rng, 3)},
+    examples=[{"max_rounds": 1, "rounds": [[pack_call(1)], [pack_call(2), pack_call(2)]]}],
+    generate=lambda rng: {
+        "max_rounds": 2,
+        "rounds": [[fault("LookupError", rng)], *_boxes(rng, 2)],
+    },
     count=1,
     points=2,
 )
 def _trips(answer: Answer, max_rounds: int, rounds: list[list[Call]]) -> None:
-    agent = _Agent(answer, 2 * rounds, max_rounds)  # Enough for a second turn.
-    messages = agent.run()
-    _expect_packed(agent, rounds[:max_rounds], "Exactly max_rounds rounds run, and no call after.")
+    agent = _Agent(answer, max_rounds)
+    state = agent.turn(rounds)
+    why = "Exactly max_rounds rounds run, failed ones included, and no call after them."
+    _expect_packed(agent, rounds[:max_rounds], why)
     why = "When the model asks for a round too many, the run ends on an AI message, HAND_OFF."
-    expect(describe(messages[-1]), describe(AIMessage(_HAND_OFF)), why, show=str)
+    expect_ending(state["messages"], _HAND_OFF, why)
     try:
-        offline_model(["Hello."]).invoke(messages)
+        scripted_model(["Hello."]).invoke(state["messages"])
     except BadRequestError:
-        why = "The next turn would get a 400. Calls that are not run still need results."
-        raise Wrong(why, got=outline(messages)) from None
-    why = "A second turn's hand-off is missing. A message object that is reused keeps its id."
-    expect(agent.run(*messages)[-1].text, _HAND_OFF, why)
+        why = "The next turn would get a 400. Calls that are not run still need results, one each."
+        raise Wrong(why, got=outline(state["messages"])) from None
+    expect_ending(agent.turn(rounds, state)["messages"], _HAND_OFF, "A second turn hands off too.")
 
 
-@build_support_agent.criterion("starts counting again on each turn")
+@build_support_agent.criterion("starts counting again on each turn", also=SHARED)
 def _resets(answer: Answer) -> None:
-    model = offline_model([*script([[pack_call(1)]]), asking([pack_call(2)], 2), LAST_WORD])
-    pack, packed = packer()
-    graph = expect_graph(answer(model, [pack], 1))
-    state: dict[str, Any] = {"customer": "lena", "messages": []}
-    for box, why in [
-        (1, "The first turn's one round was not run."),
-        (2, "An earlier turn's round was counted. Count from the customer's latest message."),
-    ]:
-        messages = [*state["messages"], HumanMessage(f"Pack box {box}.")]
-        state = graph.invoke(state | {"messages": messages}, {"recursion_limit": 20})
-        if box not in packed:
-            given = "max_rounds = 1, and one round in each turn"
-            raise Wrong(why, given=given, got=outline(state["messages"]))
+    agent, rounds = _Agent(answer, max_rounds=2), [[pack_call(box)] for box in (1, 2, 3)]
+
+    def turn(asked: int, earlier: Any, why: str) -> dict[str, Any]:
+        state = agent.turn(rounds[:asked], earlier)
+        messages = state["messages"][turn_starts(state["messages"])[-1] :]
+        ran = sum(result.text.endswith("is packed.") for result in tool_results(messages))
+        expect(ran, 2, why, show="rounds run: {}, with max_rounds = 2".format)
+        return state
+
+    among_others(lambda _: turn(3, None, "Exactly max_rounds rounds run in a turn."))
+    if current_trial().condition is None:
+        state, why = None, "An earlier turn's round was counted. Start again with each message."
+        for asked in (2, 3, 2):
+            state = turn(asked, state, why)

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
 from langchain_core.messages import ToolMessage
 
 from tests.catalogue import harmless, right, wrong
@@ -22,6 +24,11 @@ def only_the_first_call(message, tools):
 
 @wrong("answer_tool_calls", "Catch any Exception")
 def catches_too_little(message, tools):
+    return [answer_one(call, tools, catch=(LookupError, ValueError)) for call in message.tool_calls]
+
+
+@wrong("answer_tool_calls", "raises on bad arguments")
+def catches_only_a_missing_order(message, tools):
     return [answer_one(call, tools, catch=LookupError) for call in message.tool_calls]
 
 
@@ -58,3 +65,56 @@ for mutant in (
     """raise LookupError(f"There is no tool called {call['name']}.") => pass""",
 ):
     harmless("answer_tool_calls", mutant, "The KeyError that follows also holds the name.")
+
+
+@right("answer_tool_calls")
+def side_by_side(message, tools):
+    with ThreadPoolExecutor() as workers:
+        return list(workers.map(lambda call: answer_one(call, tools), message.tool_calls))
+
+
+@wrong("answer_tool_calls", "Each call gets one answer")
+def in_the_order_of_finishing(message, tools):
+    with ThreadPoolExecutor() as workers:
+        running = [workers.submit(answer_one, call, tools) for call in message.tool_calls]
+        return [done.result() for done in as_completed(running)]
+
+
+@wrong("answer_tool_calls", "act only on what it reads")
+def takes_any_key_error_for_an_unknown_tool(message, tools):
+    def answer(call):
+        def words(error):
+            return f"No tool {call['name']}" if isinstance(error, KeyError) else str(error)
+
+        return answer_one(call, tools, words=words)
+
+    return [answer(call) for call in message.tool_calls]
+
+
+@wrong("answer_tool_calls", "that it names exactly once")
+def keeps_the_last_tool_found(message, tools):
+    answers, chosen = [], None
+    for call in message.tool_calls:
+        chosen = next((each for each in tools if each.name == call["name"]), chosen)
+        name = chosen.name if chosen else call["name"]
+        answers.append(answer_one(call | {"name": name}, tools))
+    return answers
+
+
+@wrong("answer_tool_calls", "marked as an error")
+def goes_by_the_word_error(message, tools):
+    answers = invokes_with_the_whole_call(message, tools)
+    return [m.model_copy(update={"status": "error"}) if "Error" in m.text else m for m in answers]
+
+
+@wrong("answer_tool_calls", "pass only the args")
+def wraps_the_message(message, tools):
+    answers = invokes_with_the_whole_call(message, tools)
+    return [ToolMessage(str(m), tool_call_id=m.tool_call_id, status=m.status) for m in answers]
+
+
+@wrong("answer_tool_calls", "hiding a slip")
+def passes_the_arguments_as_keywords(message, tools):
+    return [
+        answer_one(call | {"args": {"args": call["args"]}}, tools) for call in message.tool_calls
+    ]

@@ -1,5 +1,8 @@
+from copy import deepcopy
+from typing import Annotated
+
 from langchain_core.tools import ToolException, tool
-from langgraph.prebuilt import ToolRuntime
+from langgraph.prebuilt import InjectedState, ToolRuntime
 
 from course_utils.shop import ORDERS
 from tests.catalogue import right, wrong
@@ -66,3 +69,57 @@ def looks_in_the_shops_orders(orders):
 @wrong("build_cancel_tool", "made with @tool")
 def plain_function(orders):
     return replaces_the_order(orders).func
+
+
+@right("build_cancel_tool")
+def async_with_injected_state(orders):
+    @tool
+    async def cancel_order(order_id: str, who: Annotated[str, InjectedState("customer")]) -> str:
+        """Cancel an order."""
+        return cancel(orders, order_id, who)
+
+    return cancel_order
+
+
+@wrong("build_cancel_tool", "Raise to refuse")
+def returns_its_refusals(orders):
+    def act(order_id, customer):
+        try:
+            return cancel(orders, order_id, customer)
+        except (LookupError, ToolException) as refusal:
+            return str(refusal)
+
+    return as_tool(act)
+
+
+@wrong("build_cancel_tool", "Only an order that is packing")
+def lists_the_late_statuses(orders):
+    def act(order_id, customer):
+        if orders.get(order_id, {}).get("status") not in (
+            None,
+            "shipped",
+            "delivered",
+            "cancelled",
+        ):
+            orders[order_id]["status"] = "packing"
+        return cancel(orders, order_id, customer)
+
+    return as_tool(act)
+
+
+@wrong("build_cancel_tool", "on every call")
+def remembers_the_first_customer(orders):
+    login = {}
+    return as_tool(lambda order_id, who: cancel(orders, order_id, login.setdefault("who", who)))
+
+
+@wrong("build_cancel_tool", "same call came again")
+def tests_a_copy(orders):
+    as_built = deepcopy(orders)
+
+    def act(order_id, customer):
+        reply = cancel(dict(as_built), order_id, customer)
+        orders[order_id]["status"] = "cancelled"
+        return reply
+
+    return as_tool(act)

@@ -47,3 +47,34 @@ def hides_the_reason(model):
 @wrong("build_stock_agent", "no other tool")
 def offers_more(model):
     return stock_agent(model.bind_tools([check_stock, replaces_the_order({})]))
+
+
+@right("build_stock_agent")
+def async_and_prompted(model):
+    async def think(messages):
+        return await model.bind_tools([check_stock]).ainvoke([("system", "Be kind."), *messages])
+
+    async def agent(state):
+        return {"messages": await think(state["messages"])}
+
+    builder = StateGraph(MessagesState).add_node(agent).add_edge(START, "agent")
+    builder.add_node(ToolNode([check_stock], handle_tool_errors=True)).add_edge("tools", "agent")
+    return builder.add_conditional_edges("agent", tools_condition).compile()
+
+
+@wrong("build_stock_agent", "tool_choice")
+def forces_a_call(model):
+    return stock_agent(model.bind_tools([check_stock], tool_choice="any"))
+
+
+@wrong("build_stock_agent", "its own result")
+def keeps_the_first_call(model):
+    def keep(reply):
+        return AIMessage(reply.text, tool_calls=reply.tool_calls[:1])
+
+    return stock_agent(model.bind_tools([check_stock]), keep)
+
+
+@wrong("build_stock_agent", "the whole conversation")
+def sends_only_the_question(model):
+    return stock_agent((lambda messages: messages[:1]) | model.bind_tools([check_stock]))

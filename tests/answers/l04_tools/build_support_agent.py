@@ -1,6 +1,6 @@
 from itertools import count, takewhile
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, SystemMessage
 from langchain_core.tools import ToolException
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
@@ -48,7 +48,7 @@ def leaves_calls_open(model, tools, max_rounds):
     return agent(model, tools, max_rounds, keeps_calls=True)
 
 
-@wrong("build_support_agent", "reused keeps its id")
+@wrong("build_support_agent", "replaces itself")
 def reuses_the_hand_off(model, tools, max_rounds):
     return agent(model, tools, max_rounds, last=AIMessage(HAND_OFF[1]))
 
@@ -99,3 +99,56 @@ harmless(
     _REFUSALS.format(", status='error'") + " => " + _REFUSALS.format(""),
     "The statement asks only that calls which are not run be paired.",
 )
+
+
+@right("build_support_agent")
+def async_with_a_count_in_the_state(model, tools, max_rounds):
+    class Counted(Account):
+        rounds: int
+
+    async def think(state):
+        prompt = SystemMessage(f"{SYSTEM_PROMPT} You are talking to {state['customer']}.")
+        reply = await model.bind_tools(tools).ainvoke([prompt, *state["messages"]])
+        rounds = 0 if state["messages"][-1].type == "human" else state["rounds"]
+        is_over = reply.tool_calls and rounds == max_rounds
+        return {"messages": [HAND_OFF if is_over else reply], "rounds": rounds + 1}
+
+    builder = StateGraph(Counted).add_node(think).add_edge(START, "think")
+    builder.add_node(ToolNode(tools, handle_tool_errors=EXPECTED)).add_edge("tools", "think")
+    return builder.add_conditional_edges("think", tools_condition).compile()
+
+
+@wrong("build_support_agent", "two runs of the graph overlap")
+def resets_a_shared_count_on_the_way_in(model, tools, max_rounds):
+    rounds = 0
+
+    def counted(messages):
+        nonlocal rounds
+        rounds = 0 if messages[-1].type == "human" else rounds + 1
+        return rounds
+
+    return agent(model, tools, max_rounds, count=counted)
+
+
+@wrong("build_support_agent", "bug was hidden")
+def handles_every_os_error(model, tools, max_rounds):
+    return agent(model, tools, max_rounds, handle=(*EXPECTED, OSError))
+
+
+@wrong("build_support_agent", "Exactly max_rounds")
+def failed_rounds_are_free(model, tools, max_rounds):
+    def counted(messages):
+        turn = list(since_the_customer(messages))
+        return rounds_run(messages) - any(getattr(m, "status", "") == "error" for m in turn)
+
+    return agent(model, tools, max_rounds, count=counted)
+
+
+@wrong("build_support_agent", "bare string")
+def hands_off_with_a_string(model, tools, max_rounds):
+    return agent(model, tools, max_rounds, last=HAND_OFF[1])
+
+
+@wrong("build_support_agent", "Give ToolNode a handler")
+def forgets_tool_exceptions(model, tools, max_rounds):
+    return agent(model, tools, max_rounds, handle=EXPECTED[:2])
