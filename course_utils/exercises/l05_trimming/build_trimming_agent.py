@@ -1,24 +1,24 @@
 from copy import deepcopy
 from typing import Any
 
-from langchain_core.messages import BaseMessage, SystemMessage
+from langchain_core.messages import SystemMessage
 from langchain_core.messages.utils import count_tokens_approximately
 from langchain_core.tools import tool
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect, expect_graph, outline
+from course_utils.checking.kit.conditions import BLOCKS, BRACES, scripted_model
+from course_utils.checking.kit.graphs import run
 from course_utils.checking.kit.histories import (
     asking_for,
     expect_messages,
     gist,
     history,
     random_turns,
-    states_of,
     turn_starts,
 )
-from course_utils.model import offline_model
+from course_utils.checking.kit.replies import expect_no_prompt, expect_offered
+from course_utils.exercises.l05_trimming._shared import Messages
 from course_utils.shop import SYSTEM_PROMPT
-
-Messages = list[BaseMessage]
 
 build_trimming_agent = Exercise(
     "build_trimming_agent",
@@ -44,7 +44,7 @@ def _budget(shape: str, turns: int, spare: int, tool_rounds: int = 0) -> Case:
     return {"messages": messages, "max_tokens": tokens + spare, "tool_rounds": tool_rounds}
 
 
-async def _run_agent(
+def _run_agent(
     answer: Answer, messages: Messages, max_tokens: int, tool_rounds: int
 ) -> tuple[Messages, list[Any]]:
     """The messages in the last state, and the requests that the model got."""
@@ -54,44 +54,43 @@ async def _run_agent(
         """Say where a parcel is."""
         return "At the depot."
 
-    calls = [asking_for([f"new_{n}"], "trace_parcel") for n in range(1, tool_rounds + 1)]
-    model = offline_model([*calls, "Done."])
+    rounds = [[f"new_{n}", f"twin_{n}"] for n in range(1, tool_rounds + 1)]
+    model = scripted_model([*(asking_for(ids, "trace_parcel") for ids in rounds), "Done."])
     graph = expect_graph(answer(model, [trace_parcel], max_tokens))
-    states = await states_of(graph, {"messages": deepcopy(messages)}, "check")
-    requests = model.provider.requests
-    if any(request.tools != ["trace_parcel"] for request in requests):
-        raise Wrong("The model was not told of the tools it was given. Use bind_tools(tools).")
+    result, requests = run(graph, {"messages": deepcopy(messages)}), model.provider.requests
+    for request in requests:
+        expect_offered(request, ["trace_parcel"])
     if len(requests) != tool_rounds + 1:
         raise Wrong(
             "Call the given model once at the start, and once more after each round of tools.",
             expected=f"calls: {tool_rounds + 1}",
             got=f"calls: {len(requests)}",
         )
-    return expect_messages(states[-1]["messages"]), requests
+    return expect_messages(result.get("messages")), requests
 
 
 @build_trimming_agent.criterion(
     "runs the tools, and keeps every message in the state",
     examples=[_budget("h", 1, 500, tool_rounds=2), _budget("ha h1a h", 1, 3)],
+    also=[BLOCKS, BRACES],
 )
-async def _keeps_the_state(answer: Answer, messages: Messages, **case: int) -> None:
-    after, _ = await _run_agent(answer, messages, **case)
-    if any(isinstance(message, SystemMessage) for message in after):
-        raise Wrong("The system prompt belongs in the prompt, not the state.", got=outline(after))
+def _keeps_the_state(answer: Answer, messages: Messages, **case: int) -> None:
+    after, _ = _run_agent(answer, messages, **case)
+    expect_no_prompt(after)
     if gist(after[: len(messages)]) != gist(messages):
         raise Wrong("Messages left the state. Trim only what you send.", got=outline(after))
     added = [(message.type, message.text) for message in after[len(messages) :]]
-    expected = [("ai", ""), ("tool", "At the depot.")] * case["tool_rounds"] + [("ai", "Done.")]
+    expected = [("ai", ""), *[("tool", "At the depot.")] * 2] * case["tool_rounds"] + [
+        ("ai", "Done.")
+    ]
     expect(added, expected, "A run adds each of the model's messages and each tool's result.")
 
 
-async def _judge_prompts(
-    answer: Answer, messages: Messages, max_tokens: int, tool_rounds: int
-) -> None:
-    after, requests = await _run_agent(answer, messages, max_tokens, tool_rounds)
-    added = after[len(after) - 2 * tool_rounds - 1 :]
+def _judge_prompts(answer: Answer, messages: Messages, max_tokens: int, tool_rounds: int) -> None:
+    after, requests = _run_agent(answer, messages, max_tokens, tool_rounds)
+    added = after[len(after) - 3 * tool_rounds - 1 :]
     for rounds_done, request in enumerate(requests):
-        known, got = messages + added[: 2 * rounds_done], request.messages
+        known, got = messages + added[: 3 * rounds_done], request.messages
         prompts = [[_SYSTEM, *known[start:]] for start in turn_starts(known)]
         fitting = [p for p in prompts if count_tokens_approximately(p) <= max_tokens]
         expected = (fitting or prompts[-1:])[0]
@@ -102,7 +101,7 @@ async def _judge_prompts(
         elif not turn_starts(got):
             why = "The model was sent no question. The latest turn goes whole, even over budget."
         elif gist(got) not in map(gist, prompts):
-            why = "After the system prompt come whole turns, from a HumanMessage to the end."
+            why = "After the system prompt come whole turns, from a HumanMessage on, with no gap."
         elif len(got) < len(expected):
             why = "Another turn would have fitted. Exactly max_tokens is allowed."
         else:
@@ -117,7 +116,7 @@ def _with_tokens(prompt: Messages) -> str:
 build_trimming_agent.criterion(
     "sends the system prompt and as many whole turns as fit",
     examples=[_budget("ha ha h", 2, 0), _budget("ha ha h", 2, -1), _budget("h1a h", 2, -15)]
-    + [_budget("ha ha ha ha ha ha ha h", 8, 1, tool_rounds=1)],
+    + [_budget("ha ha ha ha ha ha ha h", 8, 1, tool_rounds=1), _budget("ha h3a h", 1, 30)],
     generate=lambda rng: _budget(random_turns(rng, 3, 4) + "h", rng.randint(2, 4), 5),
     count=2,
     points=3,

@@ -3,8 +3,9 @@ from random import Random
 
 from langchain_core.messages import HumanMessage, ToolMessage
 
-from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, outline
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, outline
 from course_utils.checking.kit.histories import expect_messages, history, random_turns, turn_starts
+from course_utils.checking.kit.purity import call_purely
 from course_utils.exercises.l05_trimming._shared import Messages
 
 recent_turns = Exercise(
@@ -115,6 +116,5 @@ recent_turns.criterion(
     guard=True,
 )
 def _history_unchanged(answer: Answer, messages: Messages, limit: int) -> None:
-    before = deepcopy(messages)
-    answer(messages, limit)
-    expect(messages, before, "The caller's list was changed. Slice it, which makes a new one.")
+    why = "The caller's list was changed. Slice it, which makes a new one."
+    call_purely(answer, why, messages=messages, limit=limit)

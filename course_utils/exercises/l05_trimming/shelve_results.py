@@ -6,7 +6,9 @@ from langchain_core.messages import ToolMessage
 from langgraph.graph.message import add_messages
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, outline
+from course_utils.checking.kit.conditions import BLOCKS
 from course_utils.checking.kit.histories import expect_messages, history, random_turns, turn_starts
+from course_utils.checking.kit.purity import call_purely
 from course_utils.exercises.l05_trimming._shared import Messages
 
 shelve_results = Exercise(
@@ -22,7 +24,7 @@ shelve_results = Exercise(
 
 
 def _sizes(messages: Messages) -> str:
-    sizes = [f" of {len(m.content)} characters" * isinstance(m, ToolMessage) for m in messages]
+    sizes = [f" of {len(m.text)} characters" * isinstance(m, ToolMessage) for m in messages]
     return ", ".join(outline(m) + size for m, size in zip(messages, sizes, strict=True))
 
 
@@ -42,9 +44,8 @@ def _some_bulky(rng: Random) -> Case:
     )
 
 
-def _shelved(answer: Answer, messages: Any, max_chars: int) -> tuple[Messages, dict[str, str]]:
-    """The history after the answer's update, and what the answer put on the shelf."""
-    shelf = {"call_0": "An earlier result."}
+def _shelved(answer: Answer, messages: Any, shelf: dict[str, str], max_chars: int) -> Messages:
+    """The history after the answer's update."""
     update: Any = expect_messages(answer(deepcopy(messages), shelf, max_chars))
     after: Any = add_messages(messages, update)
     rows = {"expected": outline(messages), "got": outline(after)}
@@ -52,22 +53,23 @@ def _shelved(answer: Answer, messages: Any, max_chars: int) -> tuple[Messages, d
         raise Wrong("The note was appended. To replace a message, give the note its id.", **rows)
     if outline(after) != outline(messages):
         raise Wrong("Every call still needs its ToolMessage, with the same tool_call_id.", **rows)
-    return after, shelf
+    return after
 
 
 def _old_and_bulky(messages: Messages, max_chars: int) -> list[ToolMessage]:
     old = messages[: turn_starts(messages)[-1]]
-    return [m for m in old if isinstance(m, ToolMessage) and len(m.content) > max_chars]
+    return [m for m in old if isinstance(m, ToolMessage) and len(m.text) > max_chars]
 
 
 @shelve_results.criterion(
     "puts a short note in place of each old, bulky result",
-    examples=[_bulky("h1a h", [81]), _bulky("h1a h2a ha", [500, 500, 500])],
+    examples=[_bulky("h1a h", [81]), _bulky("h1a h2a ha", [500, 500, 500]), _bulky("h1 h", [81])],
     generate=_some_bulky,
     count=10,
+    also=[BLOCKS],
 )
 def _leaves_notes(answer: Answer, messages: Messages, max_chars: int) -> None:
-    after, _ = _shelved(answer, messages, max_chars)
+    after = _shelved(answer, messages, {}, max_chars)
     for result in _old_and_bulky(messages, max_chars):
         note = after[messages.index(result)]
         if len(note.text) > max_chars:
@@ -83,17 +85,19 @@ def _leaves_notes(answer: Answer, messages: Messages, max_chars: int) -> None:
     examples=[_bulky("h1a h", [81])],
     generate=_some_bulky,
     count=10,
+    also=[BLOCKS],
 )
 def _fills_the_shelf(answer: Answer, messages: Messages, max_chars: int) -> None:
-    _, shelf = _shelved(answer, messages, max_chars)
-    moved = {m.tool_call_id: m.content for m in _old_and_bulky(messages, max_chars)}
-    expected = {"call_0": "An earlier result."} | moved
-    why = (
-        "Only results before the latest HumanMessage, of more than max_chars, go on the shelf."
-        if shelf.keys() > expected.keys()
-        else "The shelf gains each replaced text, under its tool_call_id, and keeps what it held."
-    )
-    expect(shelf, expected, why, show=_shelf_sizes)
+    moved = {m.tool_call_id: str(m.text) for m in _old_and_bulky(messages, max_chars)}
+    for shelf in ({"call_0": "An earlier result."}, {}):
+        expected = shelf | moved
+        why = "The shelf gains each replaced text, under its tool_call_id, and keeps what it held."
+        if not shelf:
+            why = "An empty shelf stayed empty. Fill the dict that you were given, never a new one."
+        _shelved(answer, messages, shelf, max_chars)
+        if shelf.keys() > expected.keys():
+            why = "Only results before the latest HumanMessage, of more than max_chars, go there."
+        expect(shelf, expected, why, show=_shelf_sizes)
 
 
 def _shelf_sizes(shelf: dict[str, str]) -> str:
@@ -108,13 +112,12 @@ def _shelf_sizes(shelf: dict[str, str]) -> str:
     guard=True,
 )
 def _spares_the_rest(answer: Answer, messages: Messages, max_chars: int) -> None:
-    after, _ = _shelved(answer, messages, max_chars)
+    after = _shelved(answer, messages, {}, max_chars)
     due = _old_and_bulky(messages, max_chars)
     for at, (old, new) in enumerate(zip(messages, after, strict=True)):
         if old != new and old not in due:
             if at > turn_starts(messages)[-1]:
                 raise Wrong("The latest turn stays whole: the model needs it.", got=_sizes(after))
             raise Wrong("Only tool results of more than max_chars go.", got=_sizes(after))
-    given = deepcopy(messages)
-    answer(given, {}, max_chars)
-    expect(given, messages, "A message was edited in place. Build a new one.", show=_sizes)
+    why = "A message was edited in place. Build a new one."
+    call_purely(lambda given: answer(given, {}, max_chars), why, messages=messages)

@@ -5,8 +5,9 @@ from typing import Any
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES, add_messages
 
-from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, outline
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe
 from course_utils.checking.kit.histories import expect_messages, history, random_turns, turn_starts
+from course_utils.checking.kit.purity import call_purely
 from course_utils.exercises.l05_trimming._shared import Messages
 
 turn_window = Exercise(
@@ -47,6 +48,8 @@ def _judge_window(answer: Answer, turns: int, current: Any, update: Any) -> None
         why = "A RemoveMessage was stored as if it were a message. Only add_messages obeys it."
     elif any(message not in merged for message in got):
         why = "A message that the update replaces or removes is still there. + only appends."
+    elif len({message.id for message in got}) < len(got):
+        why = "A message stands twice. add_messages(current, update) already holds all of both."
     elif got and not isinstance(got[0], HumanMessage):
         why = "The window opens in the middle of a turn. A turn is not always two messages."
     else:
@@ -57,7 +60,8 @@ def _judge_window(answer: Answer, turns: int, current: Any, update: Any) -> None
 turn_window.criterion(
     "keeps the last turns whole",
     examples=[_write("", history("h"), 2), _write("h1a", [HumanMessage("Thanks.", id="new")], 2)]
-    + [_write("ha h1", [AIMessage("Done.", id="new")], 1)],
+    + [_write("ha h1", [AIMessage("Done.", id="new")], 1)]
+    + [_write("ha h ha", [HumanMessage("Hello?", id="new")], 3), _write("haa hsa", [], 1)],
     generate=_appending,
     points=2,
 )(_judge_window)
@@ -66,6 +70,7 @@ turn_window.criterion(
     "replaces by id and obeys RemoveMessage",
     examples=[
         _write("ha", [AIMessage("Reply 2, edited.", id="m2")], 2),
+        _write("ha ha", [HumanMessage("Question 3, edited.", id="m3")], 2),
         _write("ha ha", [RemoveMessage("m3"), RemoveMessage("m4")], 2),
         _write("ha ha", [RemoveMessage("m1"), RemoveMessage("m2")], 1),
         _write("ha", [RemoveMessage(REMOVE_ALL_MESSAGES)], 2),
@@ -75,8 +80,5 @@ turn_window.criterion(
 
 @turn_window.criterion("leaves its arguments unchanged", generate=_appending, count=5, guard=True)
 def _window_is_pure(answer: Answer, turns: int, current: Messages, update: Messages) -> None:
-    before = deepcopy([current, update])
-    answer(turns)(current, update)
     why = "The reducer changed a list that it was given, as += does."
-    for after, given in zip((current, update), before, strict=True):
-        expect(after, given, why, show=outline)
+    call_purely(answer(turns), why, current=current, update=update)

@@ -4,7 +4,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 
 from course_utils.shop import SYSTEM_PROMPT
-from tests.answers.l05_trimming._shared import joined, split
+from tests.answers._turns import joined, split
 from tests.catalogue import right, wrong
 
 SYSTEM = SystemMessage(SYSTEM_PROMPT)
@@ -71,3 +71,29 @@ def deletes_too(model, tools, max_tokens):
         return [RemoveMessage(m.id) for m in messages if m not in fitted(messages, max_tokens)]
 
     return agent(model, tools, lambda messages: fitted(messages, max_tokens), removals)
+
+
+@wrong("build_trimming_agent", "come whole turns")
+def skips_a_long_turn(model, tools, max_tokens):
+    def choose(messages):
+        *older, kept = split(messages)
+        for turn in reversed(older):
+            if count_tokens_approximately([SYSTEM, *turn, *kept]) <= max_tokens:
+                kept = turn + kept
+        return [SYSTEM, *kept]
+
+    return agent(model, tools, choose)
+
+
+@wrong("build_trimming_agent", "prompt was stored")
+def stores_the_prompt(model, tools, max_tokens):
+    return agent(model, tools, lambda messages: fitted(messages, max_tokens), lambda _: [SYSTEM])
+
+
+@wrong("build_trimming_agent", "count the system prompt")
+def falls_back_on_everything(model, tools, max_tokens):
+    def choose(messages):
+        prompt = fitted(messages, max_tokens)
+        return prompt if count_tokens_approximately(prompt) <= max_tokens else [SYSTEM, *messages]
+
+    return agent(model, tools, choose)

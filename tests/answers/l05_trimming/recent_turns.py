@@ -1,6 +1,6 @@
 from langchain_core.messages import trim_messages
 
-from tests.answers.l05_trimming._shared import joined, split
+from tests.answers._turns import joined, split
 from tests.catalogue import right, wrong
 
 
@@ -87,3 +87,8 @@ def deletes_in_place(messages, limit):
 @wrong("recent_turns", "history may be empty")
 def needs_a_turn(messages, limit):
     return drops_turns(messages, limit) or split(messages)[-1]
+
+
+@wrong("recent_turns", "would have fitted too")
+def takes_limit_for_turns_of_two(messages, limit):
+    return drops_turns(joined(split(messages)[-max(limit // 2, 1) :]), limit)

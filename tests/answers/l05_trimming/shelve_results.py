@@ -1,13 +1,13 @@
 from langchain_core.messages import RemoveMessage, ToolMessage
 from langgraph.graph.message import add_messages
 
-from tests.answers.l05_trimming._shared import joined, split
+from tests.answers._turns import joined, split
 from tests.catalogue import right, wrong
 
 
 def shelve(messages, shelf, max_chars, **changed):
-    bulky = [m for m in messages if m.type == "tool" and len(m.content) > max_chars]
-    shelf.update({m.tool_call_id: m.content for m in bulky})
+    bulky = [m for m in messages if m.type == "tool" and len(m.text) > max_chars]
+    shelf.update({m.tool_call_id: m.text for m in bulky})
     return [m.model_copy(update={"content": f"See {m.tool_call_id}"} | changed) for m in bulky]
 
 
@@ -36,7 +36,7 @@ def long_winded_note(messages, shelf, max_chars):
     return shelve(joined(split(messages)[:-1]), shelf, max_chars, content="On the shelf. " * 20)
 
 
-@wrong("shelve_results", "go on the shelf")
+@wrong("shelve_results", "max_chars, go there")
 def shelves_at_the_limit(messages, shelf, max_chars):
     return returns_the_whole_history(messages, shelf, max_chars - 1)
 
@@ -57,3 +57,19 @@ def edits_the_message(messages, shelf, max_chars):
     for message in messages:
         message.content = edited[message.id]
     return [message for message in messages if isinstance(message, ToolMessage)]
+
+
+@wrong("shelve_results", "newer models")
+def measures_the_content(messages, shelf, max_chars):
+    old = [m for m in joined(split(messages)[:-1]) if len(m.content) > max_chars]
+    return shelve(old, shelf, max_chars)
+
+
+@wrong("shelve_results", "An empty shelf")
+def makes_a_shelf_if_there_is_none(messages, shelf, max_chars):
+    return returns_the_whole_history(messages, shelf or {}, max_chars)
+
+
+@wrong("shelve_results", "An old result is still")
+def stops_at_the_first(messages, shelf, max_chars):
+    return shelve(joined(split(messages)[:-1]), shelf, max_chars)[:1]

@@ -1,7 +1,7 @@
 from langchain_core.messages import RemoveMessage
 from langgraph.graph.message import add_messages
 
-from tests.answers.l05_trimming._shared import joined, split
+from tests.answers._turns import joined, split
 from tests.catalogue import harmless, right, wrong
 
 harmless(
@@ -44,5 +44,19 @@ def merges_in_place(turns):
     def reducer(current, update):
         current[:] = add_messages(current, update)
         return joined(split(current)[-turns:])
+
+    return reducer
+
+
+@wrong("turn_window", "stands twice")
+def adds_the_merge_to_current(turns):
+    return lambda old, new: joined(split(old + add_messages(old, new))[-turns:])
+
+
+@wrong("turn_window", "fewer turns")
+def always_cuts(turns):
+    def reducer(current, update):
+        merged = add_messages(current, update)
+        return merged[[at for at, m in enumerate(merged) if m.type == "human"][-turns] :]
 
     return reducer
