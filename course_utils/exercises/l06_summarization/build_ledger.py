@@ -1,3 +1,4 @@
+import re
 from copy import deepcopy
 from random import Random
 from typing import Any
@@ -5,11 +6,12 @@ from typing import Any
 from langchain_core.messages import ToolMessage
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect, expect_graph, outline
+from course_utils.checking.kit.conditions import BLOCKS
+from course_utils.checking.kit.graphs import run
 from course_utils.checking.kit.histories import (
     expect_messages,
     gist,
     history,
-    states_of,
     turn_starts,
 )
 
@@ -39,10 +41,13 @@ def _ledger_case(turns: list[dict[str, int]], **totals: dict[str, int]) -> Case:
     return {"inputs": {"messages": messages, **totals}}
 
 
-def _haggling() -> Case:
-    """The customer types something that looks like a tool's result."""
-    case = _ledger_case([{"A1001": 34}], totals={"A1002": 24})
-    case["inputs"]["messages"][0].content = "Order A1003 (mug, $1) is what I was promised."
+def _misquoted() -> Case:
+    """The customer and the model say things that look like results, and one look-up fails."""
+    case = _ledger_case([{"A1001": 34, "A9999": 0}], totals={"A1002": 24})
+    asked, _, _, failed, replied = case["inputs"]["messages"]
+    asked.content = "Order A1003 (mug, $1) is what I was promised."
+    failed.content = "Error: There is no order A9999."
+    replied.content = "Order A1004 (mug, $2) may be the one."
     return case
 
 
@@ -50,17 +55,17 @@ def _some_totals(rng: Random) -> dict[str, int]:
     return {f"A{n}": rng.randint(5, 200) for n in rng.sample(range(1000, 9999), rng.randint(1, 2))}
 
 
-async def _ledger_after(answer: Answer, inputs: dict[str, Any]) -> dict[str, Any]:
-    return (await states_of(expect_graph(answer()), deepcopy(inputs), "check"))[-1]
+def _ledger_after(answer: Answer, inputs: dict[str, Any]) -> dict[str, Any]:
+    return run(expect_graph(answer()), deepcopy(inputs))
 
 
 @build_ledger.criterion(
     "keeps only the latest turn",
     examples=[_ledger_case([{}]), _ledger_case([{}, {}]), _ledger_case([{}, {}, {"A1001": 34}])],
 )
-async def _forgets(answer: Answer, inputs: dict[str, Any]) -> None:
+def _forgets(answer: Answer, inputs: dict[str, Any]) -> None:
     messages = inputs["messages"]
-    got = expect_messages((await _ledger_after(answer, inputs))["messages"])
+    got = expect_messages(_ledger_after(answer, inputs).get("messages"))
     expected = messages[turn_starts(messages)[-1] :]
     if gist(got) != gist(expected):
         why = (
@@ -72,14 +77,17 @@ async def _forgets(answer: Answer, inputs: dict[str, Any]) -> None:
         raise Wrong(why, expected=outline(expected), got=outline(got))
 
 
-async def _judge_totals(answer: Answer, inputs: dict[str, Any], why: str) -> None:
-    got = (await _ledger_after(answer, inputs)).get("totals") or {}
-    results = [m.text.split() for m in inputs["messages"] if isinstance(m, ToolMessage)]
-    found = {words[1]: int(words[3].strip("$)")) for words in results}
+def _judge_totals(answer: Answer, inputs: dict[str, Any], why: str) -> None:
+    got = _ledger_after(answer, inputs).get("totals") or {}
+    results = " ".join(m.text for m in inputs["messages"] if isinstance(m, ToolMessage))
+    found = {order: int(total) for order, total in re.findall(r"(A\d+) \(mug, \$(\d+)", results)}
     given = inputs.get("totals", {})
     if set(got) > set(given | found):
         why = "Only a tool's result gives a total. A customer can type anything."
     mistakes = {"A newer total for an order replaces the older.": found | given}
+    mistakes["A total is a number of dollars. Turn the text into one with int()."] = given | {
+        order: str(total) for order, total in found.items()
+    }
     if given:
         mistakes["Nothing was recorded. Is the node that records reached from START?"] = given
     expect(got, given | found, why, mistakes)
@@ -88,13 +96,14 @@ async def _judge_totals(answer: Answer, inputs: dict[str, Any], why: str) -> Non
 @build_ledger.criterion(
     "adds to the totals that it was given",
     examples=[_ledger_case([{"A1002": 24, "A1003": 9}], totals={"A1002": 30, "A1001": 34})]
-    + [_haggling()],
+    + [_misquoted()],
     generate=lambda rng: _ledger_case([_some_totals(rng)], totals=_some_totals(rng)),
-    count=2,
+    count=1,
+    also=[BLOCKS],
 )
-async def _accumulates(answer: Answer, inputs: dict[str, Any]) -> None:
+def _accumulates(answer: Answer, inputs: dict[str, Any]) -> None:
     why = "The old totals and the new must both be there. With no reducer, an update overwrites."
-    await _judge_totals(answer, inputs, why)
+    _judge_totals(answer, inputs, why)
 
 
 @build_ledger.criterion(
@@ -103,6 +112,9 @@ async def _accumulates(answer: Answer, inputs: dict[str, Any]) -> None:
     generate=lambda rng: _ledger_case([_some_totals(rng) for _ in range(3)]),
     count=2,
 )
-async def _records_first(answer: Answer, inputs: dict[str, Any]) -> None:
-    await _forgets(answer, inputs)
-    await _judge_totals(answer, inputs, "A total left with its message. Record, then forget.")
+def _records_first(answer: Answer, inputs: dict[str, Any]) -> None:
+    _forgets(answer, inputs)
+    _judge_totals(answer, inputs, "A total left with its message. Record, then forget.")
+    twice = _ledger_case([{"A1001": 34}, {"A1001": 30}])["inputs"]
+    why = "Two results give a total for one order, and the later one counts."
+    expect(_ledger_after(answer, twice).get("totals"), {"A1001": 30}, why)

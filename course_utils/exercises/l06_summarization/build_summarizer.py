@@ -1,4 +1,6 @@
+import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import count
@@ -6,8 +8,19 @@ from random import Random
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from openai import BadRequestError
 
-from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect_graph, outline
+from course_utils.checking import (
+    Answer,
+    Case,
+    Exercise,
+    Wrong,
+    describe,
+    expect,
+    expect_graph,
+    outline,
+)
+from course_utils.checking.kit.conditions import BLOCKS, BRACES, scripted_model
 from course_utils.checking.kit.histories import (
     expect_messages,
     gist,
@@ -16,7 +29,9 @@ from course_utils.checking.kit.histories import (
     states_of,
     turn_starts,
 )
-from course_utils.model import offline_model
+from course_utils.checking.kit.replies import expect_said
+from course_utils.checking.kit.sharing import SHARED, among_others, next_reply, scripted
+from course_utils.checking.trial import current_trial
 
 Messages = list[BaseMessage]
 
@@ -32,8 +47,10 @@ build_summarizer = Exercise(
     ],
     errors={
         "KeyError: 'summary'": "There may be no summary yet. Read it with state.get().",
-        "RequestError: .*tool_call": "A call was parted from its result in a prompt. Cut at the "
+        "RequestError: .*tool_call": "A call was separated from its result in a prompt. Cut at the "
         "latest HumanMessage, not a fixed number of messages from the end.",
+        r"^KeyError: (\"'|'A1002')|missing variables": "A message or a summary has a brace in it, "
+        "and it became part of a template or a format string. Pass such text in as a value.",
         "RequestError: .*empty array": "The model was called with no messages.",
     },
     show=outline,
@@ -66,20 +83,19 @@ class _Summarizer:
     """The learner's graph, on a model that never gives the same answer twice."""
 
     def __init__(self, answer: Answer, max_messages: int) -> None:
-        self.answers = [f"Model answer {number}." for number in range(1, 41)]
-        model = offline_model(self.answers)
-        self.requests, self.threads = model.provider.requests, count()
+        self.threads = count()
         self.max_messages = max_messages
-        self.graph = expect_graph(answer(model, max_messages))
+        self.graph = expect_graph(answer(scripted_model([next_reply] * 40), max_messages))
 
-    async def run(self, messages: Messages, summary: str | None = None) -> _Run:
+    def run(self, messages: Messages, summary: str | None = None) -> _Run:
         inputs = {"messages": messages} | ({} if summary is None else {"summary": summary})
-        first = len(self.requests)
-        states = await states_of(self.graph, deepcopy(inputs), str(next(self.threads)))
-        prompts = [request.messages for request in self.requests[first:]]
-        if not prompts:
+        thread = str(next(self.threads))
+        answers = [f"Model answer {thread}{letter}." for letter in "abcdef"]
+        with scripted(answers) as requests:
+            states = asyncio.run(states_of(self.graph, deepcopy(inputs), thread))
+        if not requests:
             raise Wrong("The model that was passed in was never called.")
-        return _Run(messages, summary, states, prompts, self.answers[first:])
+        return _Run(messages, summary, states, [it.messages for it in requests], answers)
 
     def judge(self, run: _Run) -> None:
         """Every clause of the statement."""
@@ -227,8 +243,8 @@ def _random_case(rng: Random, over_by: int) -> Case:
     return _case(shape, len(history(shape)) + 1 - over_by, summary)
 
 
-async def _one_run(answer: Answer, max_messages: int, **inputs: Any) -> _Run:
-    run = await _Summarizer(answer, max_messages).run(**inputs)
+def _one_run(answer: Answer, max_messages: int, **inputs: Any) -> _Run:
+    run = _Summarizer(answer, max_messages).run(**inputs)
     _judge_reply(run)
     return run
 
@@ -240,8 +256,8 @@ async def _one_run(answer: Answer, max_messages: int, **inputs: Any) -> _Run:
     generate=lambda rng: _random_case(rng, over_by=rng.choice([0, -1])),
     count=1,
 )
-async def _within_the_limit(answer: Answer, **case: Any) -> None:
-    run = await _one_run(answer, **case)
+def _within_the_limit(answer: Answer, **case: Any) -> None:
+    run = _one_run(answer, **case)
     _judge_not_stored(run)
     _judge_left_alone(run)
 
@@ -251,8 +267,8 @@ async def _within_the_limit(answer: Answer, **case: Any) -> None:
     examples=[_case("h", 9, _SUMMARY), _case("h1", 9, _SUMMARY + _PADDING + ".")]
     + [_case("ha h", 2, _SUMMARY)],
 )
-async def _briefs_the_model(answer: Answer, **case: Any) -> None:
-    _judge_briefing(await _one_run(answer, **case))
+def _briefs_the_model(answer: Answer, **case: Any) -> None:
+    _judge_briefing(_one_run(answer, **case))
 
 
 @build_summarizer.criterion(
@@ -262,8 +278,8 @@ async def _briefs_the_model(answer: Answer, **case: Any) -> None:
     generate=lambda rng: _random_case(rng, over_by=rng.randint(1, 2)),
     count=1,
 )
-async def _removes(answer: Answer, **case: Any) -> None:
-    _judge_removal(await _one_run(answer, **case))
+def _removes(answer: Answer, **case: Any) -> None:
+    _judge_removal(_one_run(answer, **case))
 
 
 @build_summarizer.criterion(
@@ -272,27 +288,52 @@ async def _removes(answer: Answer, **case: Any) -> None:
     + [_reworded(_case("h1a h", 2, _SUMMARY + _PADDING + "."), lambda text: _PADDING[1:] + text)],
     generate=lambda rng: _random_case(rng, over_by=1),
     count=1,
+    also=[BLOCKS, BRACES],
 )
-async def _summarizes(answer: Answer, **case: Any) -> None:
-    _judge_new_summary(await _one_run(answer, **case))
+def _summarizes(answer: Answer, **case: Any) -> None:
+    _judge_new_summary(_one_run(answer, **case))
 
 
 @build_summarizer.criterion(
     "copes with a turn that is over the limit by itself",
     examples=[_case("h", 1), _case("h2", 3, _SUMMARY), _case("ha h11", 3, _SUMMARY)],
 )
-async def _one_long_turn(answer: Answer, max_messages: int, **inputs: Any) -> None:
+def _one_long_turn(answer: Answer, max_messages: int, **inputs: Any) -> None:
     summarizer = _Summarizer(answer, max_messages)
-    summarizer.judge(await summarizer.run(**inputs))
+    summarizer.judge(summarizer.run(**inputs))
 
 
-@build_summarizer.criterion("carries one conversation on, and keeps it from another")
-async def _run_after_run(answer: Answer) -> None:
+@build_summarizer.criterion("carries one conversation on, and keeps it from another", also=SHARED)
+def _among_others(answer: Answer) -> None:
     summarizer = _Summarizer(answer, max_messages=3)
+
+    def over_the_limit(thread: str) -> None:
+        messages = [*history("ha" if thread == "maya" else "h2a"), HumanMessage("Thank you.")]
+        summarizer.judge(summarizer.run(messages, f"The customer is {thread}."))
+
+    among_others(over_the_limit)
+    if current_trial().condition is None:
+        over_the_limit("omar")
+        _run_after_run(summarizer)
+        _loses_nothing_unread(summarizer)
+
+
+def _loses_nothing_unread(summarizer: _Summarizer) -> None:
+    messages, result = history("ha h"), None
+    with scripted(["Reply.", 400, "Summary."]), suppress(BadRequestError):
+        inputs = {"messages": deepcopy(messages), "summary": _SUMMARY}
+        result = asyncio.run(states_of(summarizer.graph, inputs, "failing"))[-1]
+    if result and result.get("summary") != "Summary.":
+        why = "The second call failed, yet something was dropped. Keep it all, or let the run fail."
+        expect_said(result["messages"][:3], messages, why)
+        expect(result.get("summary"), _SUMMARY, why)
+
+
+def _run_after_run(summarizer: _Summarizer) -> None:
     messages, summary = history("ha"), None
     for number in range(3):
         question = HumanMessage(f"Next question {number}.", id=f"q{number}")
-        run = await summarizer.run([*messages, question], summary)
+        run = summarizer.run([*messages, question], summary)
         try:
             summarizer.judge(run)
         except Wrong as wrong:
@@ -300,7 +341,7 @@ async def _run_after_run(answer: Answer) -> None:
             wrong.rows["given"] = f"run {number + 1} of one graph\n{given}"
             raise
         messages, summary = run.result, run.states[-1]["summary"]
-    stranger = await summarizer.run(history("h"))
+    stranger = summarizer.run(history("h"))
     if any(
         word in m.text for m in stranger.prompts[0] for word in ("Model answer", "Next question")
     ):

@@ -1,10 +1,13 @@
+import re
 from copy import deepcopy
 from random import Random
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
-from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
+from course_utils.checking import Answer, Case, Exercise, expect, expect_type
+from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.conditions import BLOCKS
 
 Messages = list[BaseMessage]
 
@@ -34,27 +37,27 @@ def _mentions(rng: Random) -> Case:
 
 
 def _looked_up(*arguments: dict[str, Any], said: str = "", result: str = "Shipped.") -> Case:
-    calls = [{"name": "lookup", "args": a, "id": f"call_{n}"} for n, a in enumerate(arguments, 1)]
+    calls = [tool_call("lookup", f"call_{n}", **args) for n, args in enumerate(arguments, 1)]
     results = [ToolMessage(result, tool_call_id=call["id"]) for call in calls]
-    return {"messages": [AIMessage(said, tool_calls=calls), *results], "summary": "Nothing."}
+    return {"messages": [calling(*calls, text=said), *results], "summary": "Nothing."}
 
 
 def _judge_losses(answer: Answer, messages: Messages, summary: str) -> None:
-    got = answer(deepcopy(messages), summary)
-    if not isinstance(got, list):
-        raise Wrong("Return a list.", got=describe(got))
-    said = str([(m.text, getattr(m, "tool_calls", "")) for m in messages])
-    numbers = (said[at : at + 5] for at in range(len(said)) if said[at] == "A")
-    expected = sorted({n for n in numbers if n[1:].isdigit() and n not in summary})
-    if any(number not in expected for number in got):
+    got = expect_type(answer(deepcopy(messages), summary), list)
+    calls = [call["args"] for m in messages for call in getattr(m, "tool_calls", ())]
+    numbers = re.findall(r"A\d{4}", f"{[str(m.text) for m in messages]} {calls}")
+    expected = sorted({number for number in numbers if number not in summary})
+    if {"A7001", "A7002"} & set(map(str, got)):
+        why = "Part of an id was taken for an order. Search only the text and the calls' args."
+    elif any(number not in expected for number in got):
         why = "A number is lost only if the messages have it and the summary does not."
     elif missed := set(expected) - set(got):
         in_text = any(number in message.text for number in missed for message in messages)
         why = (
             "A number in a message's text was missed. Look at every number of every message."
             if in_text
-            else "A number in a tool call's arguments was missed. It is not in the text, and one "
-            "message may hold several calls."
+            else "A number in a tool call's arguments was missed. It is not in the text, it may "
+            "lie at any depth, and one message may hold several calls."
         )
     else:
         why = "Give each number once, in sorted order."
@@ -70,6 +73,7 @@ lost_orders.criterion(
     + [{"messages": [SystemMessage("The open order is A1004.")], "summary": ""}],
     generate=_mentions,
     points=2,
+    also=[BLOCKS],
 )(_judge_losses)
 
 lost_orders.criterion(
@@ -79,5 +83,14 @@ lost_orders.criterion(
         _looked_up({"customer": "omar"}, result="A1003"),
         _looked_up({"orders": ["A1004", "A1005"], "count": 2}),
         _looked_up({"order_id": "A1001"}, {"order_id": "A1002"}, said="A1003 can wait."),
+        _looked_up({"filter": {"notes": ["about A1002 or A1003"]}}),
+        {
+            "messages": [
+                calling(tool_call("lookup", "call-A7001", order_id="A1001"), id="run-A7002"),
+                ToolMessage("Shipped.", tool_call_id="call-A7001"),
+            ],
+            "summary": "Nothing.",
+        },
     ],
+    also=[BLOCKS],
 )(_judge_losses)

@@ -1,10 +1,14 @@
+from functools import partial
 from typing import Any
 
 from langchain_core.messages.utils import count_tokens_approximately
 from langgraph.graph import END
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, outline
-from course_utils.checking.kit.histories import asking_for, history, random_turns, turn_starts
+from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.histories import history, random_turns, turn_starts
+from course_utils.checking.kit.nodes import call_node
+from course_utils.checking.kit.purity import call_purely
 
 route_by_tokens = Exercise(
     "route_by_tokens",
@@ -25,7 +29,8 @@ def _weighed(old: str, latest: str, spare: int, **others: str) -> Case:
 
 
 def _route(answer: Answer, state: dict[str, Any], max_tokens: int) -> Any:
-    label = answer(state, max_tokens)
+    why = "A router only reads the state, and this one changed it."
+    label = call_purely(partial(call_node, answer), why, state=state, max_tokens=max_tokens)
     if label not in ("tools", "summarize", END):
         raise Wrong(
             'The labels are "tools", "summarize" and the constant END.', got=describe(label)
@@ -48,10 +53,12 @@ def _by_size(answer: Answer, state: dict[str, Any], max_tokens: int) -> None:
     expected = "summarize" if tokens > max_tokens else END
     if label == expected:
         return
-    if label == "tools":
+    if label == "tools" and not any(message.type == "tool" for message in state["messages"]):
+        why = "Every AIMessage has tool_calls. Test whether that list is empty."
+    elif label == "tools":
         why = "Only the last message can ask for tools. Earlier calls have been answered."
     elif label == END:
-        why = "The old turns are over the limit. Count the tokens of all their messages."
+        why = "The old turns are over the limit. Count every message before the latest turn."
     elif tokens == max_tokens:
         why = "Exactly max_tokens is not over the limit."
     else:
@@ -63,7 +70,7 @@ def _by_size(answer: Answer, state: dict[str, Any], max_tokens: int) -> None:
     "lets a tool round finish first", examples=[_weighed("", "h", 99), _weighed("ha", "h", -5)]
 )
 def _tools_first(answer: Answer, state: dict[str, Any], max_tokens: int) -> None:
-    state["messages"].append(asking_for(["call_1"]))
+    state["messages"].append(calling(tool_call("lookup_order"), text="One moment."))
     if (label := _route(answer, state, max_tokens)) != "tools":
         raise Wrong(
             "A call is waiting for its result. That comes before anything else.",

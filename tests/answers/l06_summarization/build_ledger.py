@@ -1,18 +1,26 @@
 import re
 from typing import Annotated
 
-from langchain_core.messages import RemoveMessage, get_buffer_string
+from langchain_core.messages import RemoveMessage
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
-from tests.answers.l05_trimming._shared import split
+from tests.answers._turns import split
 from tests.answers.l06_summarization._shared import numbers
 from tests.catalogue import right, wrong
 
 
+def results(state):
+    return [message for message in state["messages"] if message.type == "tool"]
+
+
+def totals_in(messages):
+    prices = [(m.text, re.search(r"\$(\d+)", m.text)) for m in messages]
+    return {"totals": {numbers(text)[0]: int(price[1]) for text, price in prices if price}}
+
+
 def record(state):
-    results = [m.text for m in state["messages"] if m.type == "tool"]
-    return {"totals": {numbers(text)[0]: int(re.search(r"\$(\d+)", text)[1]) for text in results}}
+    return totals_in(results(state))
 
 
 def forget(state):
@@ -64,13 +72,28 @@ def adds_dictionaries():
 
 @wrong("build_ledger", "customer can type anything")
 def believes_the_customer():
-    def record_all(state):
-        found = re.findall(r"(A\d{4}) \(\w+, \$(\d+)", get_buffer_string(state["messages"]))
-        return {"totals": {order: int(total) for order, total in found}}
-
-    return ledger(record_all, forget)
+    return ledger(lambda state: totals_in(state["messages"]), forget)
 
 
 @wrong("build_ledger", "and nothing else")
 def keeps_two():
     return ledger(record, lambda s: {"messages": [RemoveMessage(m.id) for m in s["messages"][:-2]]})
+
+
+@wrong("build_ledger", "newer models")
+def joins_the_content():
+    def record_content(state):
+        found = re.findall(r"(A\d{4}) \(\w+, \$(\d+)", " ".join(m.content for m in results(state)))
+        return {"totals": {order: int(total) for order, total in found}}
+
+    return ledger(record_content, forget)
+
+
+@wrong("build_ledger", "customer can type anything")
+def believes_the_model():
+    return ledger(lambda s: totals_in(m for m in s["messages"] if m.type != "human"), forget)
+
+
+@wrong("build_ledger", "the later one counts")
+def first_result_wins():
+    return ledger(lambda state: totals_in(reversed(results(state))), forget)

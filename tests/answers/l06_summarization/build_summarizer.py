@@ -1,14 +1,20 @@
 import json
 from typing import Annotated
 
-from langchain_core.messages import HumanMessage, RemoveMessage, SystemMessage
+from langchain_core.messages import (
+    AIMessage,
+    HumanMessage,
+    RemoveMessage,
+    SystemMessage,
+    get_buffer_string,
+)
+from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.graph.message import REMOVE_ALL_MESSAGES, add_messages
 from pydantic import BaseModel
 
-from tests.answers.l05_trimming._shared import joined, split
-from tests.answers.l05_trimming.recent_turns import drops_turns
+from tests.answers._turns import joined, split
 from tests.catalogue import right, wrong
 
 
@@ -28,7 +34,7 @@ def summarizer(
     size=len,
     leaving=lambda messages: joined(split(messages)[:-1]),
     request=lambda earlier, old: [*old, HumanMessage(f"Extend this summary: {earlier}")],
-    keep=lambda earlier, answer: answer.content,
+    keep=lambda earlier, answer: answer.text,
     remove=lambda old: [RemoveMessage(message.id) for message in old],
     schema=State,
     checkpointer=None,
@@ -58,7 +64,7 @@ def always_makes_the_second_call(model, max_messages):
 @right("build_summarizer")
 def with_a_saver_and_json(model, max_messages):
     def request(earlier, old):
-        return json.dumps({"summary": earlier, "add": [message.content for message in old]})
+        return json.dumps({"summary": earlier, "add": [message.text for message in old]})
 
     return summarizer(model, max_messages, request=request, checkpointer=InMemorySaver())
 
@@ -96,7 +102,8 @@ def sends_half_a_tool_round(model, max_messages):
 @wrong("build_summarizer", "the rest stays in order")
 def keeps_what_fits(model, max_messages):
     def leaving(messages):
-        return messages[: -len(drops_turns(messages, max_messages))]
+        turns = split(messages)
+        return joined(turns[: -2 if len(joined(turns[-2:])) <= max_messages else -1])
 
     return summarizer(model, max_messages, leaving=leaving)
 
@@ -195,3 +202,33 @@ def remembers_outside_the_state(model, max_messages):
         return answer.text
 
     return summarizer(model, max_messages, prompt=lambda state: briefed(latest | state), keep=keep)
+
+
+@wrong("build_summarizer", "newer models")
+def stores_the_content(model, max_messages):
+    return summarizer(model, max_messages, keep=lambda earlier, answer: answer.content)
+
+
+@wrong("build_summarizer", "has a brace")
+def formats_the_request_twice(model, max_messages):
+    def request(earlier, old):
+        return f"{{earlier}} {get_buffer_string(old)}".format(earlier=earlier)
+
+    return summarizer(model, max_messages, request=request)
+
+
+@wrong("build_summarizer", "something was dropped")
+def removes_although_the_summary_failed(model, max_messages):
+    careless = model.with_fallbacks([RunnableLambda(lambda _: AIMessage(""))])
+    return summarizer(careless, max_messages)
+
+
+@wrong("build_summarizer", "two runs of the graph overlap")
+def keeps_what_leaves_outside_the_state(model, max_messages):
+    going = []
+
+    def leaving(messages):
+        going[:] = joined(split(messages)[:-1])
+        return going
+
+    return summarizer(model, max_messages, leaving=leaving)

@@ -1,7 +1,8 @@
+from langchain_core.messages import AIMessage
 from langchain_core.messages.utils import count_tokens_approximately
 from langgraph.graph import END
 
-from tests.answers.l05_trimming._shared import joined, split
+from tests.answers._turns import joined, split
 from tests.catalogue import right, wrong
 
 
@@ -47,3 +48,24 @@ def any_call(state, max_tokens):
 @wrong("route_by_tokens", "the constant END")
 def end_as_a_word(state, max_tokens):
     return adds_up_each_message(state, max_tokens).replace(END, "END")
+
+
+@wrong("route_by_tokens", "whether that list is empty")
+def asks_whether_it_has_the_attribute(state, max_tokens):
+    has_calls = hasattr(state["messages"][-1], "tool_calls")
+    return "tools" if has_calls else adds_up_each_message(state, max_tokens)
+
+
+@wrong("route_by_tokens", "waiting for its result")
+def takes_text_for_an_answer(state, max_tokens):
+    *earlier, last = state["messages"]
+    last = AIMessage(last.text) if last.text else last
+    return adds_up_each_message({"messages": [*earlier, last]}, max_tokens)
+
+
+@wrong("route_by_tokens", "only reads the state")
+def pops_the_latest_turn(state, max_tokens):
+    label = adds_up_each_message(state, max_tokens)
+    while state["messages"].pop().type != "human":
+        pass
+    return label
