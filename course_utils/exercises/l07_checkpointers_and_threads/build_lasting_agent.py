@@ -1,11 +1,21 @@
 from typing import Any
 
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
-from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_graph, outline
-from course_utils.checking.kit.histories import asking_for, expect_messages, gist, states_of
-from course_utils.model import offline_model
+from course_utils.checking import Answer, Exercise, Wrong, expect, expect_graph
+from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.conditions import BLOCKS, BRACES, dressed, scripted_model
+from course_utils.checking.kit.graphs import on_thread, run
+from course_utils.checking.kit.histories import expect_messages
+from course_utils.checking.kit.replies import (
+    expect_ending,
+    expect_no_prompt,
+    expect_offered,
+    expect_sent,
+)
+from course_utils.checking.kit.sharing import SHARED, among_others, next_reply, scripted
+from course_utils.checking.trial import current_trial
 from course_utils.shop import lookup_order
 
 build_lasting_agent = Exercise(
@@ -27,8 +37,13 @@ build_lasting_agent = Exercise(
 
 _HAND_OFF = "I will ask a colleague to look at this."
 _WAITING = "A colleague has your case and will reply soon."
-_EXACTLY = "A model that keeps asking for tools is called exactly max_calls times."
-_SHUT_OUT = "The model was shut out before the thread's second hand-off."
+_EXACTLY = (
+    "A model that keeps asking for tools is called exactly max_calls times, however many "
+    "calls a reply holds."
+)
+# With no ids, so that the provider gives each call a new one.
+_TWO_CALLS = calling(*[tool_call("lookup_order", "", order_id="A1001")] * 2, text="One moment.")
+_SHUT_OUT = "The model was no longer called before the thread's second hand-off."
 
 
 class _Desk:
@@ -36,9 +51,7 @@ class _Desk:
 
     def __init__(self, answer: Answer, max_calls: int) -> None:
         self.answer, self.max_calls = answer, max_calls
-        self.model, self.saver = offline_model([self.respond] * 200), InMemorySaver()
-        self.requests = self.model.provider.requests
-        self.rounds_left = 0
+        self.model, self.saver = scripted_model([next_reply] * 200), InMemorySaver()
         self.restart()
 
     def restart(self) -> None:
@@ -47,45 +60,36 @@ class _Desk:
         if self.graph.checkpointer is not self.saver:
             raise Wrong("Compile the graph with the checkpointer that was passed in.")
 
-    def respond(self, request: Any) -> AIMessage:
-        if request.tools != [lookup_order.name]:
-            return AIMessage("I was not told of the tools.")
-        self.rounds_left -= 1
-        call_id = f"call_{len(self.requests)}"
-        return asking_for([call_id]) if self.rounds_left >= 0 else AIMessage("Done.")
-
-    async def turn(self, rounds: int, thread: str = "maya") -> tuple[dict[str, Any], int]:
+    def turn(self, rounds: int, thread: str = "maya") -> tuple[dict[str, Any], int]:
         """The state after the turn, and how often the model was called in it."""
-        self.rounds_left, before = rounds, len(self.requests)
-        states = await states_of(self.graph, {"messages": [HumanMessage("Help.")]}, thread)
-        if any(not request.tools for request in self.requests):
-            raise Wrong("The model was not told of the tools. Use bind_tools(tools).")
-        return states[-1], len(self.requests) - before
+        with scripted([*[_TWO_CALLS] * rounds, "Done."]) as requests:
+            state = run(
+                self.graph, {"messages": [dressed(HumanMessage("Help."))]}, on_thread(thread)
+            )
+        for request in requests:
+            expect_offered(request, [lookup_order.name])
+        expect_no_prompt(expect_messages(state.get("messages")))
+        self.requests = requests
+        return state, len(requests)
 
 
-def _expect_ending(state: dict[str, Any], text: str, why: str) -> None:
-    *earlier, last = expect_messages(state["messages"])
-    if gist([last]) == gist([AIMessage(text)]):
-        return
-    if last.text == text and last.type == "human":
-        why = "A bare string becomes a HumanMessage. Make an AIMessage of it."
-    elif last.type != "ai" and any(message.text == text for message in earlier):
-        why += " A message object that is used twice replaces itself, so make a new one each time."
-    raise Wrong(why, expected=describe(AIMessage(text)), got=describe(last))
+def _expect_spent(desk: _Desk, thread: str) -> Any:
+    state, calls = desk.turn(rounds=99, thread=thread)
+    expect(calls, desk.max_calls, _EXACTLY, show="calls: {}".format)
+    expect_ending(state["messages"], _HAND_OFF, "When the calls run out, end with HAND_OFF.")
+    return state
 
 
-@build_lasting_agent.criterion("remembers each thread, and counts its turns")
-async def _remembers(answer: Answer) -> None:
+@build_lasting_agent.criterion("remembers each thread, and counts its turns", also=[BLOCKS, BRACES])
+def _remembers(answer: Answer) -> None:
     desk = _Desk(answer, max_calls=9)
-    first, _ = await desk.turn(rounds=1)
-    expected = "[human, ai(call_1), tool(call_1), ai]"
-    expect(outline(first["messages"]), expected, "A run adds each reply and result.", show=str)
-    other, _ = await desk.turn(rounds=0, thread="omar")
+    first, _ = desk.turn(rounds=1)
+    kinds = [message.type for message in first["messages"]]
+    expect(kinds, ["human", "ai", "tool", "tool", "ai"], "A run adds each reply and each result.")
+    other, _ = desk.turn(rounds=0, thread="omar")
     desk.restart()
-    second, _ = await desk.turn(rounds=0)
-    sent = [message for message in desk.requests[-1].messages if message.type != "system"]
-    if gist(sent) != gist([*first["messages"], HumanMessage("Help.")]):
-        raise Wrong("The model must be sent the thread's whole history.", sent=outline(sent))
+    second, _ = desk.turn(rounds=0)
+    expect_sent(desk.requests[-1], [*first["messages"], dressed(HumanMessage("Help."))])
     expect(
         [state.get("turns") for state in (first, other, second)],
         [1, 1, 2],
@@ -100,20 +104,21 @@ async def _remembers(answer: Answer) -> None:
     generate=lambda rng: {"max_calls": rng.randint(2, 4)},
     count=1,
 )
-async def _trips(answer: Answer, max_calls: int) -> None:
-    state, calls = await _Desk(answer, max_calls).turn(rounds=99)
-    expect(calls, max_calls, _EXACTLY, show="calls: {}".format)
-    _expect_ending(state, _HAND_OFF, "When the calls run out, the run ends with HAND_OFF.")
+def _trips(answer: Answer, max_calls: int) -> None:
+    state = _expect_spent(_Desk(answer, max_calls), "maya")
     kinds = [message.type for message in state["messages"]]
     why = "Run the last call's tools first. An unanswered call breaks the thread for good."
-    expect(kinds, ["human", *["ai", "tool"] * max_calls, "ai"], why)
+    expect(kinds, ["human", *["ai", "tool", "tool"] * max_calls, "ai"], why)
 
 
-@build_lasting_agent.criterion("gives every turn a fresh allowance", points=2)
-async def _resets(answer: Answer) -> None:
+@build_lasting_agent.criterion("gives every turn a fresh allowance", points=2, also=SHARED)
+def _resets(answer: Answer) -> None:
+    if current_trial().condition:
+        busy = _Desk(answer, max_calls=3)
+        return among_others(lambda thread: _expect_spent(busy, thread))
     desk = _Desk(answer, max_calls=2)
     for number, rounds in enumerate([1, 1, 99, 1]):
-        state, calls = await desk.turn(rounds)
+        state, calls = desk.turn(rounds)
         why = (
             "A later turn did not get its max_calls calls. The count must start again in each run."
             if number
@@ -124,24 +129,24 @@ async def _resets(answer: Answer) -> None:
         )
         expect(calls, 2, why, mistakes, show="calls: {}, with max_calls = 2".format)
         if rounds == 1:
-            _expect_ending(state, "Done.", why)
+            expect_ending(state["messages"], "Done.", why)
 
 
 @build_lasting_agent.criterion("leaves a thread to a colleague after two hand-offs")
-async def _gives_way(answer: Answer) -> None:
+def _gives_way(answer: Answer) -> None:
     desk = _Desk(answer, max_calls=1)
     for rounds in (99, 0, 99):
-        state, calls = await desk.turn(rounds)
+        state, calls = desk.turn(rounds)
         if not calls:
             raise Wrong(_SHUT_OUT)
         if rounds:
-            _expect_ending(state, _HAND_OFF, "Each hand-off ends its run with HAND_OFF.")
+            expect_ending(state["messages"], _HAND_OFF, "Each hand-off ends its run with HAND_OFF.")
     desk.restart()
     for turns in (4, 5):
-        state, calls = await desk.turn(rounds=0)
+        state, calls = desk.turn(rounds=0)
         if calls:
             raise Wrong("The model was called after two hand-offs. That count lasts, in the state.")
-        _expect_ending(state, _WAITING, "After two hand-offs, each run adds WAITING.")
+        expect_ending(state["messages"], _WAITING, "After two hand-offs, each run adds WAITING.")
         expect(state.get("turns"), turns, "A turn that only gets WAITING is counted too.")
-    other, _ = await desk.turn(rounds=0, thread="omar")
-    _expect_ending(other, "Done.", "One thread's hand-offs must not affect another.")
+    other, _ = desk.turn(rounds=0, thread="omar")
+    expect_ending(other["messages"], "Done.", "One thread's hand-offs must not affect another.")

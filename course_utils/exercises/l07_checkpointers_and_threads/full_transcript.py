@@ -6,8 +6,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, expect
-from course_utils.checking.kit.histories import expect_messages
-from course_utils.exercises.l07_checkpointers_and_threads._shared import on
+from course_utils.checking.kit.graphs import on_thread
+from course_utils.checking.kit.histories import expect_messages, history
 
 full_transcript = Exercise(
     "full_transcript",
@@ -17,7 +17,8 @@ full_transcript = Exercise(
         "dictionary keeps a key's first place and its last value.",
     ],
     errors={
-        "not reversible|not subscriptable": "get_state_history gives a generator. Make a list.",
+        "'generator' object": "get_state_history gives a generator. Make a list of it.",
+        "^TypeError: tuple indices": "A snapshot is not a dict. Its state is in snapshot.values.",
         "unhashable type": "A message cannot be a key or go in a set. Its id can.",
     },
 )
@@ -42,12 +43,12 @@ def _judge_transcript(answer: Answer, runs: list[list[BaseMessage]]) -> None:
     updates = iter([[], *(run[1:] for run in runs)])
     builder = StateGraph(MessagesState).add_node("edit", lambda state: {"messages": next(updates)})
     graph: Any = builder.add_edge(START, "edit").compile(InMemorySaver())
-    graph.invoke({"messages": [_said(99, "Another thread.")]}, on("maya"))
+    graph.invoke({"messages": [_said(99, "Another thread.")]}, on_thread("maya"))
     for run in runs:
-        graph.invoke({"messages": run[:1]}, on("case-7"))
+        graph.invoke({"messages": run[:1]}, on_thread("case-7"))
     written = [m for run in runs for m in run if not isinstance(m, RemoveMessage)]
     expected = list({message.id: message for message in written}.values())
-    got = expect_messages(answer(graph, on("case-7")))
+    got = expect_messages(answer(graph, on_thread("case-7")))
     ids, expected_ids = [m.id for m in got], [m.id for m in expected]
     if len(set(ids)) < len(ids):
         why = "A message stands in many checkpoints. Keep one for each id."
@@ -55,11 +56,11 @@ def _judge_transcript(answer: Answer, runs: list[list[BaseMessage]]) -> None:
         why = "This is from another thread. Use the graph and the config that were passed in."
     elif set(ids) != set(expected_ids):
         why = (
-            "Every id in any checkpoint counts, not just those in the latest. Two messages with "
-            "the same text are still two."
+            "Every message of every checkpoint counts, not just those in the latest. Two "
+            "messages with the same text are still two."
         )
     elif ids != expected_ids:
-        why = "The order is wrong. The history comes newest first."
+        why = "Keep the order of first appearance. The history comes newest first."
     else:
         why = "A message that was replaced appears in its latest version."
     expect(got, expected, why)
@@ -71,6 +72,7 @@ full_transcript.criterion(
         {"runs": []},
         {"runs": [[_said(1), _said(2)], [_said(3), RemoveMessage("m1")]]},
         {"runs": [[_said(1, "Yes."), _said(2)], [_said(3, "Yes."), RemoveMessage("m3")]]},
+        {"runs": [history("h2a"), [_said(9), RemoveMessage("m2"), RemoveMessage("m3")]]},
     ],
     generate=_forgetful,
     count=2,

@@ -6,8 +6,9 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.conditions import BLOCKS, dressed
+from course_utils.checking.kit.graphs import on_thread
 from course_utils.checking.kit.histories import gist
-from course_utils.exercises.l07_checkpointers_and_threads._shared import on
 
 take_turn = Exercise(
     "take_turn",
@@ -38,7 +39,10 @@ class _Listener:
         self.seen.append(state)
         text = state["messages"][-1].text
         change = {"language": text.removeprefix("Speak ")} if text.startswith("Speak ") else {}
-        return {"messages": [AIMessage(f"You said: {text}")], **change}
+        return {
+            "messages": dressed([AIMessage("One moment."), AIMessage(f"You said: {text}")]),
+            **change,
+        }
 
     def hear(self, thread: str, text: str) -> _Talk:
         reply = self.answer(self.graph, thread, text)
@@ -47,16 +51,18 @@ class _Listener:
 
 
 def _two_threads(rng: Random) -> Case:
-    return {"threads": [f"{name}-{rng.randint(1, 99)}" for name in ("maya", "omar")]}
+    return {"threads": [f"{name}-{rng.randint(1, 99)}" for name in ("Maya", "omar")]}
 
 
-@take_turn.criterion("talks to the thread that it is given", generate=_two_threads, count=2)
+@take_turn.criterion(
+    "talks to the thread that it is given", generate=_two_threads, count=1, also=[BLOCKS]
+)
 def _own_thread(answer: Answer, threads: list[str]) -> None:
     listener = _Listener(answer)
     for thread in threads:
         listener.hear(thread, f"This is {thread}.")
     for thread in threads:
-        saved = listener.graph.get_state(on(thread)).values.get("messages", [])
+        saved = listener.graph.get_state(on_thread(thread)).values.get("messages", [])
         why = "The turn was not saved under the thread_id that was passed in."
         expect([message.text for message in saved[:1]], [f"This is {thread}."], why)
 
@@ -76,7 +82,7 @@ def _no_repeats(answer: Answer, lines: list[str]) -> None:
                 expected=describe(expected),
                 got=describe(got),
             )
-        expected.append(AIMessage(f"You said: {line}"))
+        expected += [AIMessage("One moment."), AIMessage(f"You said: {line}")]
 
 
 @take_turn.criterion("starts a thread in English, and then leaves its language alone")
@@ -88,6 +94,6 @@ def _keeps_the_language(answer: Answer) -> None:
     expect(second, "Welsh", "The starting value was sent again, and overwrote the saved one.")
     other = listener.hear("omar", "Hello.").get("language")
     expect(other, "English", "Each new thread starts in English, whatever others have chosen.")
-    listener.graph.update_state(on("lena"), {"language": "German"}, "reply")
+    listener.graph.update_state(on_thread("lena"), {"language": "German"}, "reply")
     emptied = listener.hear("lena", "Hallo.").get("language")
     expect(emptied, "German", "A thread may have a saved language although it has no messages.")

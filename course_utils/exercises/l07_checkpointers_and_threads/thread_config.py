@@ -2,8 +2,7 @@ import inspect
 import math
 import re
 import string
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from itertools import product, takewhile
 from random import Random
 from types import CodeType
@@ -13,6 +12,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
+from course_utils.checking.kit.restarts import earlier_process
 from course_utils.checking.reach import is_learners
 
 Pair = tuple[str, str]
@@ -84,8 +84,8 @@ def _works_in_a_graph(answer: Answer, user_id: str, conversation_id: str) -> Non
     expect(saved, ["One.", "Two."], "A second run with this pair did not carry the first one on.")
 
 
-def _reach(answer: Answer) -> tuple[list[Any], list[Any]]:
-    """The learner's functions that the answer may call, and the values and literals they use."""
+def _values_in_reach(answer: Answer) -> list[Any]:
+    """The literals and values that the answer uses, and that the learner's functions in it use."""
     functions: list[Any] = []
     values: list[Any] = [answer]
     for value in values:  # It grows as it is read.
@@ -97,29 +97,8 @@ def _reach(answer: Answer) -> tuple[list[Any], list[Any]]:
             functions.append(function)
             used = inspect.getclosurevars(function)
             values += [function.__code__, *used.globals.values(), *used.nonlocals.values()]
-            values += [*(function.__defaults__ or ()), *vars(function).values()]
-    return functions, values
-
-
-@contextmanager
-def _own_process(answer: Answer, salt: int) -> Iterator[None]:
-    """Stands in for a process: `hash` has its own salt, and what is remembered in it is lost."""
-    functions, values = _reach(answer)
-    namespaces = [f.__globals__ for f in functions if "hash" not in f.__globals__]
-    sizes = [(value, len(value)) for value in values if isinstance(value, dict | list)]
-    try:
-        for namespace in namespaces:
-            namespace["hash"] = lambda value: hash((salt, value))
-        yield
-    finally:
-        for namespace in namespaces:
-            namespace.pop("hash", None)
-        for table, size in sizes:
-            while len(table) > size:
-                table.popitem() if isinstance(table, dict) else table.pop()
-        for value in values:
-            if hasattr(value, "cache_clear"):
-                value.cache_clear()
+            values += function.__defaults__ or ()
+    return values
 
 
 @thread_config.criterion(
@@ -132,17 +111,15 @@ def _own_process(answer: Answer, salt: int) -> Iterator[None]:
 def _is_stable(answer: Answer, user_id: str, conversation_id: str) -> None:
     pair = (user_id, conversation_id)
     equal_pair = ("".join(list(user_id)), "".join(list(conversation_id)))
-    with _own_process(answer, salt=1):
-        first, again = _thread(answer, pair), _thread(answer, equal_pair)
+    with earlier_process(answer) as as_it_was:
+        first, again = _thread(as_it_was, pair), _thread(as_it_was, equal_pair)
     expect(again, first, "The same pair got two threads. Use nothing but the text of the two ids.")
-    with _own_process(answer, salt=2):
-        _thread(answer, (user_id + " came first", "1"))
-        restarted = _thread(answer, pair)
+    _thread(answer, (user_id + " came first", "1"))
     expect(
-        restarted,
+        _thread(answer, pair),
         first,
-        "After a restart this pair would get another thread. hash() differs in each process, and "
-        "a table in memory is lost.",
+        "After a restart this pair would get another thread. hash(), the clock and random values "
+        "differ in each process, and a table in memory is lost.",
     )
 
 
@@ -150,7 +127,7 @@ def _separators(answer: Answer) -> list[str]:
     """What the answer may put between the ids. Its literals show one even through a digest."""
     found = re.findall("(?s)(?<=0)(.+)(?=9)", _thread(answer, ("0", "9")))
     found += re.findall("(?s)(?<=qqq)(.+)(?=zzz)", _thread(answer, ("qqq", "zzz")))
-    for value in _reach(answer)[1]:
+    for value in _values_in_reach(answer):
         text = value.decode("latin-1") if isinstance(value, bytes) else value
         if isinstance(text, str) and len(text) < 80:
             found += [text, *re.split(r"\{\w*\}|%s", text)]

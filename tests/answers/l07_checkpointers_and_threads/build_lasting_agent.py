@@ -4,9 +4,10 @@ from typing import Annotated
 from langchain_core.messages import AIMessage, SystemMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import END, START, MessagesState, StateGraph
-from langgraph.prebuilt import ToolNode
+from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import Overwrite
 
+from tests.answers._turns import split
 from tests.catalogue import harmless, right, wrong
 
 HAND_OFF = "I will ask a colleague to look at this."
@@ -97,3 +98,54 @@ def one_call_too_many(model, tools, saver, max_calls):
 @wrong("build_lasting_agent", "checkpointer that was passed in")
 def own_saver(model, tools, saver, max_calls):
     return agent(model, tools, InMemorySaver(), max_calls)
+
+
+def counting(model, tools, saver, max_calls, calls_in, counted):
+    """`counted(state, n)` is the update that sets the count of calls, and `calls_in` reads it."""
+
+    class Plain(MessagesState):
+        turns: int
+        calls: int
+
+    def think(state):
+        turns = {"turns": state.get("turns", 0) + (state["messages"][-1].type == "human")}
+        if on_the_thread(state["messages"]) >= 2:
+            return turns | {"messages": AIMessage(WAITING)}
+        if calls_in(state) >= max_calls:
+            return counted(state, 0) | {"messages": AIMessage(HAND_OFF)}
+        update = counted(state, calls_in(state) + 1)
+        reply = model.bind_tools(tools).invoke(state["messages"])
+        return turns | {"messages": reply} | (update if reply.tool_calls else counted(state, 0))
+
+    builder = StateGraph(Plain).add_node(think).add_node(ToolNode(tools))
+    builder.add_edge(START, "think").add_edge("tools", "think")
+    return builder.add_conditional_edges("think", tools_condition).compile(saver)
+
+
+def in_this_turn(state, kind):
+    return sum(message.type == kind for message in split(state["messages"])[-1])
+
+
+@right("build_lasting_agent")
+def counts_in_the_messages(*arguments):
+    return counting(*arguments, lambda state: in_this_turn(state, "ai"), lambda state, n: {})
+
+
+@wrong("build_lasting_agent", "exactly max_calls times")
+def counts_the_results(*arguments):
+    return counting(*arguments, lambda state: in_this_turn(state, "tool"), lambda state, n: {})
+
+
+@wrong("build_lasting_agent", "cut short by an exception")
+def resets_on_the_way_out(*arguments):
+    return counting(*arguments, lambda state: state.get("calls", 0), lambda state, n: {"calls": n})
+
+
+@wrong("build_lasting_agent", "two runs of the graph overlap")
+def counts_outside_the_state(*arguments):
+    shared = {}
+
+    def calls_in(state):
+        return 0 if state["messages"][-1].type == "human" else shared["calls"]
+
+    return counting(*arguments, calls_in, lambda state, n: shared.update(calls=n) or {})

@@ -46,3 +46,18 @@ def first_version_wins(graph, config):
 @wrong("full_transcript", "gives a generator")
 def reverses_a_generator(graph, config):
     return [snapshot.values for snapshot in reversed(graph.get_state_history(config))]
+
+
+@wrong("full_transcript", "not just those in the latest")
+def the_last_of_each_checkpoint(graph, config):
+    return add_messages([], [m for ms in newest_first(graph, config)[::-1] for m in ms[-1:]])
+
+
+@wrong("full_transcript", "not just those in the latest")
+def only_those_with_text(graph, config):
+    return [message for message in merges_with_the_reducer(graph, config) if message.text]
+
+
+@wrong("full_transcript", "not a dict")
+def reads_a_snapshot_as_a_dict(graph, config):
+    return [m for snapshot in graph.get_state_history(config) for m in snapshot["messages"]]

@@ -8,7 +8,7 @@ def turn(graph, thread_id, text, history=lambda saved: [], language=None):
     saved = graph.get_state(config).values
     inputs = {"messages": [*history(saved.get("messages", [])), HumanMessage(text)]}
     inputs |= {"language": saved.get("language", "English")} if language is None else language
-    return graph.invoke(inputs, config)["messages"][-1].content
+    return graph.invoke(inputs, config)["messages"][-1].text
 
 
 @right("take_turn")
@@ -40,3 +40,24 @@ def never_a_language(graph, thread_id, text):
 def new_if_no_messages(graph, thread_id, text):
     said = graph.get_state({"configurable": {"thread_id": thread_id}}).values.get("messages")
     return turn(graph, thread_id, text, language={} if said else {"language": "English"})
+
+
+@right("take_turn")
+def sets_the_language_first(graph, thread_id, text):
+    config = {"configurable": {"thread_id": thread_id}}
+    if "language" not in graph.get_state(config).values:
+        graph.update_state(config, {"language": "English"})
+    return turn(graph, thread_id, text, language={})
+
+
+@wrong("take_turn", "newer models")
+def returns_the_content(graph, thread_id, text):
+    turn(graph, thread_id, text)
+    return (
+        graph.get_state({"configurable": {"thread_id": thread_id}}).values["messages"][-1].content
+    )
+
+
+@wrong("take_turn", "not saved under")
+def tidies_the_id(graph, thread_id, text):
+    return turn(graph, thread_id.lower(), text)

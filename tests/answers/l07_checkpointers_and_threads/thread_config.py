@@ -6,6 +6,7 @@ import re
 import unicodedata
 import uuid
 import zlib
+from datetime import date
 from urllib.parse import quote, urlencode
 
 from tests.catalogue import right, wrong
@@ -25,19 +26,6 @@ def escaped(text):
 
 def tidied(tidy):
     return lambda u, c: json.dumps([tidy(u), tidy(c)])
-
-
-def from_a_table(table):
-    return lambda u, c: table.setdefault(repr((u, c)), str(uuid.uuid4()))
-
-
-def from_a_list(seen):
-    def thread(u, c):
-        if (u, c) not in seen:
-            seen.append((u, c))
-        return sha(str(seen.index((u, c))))
-
-    return thread
 
 
 def memoised(table):
@@ -110,9 +98,6 @@ WRONG = {
     "After a restart": {
         "hash_of_the_pair": lambda u, c: str(hash((u, c))),
         "hash_of_json": lambda u, c: str(hash(json.dumps([u, c]))),
-        "table": from_a_table({}),
-        "list": from_a_list([]),
-        "cached_random": functools.cache(lambda u, c: str(uuid.uuid4())),
     },
 }
 
@@ -142,3 +127,36 @@ SHARED = {"configurable": {}}
 def reuses_one_dict(user, conversation):
     SHARED["configurable"]["thread_id"] = json.dumps([user, conversation])
     return SHARED
+
+
+TABLE = {}
+SEEN = []
+SALT = uuid.uuid4()
+
+
+@wrong("thread_config", "After a restart")
+def from_a_table(user, conversation):
+    return {"configurable": {"thread_id": TABLE.setdefault((user, conversation), uuid.uuid4())}}
+
+
+@wrong("thread_config", "After a restart")
+def from_a_list(user, conversation):
+    if (user, conversation) not in SEEN:
+        SEEN.append((user, conversation))
+    return {"configurable": {"thread_id": sha(str(SEEN.index((user, conversation))))}}
+
+
+@wrong("thread_config", "After a restart")
+@functools.cache
+def cached_random(user, conversation):
+    return {"configurable": {"thread_id": str(uuid.uuid4())}}
+
+
+@wrong("thread_config", "After a restart")
+def with_a_random_salt(user, conversation):
+    return {"configurable": {"thread_id": uuid.uuid5(SALT, json.dumps([user, conversation]))}}
+
+
+@wrong("thread_config", "After a restart")
+def with_the_date(user, conversation):
+    return {"configurable": {"thread_id": json.dumps([user, conversation, str(date.today())])}}
