@@ -12,6 +12,7 @@ import psycopg
 import pytest
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.graph import START, MessagesState, StateGraph
+from psycopg_pool import ConnectionPool
 
 from course_utils.errors import CourseError
 from course_utils.scaffold.processes import new_process
@@ -81,6 +82,27 @@ def test_postgres_needs_setup_as_the_recap_says(postgres):
         pytest.raises(psycopg.errors.UndefinedTable, match='relation "checkpoints" does not exist'),
     ):
         say_hello(saver, "maya")
+
+
+def test_only_a_checked_pool_recovers_from_lost_connections(postgres):
+    url = f"{postgres[0]}/postgres"
+    options = {"kwargs": {"autocommit": True}, "check": ConnectionPool.check_connection}
+    with (
+        PostgresSaver.from_conn_string(url) as single,
+        ConnectionPool(url, min_size=1, **options) as pool,
+    ):
+        single.setup()
+        say_hello(PostgresSaver(pool), "before")
+        with psycopg.connect(url) as connection:  # What a restart does to its clients.
+            connection.execute(
+                "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity "
+                "WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"
+            )
+        with pytest.raises(psycopg.OperationalError):
+            say_hello(single, "after")
+        with pytest.raises(psycopg.OperationalError, match="the connection is closed"):
+            say_hello(single, "after")
+        say_hello(PostgresSaver(pool), "after")
 
 
 def test_new_process_is_another_one_and_ends_with_its_block(capsys):

@@ -1,11 +1,12 @@
-from contextlib import suppress
 from random import Random
 from typing import Any
 
 from langgraph.checkpoint.memory import InMemorySaver
 
-from course_utils.checking import Answer, Case, Exercise, Wrong, expect, expect_graph
-from course_utils.exercises.l08_databases._shared import on_thread
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
+from course_utils.checking.kit.faults import ServiceError, outages
+from course_utils.checking.kit.graphs import on_thread, run
+from course_utils.checking.kit.restarts import earlier_process
 
 build_dispatcher = Exercise(
     "build_dispatcher",
@@ -21,7 +22,7 @@ build_dispatcher = Exercise(
         "out of the state.",
         "unhashable type: 'list'": "The route was saved as a tuple and came back as a list, "
         "which cannot be a dict's key.",
-        "^KeyError: '": "What a node looked up was not in the checkpoint. Only what a node "
+        r"^KeyError: \(?'": "What a node looked up was not in the checkpoint. Only what a node "
         "returns, under a key of the schema, outlives the process.",
         "^EmptyInputError": "The new graph found no checkpoint. Compile with the saver given.",
     },
@@ -31,13 +32,13 @@ _FEES = {("Leeds", "York"): 4, ("York", "Leeds"): 5, ("Leeds", "Bath"): 9, ("Bat
 
 
 class _Courier:
-    def __init__(self, reference: str, working: bool = True) -> None:
-        self.reference, self.working = reference, working
+    def __init__(self, reference: str, error: Exception | None = None) -> None:
+        self.reference, self.error = reference, error
         self.bookings: list[tuple[str, int]] = []
 
     def book(self, label: str, fee: int) -> str:
-        if not self.working:
-            raise ConnectionError("The courier's line is dead.")
+        if self.error:
+            raise self.error
         self.bookings.append((label, fee))
         return self.reference
 
@@ -49,7 +50,7 @@ def _parcel(rng: Random) -> Case:
 def _dispatch(graph: Any, route: tuple[str, str], thread_id: str = "parcel") -> Any:
     inputs = {"origin": route[0], "destination": route[1]}
     # Sync, so that a value which cannot be saved is reported before a failed booking hides it.
-    return graph.invoke(inputs, on_thread(thread_id), durability="sync")
+    return run(graph, inputs, on_thread(thread_id), durability="sync")
 
 
 def _dispatcher(answer: Answer, saver: InMemorySaver, courier: _Courier) -> Any:
@@ -73,26 +74,42 @@ def _saves(answer: Answer, route: tuple[str, str], reference: str) -> None:
     _expect_booked(_dispatch(_dispatcher(answer, InMemorySaver(), courier), route), courier, route)
 
 
-@build_dispatcher.criterion("resumes after a failed booking", generate=_parcel, count=2)
+def _fail_to_book(graph: Any, error: Exception, route: tuple[str, str], thread_id: str) -> None:
+    try:
+        result = _dispatch(graph, route, thread_id)
+    except Exception as raised:
+        if repr(raised) != repr(error):  # asyncio passes on a copy of a TimeoutError.
+            raise
+    else:
+        why = (
+            "The booking failed, yet the run finished, so it cannot resume. Let the error through."
+        )
+        raise Wrong(why, courier=f"raises {error!r}", got=describe(result))
+
+
+@build_dispatcher.criterion("resumes after a failed booking", generate=_parcel, count=1)
 def _retries(answer: Answer, route: tuple[str, str], reference: str) -> None:
-    courier = _Courier(reference, working=False)
+    courier = _Courier(reference)
     graph = _dispatcher(answer, InMemorySaver(), courier)
-    with suppress(ConnectionError):
-        _dispatch(graph, route)
-    courier.working = True
-    _expect_booked(graph.invoke(None, on_thread("parcel")), courier, route)
-
-
-@build_dispatcher.criterion("resumes in a newly built graph", generate=_parcel, count=2)
-def _restarts(answer: Answer, route: tuple[str, str], reference: str) -> None:
-    saver, courier = InMemorySaver(), _Courier(reference)
-    graph = _dispatcher(answer, saver, _Courier(reference, working=False))
+    for number, error in enumerate(outages()):
+        courier.error = error
+        _fail_to_book(graph, error, route, f"parcel {number}")
+    courier.error = None
     # A later parcel overwrites whatever the first one left outside its state.
     other_route = next(other for other in _FEES if other != route)
-    for thread_id, its_route in {"parcel": route, "later": other_route}.items():
-        with suppress(ConnectionError):
-            _dispatch(graph, its_route, thread_id)
-    result = _dispatcher(answer, saver, courier).invoke(None, on_thread("parcel"))
+    _dispatch(graph, other_route, "later")
+    courier.bookings.clear()
+    result = run(graph, None, on_thread(f"parcel {number}"))
     if courier.bookings and courier.bookings[0][0] == " to ".join(other_route):
         raise Wrong("It used another parcel's label. A variable outside the state is shared.")
     _expect_booked(result, courier, route)
+
+
+@build_dispatcher.criterion("resumes in a newly built graph", generate=_parcel, count=1)
+def _restarts(answer: Answer, route: tuple[str, str], reference: str) -> None:
+    saver, courier, error = InMemorySaver(), _Courier(reference), ServiceError("No answer.")
+    with earlier_process(answer) as as_it_was:
+        graph = _dispatcher(as_it_was, saver, _Courier(reference, error))
+        _fail_to_book(graph, error, route, reference)
+    graph = _dispatcher(answer, saver, courier)
+    _expect_booked(run(graph, None, on_thread(reference)), courier, route)

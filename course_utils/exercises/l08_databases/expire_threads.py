@@ -1,6 +1,6 @@
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta, timezone
 from random import Random
 from typing import Any, TypedDict
@@ -9,7 +9,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
-from course_utils.exercises.l08_databases._shared import on_thread
+from course_utils.checking.kit.graphs import on_thread
 
 expire_threads = Exercise(
     "expire_threads",
@@ -23,6 +23,7 @@ expire_threads = Exercise(
     ],
     errors={
         "not supported between.*'str'": "created_at is text. Read it with datetime.fromisoformat.",
+        "offset-naive": "Keep the time zone on both times. fromisoformat reads it.",
     },
 )
 
@@ -68,8 +69,9 @@ def _serve(state: _Visit) -> None:
 @contextmanager
 def _database(hours: dict[str, list[int]], unfinished: dict[str, str]) -> Iterator[Any]:
     """A graph whose threads had a run at each of these hours, counted from the cutoff."""
-    with closing(sqlite3.connect(":memory:", check_same_thread=False)) as connection:
-        saver = _SweptSaver(connection)
+    connection = sqlite3.connect(":memory:", check_same_thread=False)
+    saver = _SweptSaver(connection)
+    try:
         builder = StateGraph(_Visit).add_node("serve", _serve).add_edge(START, "serve")
         graph = builder.compile(checkpointer=saver)
         for thread_id, runs in hours.items():
@@ -82,6 +84,9 @@ def _database(hours: dict[str, list[int]], unfinished: dict[str, str]) -> Iterat
                 last = graph.get_state(on_thread(thread_id)).config["configurable"]["checkpoint_id"]
                 connection.execute("DELETE FROM checkpoints WHERE checkpoint_id = ?", [last])
         yield graph
+    finally:
+        with saver.lock:  # A run that was stopped may still be saving, and that would crash Python.
+            connection.close()
 
 
 def _why_kept(thread_id: str, prefix: str, runs: list[int], unfinished: bool) -> str | None:
@@ -112,7 +117,10 @@ def _sweeps(
         if why_kept and thread_id in deleted:
             raise Wrong(why_kept, deleted=describe(thread_id))
         if not why_kept and thread_id not in deleted:
-            raise Wrong("An old, finished thread is still there.", kept=describe(thread_id))
+            why = "An old, finished thread is still there."
+            if isinstance(returned, list) and thread_id in returned:
+                why = "This id was returned, but its thread is still there. Call delete_thread(id)."
+            raise Wrong(why, kept=describe(thread_id))
     ids = list(returned) if isinstance(returned, set | tuple) else expect_type(returned, list)
     expect(sorted(ids, key=str), sorted(deleted), "Return the id of each deleted thread, once.")
 
@@ -154,7 +162,8 @@ def _goes_by_time(answer: Answer, prefix: str, hours_from_cutoff: dict[str, list
 
 expire_threads.criterion(
     "leaves other people's threads alone",
-    examples=[_shop({"bank-1": [-5], "workshop-1": [-5], "works-2": [-5]})],
+    examples=[_shop({"bank-1": [-5], "workshop-1": [-5], "works-2": [-5], "Shop-3": [-5]})]
+    + [{"prefix": "shop.", "hours_from_cutoff": {"shop.1": [-5], "shops1": [-5]}}],
 )(_sweeps)
 expire_threads.criterion(
     "keeps a half-done job",

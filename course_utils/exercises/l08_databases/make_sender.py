@@ -1,7 +1,12 @@
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import suppress
+from functools import partial
+from itertools import count
 from random import Random
+from types import CodeType, FrameType
 from typing import Any
 
 from langchain_core.messages import AIMessage
@@ -9,7 +14,11 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
-from course_utils.exercises.l08_databases._shared import on_thread
+from course_utils.checking.kit.conditions import BLOCKS, dressed
+from course_utils.checking.kit.faults import outages
+from course_utils.checking.kit.graphs import on_thread
+from course_utils.checking.kit.timing import wait_while_busy
+from course_utils.checking.reach import is_learners
 
 make_sender = Exercise(
     "make_sender",
@@ -29,11 +38,26 @@ _BUSY = "One moment, I am still answering your last message."
 _SECONDS_TO_WAIT = 3
 
 
+def _in_a_worker(job: Callable[[], Any]) -> Future[Any]:
+    outcome: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(job())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    # A daemon, since a wrong answer may leave it waiting for ever.
+    threading.Thread(target=work, daemon=True).start()
+    return outcome
+
+
 class _Desk:
     """The learner's `send`, over a graph that can take other calls in the middle of a run."""
 
     def __init__(self, answer: Answer) -> None:
         self.during_next_run: Callable[[], None] = lambda: None
+        self.during_each_run: Callable[[], None] = lambda: None
         self.opening = "Noted"
         builder = StateGraph(MessagesState).add_node("reply", self._reply)
         self.graph = builder.add_edge(START, "reply").compile(checkpointer=InMemorySaver())
@@ -44,7 +68,8 @@ class _Desk:
     def _reply(self, state: MessagesState) -> dict[str, Any]:
         event, self.during_next_run = self.during_next_run, lambda: None
         event()
-        return {"messages": [AIMessage(f"{self.opening}: {state['messages'][-1].text}")]}
+        self.during_each_run()
+        return {"messages": [dressed(AIMessage(f"{self.opening}: {state['messages'][-1].text}"))]}
 
     def replies_during_a_run(self, thread_id: str, other_ids: list[str]) -> list[Any]:
         replies: list[Future[Any]] = []
@@ -57,16 +82,7 @@ class _Desk:
         return [reply.result() for reply in replies]
 
     def _send_from_a_worker(self, thread_id: str) -> Future[Any]:
-        reply: Future[Any] = Future()
-
-        def work() -> None:
-            try:
-                reply.set_result(self.send(thread_id, "second"))
-            except Exception as error:
-                reply.set_exception(error)
-
-        # A daemon, since a wrong answer may leave it waiting for ever.
-        threading.Thread(target=work, daemon=True).start()
+        reply = _in_a_worker(lambda: self.send(thread_id, "second"))
         if not wait([reply], _SECONDS_TO_WAIT).done:
             raise Wrong("A second call waited for the first run to end. It must return at once.")
         return reply
@@ -80,11 +96,63 @@ class _Desk:
         return [message.text for message in messages if message.type == "human"]
 
 
+class _Race:
+    """Stops a call as it looks up the thread's id, lets a second call get ahead, and goes on."""
+
+    def __init__(self, desk: _Desk, look_ups_allowed: int) -> None:
+        self.desk, self.look_ups_allowed = desk, look_ups_allowed
+        self.thread_id = f"raced-{look_ups_allowed}"
+        self.look_ups: set[tuple[CodeType, int]] = set()
+        self.rival: Future[Any] | None = None
+        self.runs = 0
+        self.rival_got_going, self.decided = threading.Event(), threading.Event()
+
+    def replies(self) -> list[Any]:
+        """Of both calls, or none if the first reached the graph before that look-up."""
+        before_look_up = self._before_look_up
+
+        class WatchedId(str):
+            def __hash__(self) -> int:
+                before_look_up(sys._getframe(1))
+                return super().__hash__()
+
+        self.desk.during_each_run = self._hold
+        first = self._send(WatchedId(self.thread_id))
+        return [first, self.rival.result()] if self.rival else []
+
+    def _send(self, thread_id: str) -> Any:
+        try:
+            return self.desk.send(thread_id, "Hello")
+        finally:
+            self.rival_got_going.set()
+            self.decided.set()
+
+    def _before_look_up(self, caller: FrameType) -> None:
+        if self.runs or self.rival or not is_learners(caller.f_code.co_filename):
+            return
+        # One instruction may hash twice, as with a defaultdict, and no worker can come between.
+        self.look_ups.add((caller.f_code, caller.f_lasti))
+        if len(self.look_ups) > self.look_ups_allowed:
+            self.rival = _in_a_worker(partial(self._send, self.thread_id))
+            wait_while_busy(self.rival_got_going.wait)  # It may rightly wait for the first call.
+
+    def _hold(self) -> None:
+        """A run lasts until the other call has been refused, or has begun a run too."""
+        self.runs += 1
+        self.rival_got_going.set()
+        if self.runs > 1:
+            self.decided.set()
+        elif self.rival:
+            wait_while_busy(self.decided.wait)
+
+
 def _customer(rng: Random) -> Case:
     return {"thread_id": f"chat-{rng.randint(100, 999)}"}
 
 
-@make_sender.criterion("answers one message after another", generate=_customer, count=2)
+@make_sender.criterion(
+    "answers one message after another", generate=_customer, count=1, also=[BLOCKS]
+)
 def _in_turn(answer: Answer, thread_id: str) -> None:
     desk, texts = _Desk(answer), ["Hello", "Send a mug"]
     for text, opening in zip(texts, ["Noted", "Understood"], strict=True):
@@ -93,7 +161,7 @@ def _in_turn(answer: Answer, thread_id: str) -> None:
     expect(desk.questions(thread_id), texts, "Each text is saved once, on the thread given.")
 
 
-@make_sender.criterion("refuses a busy thread, and no other", generate=_customer, count=2, points=2)
+@make_sender.criterion("refuses a busy thread, and no other", generate=_customer, count=1, points=2)
 def _refuses(answer: Answer, thread_id: str) -> None:
     desk = _Desk(answer)
     other, second, third = desk.replies_during_a_run(thread_id, ["omar", thread_id, thread_id])
@@ -103,18 +171,28 @@ def _refuses(answer: Answer, thread_id: str) -> None:
     saved = list(desk.graph.get_state_history(on_thread(thread_id)))
     if any(message.text == "second" for s in saved for message in s.values["messages"]):
         raise Wrong("A refused message was saved. Take the lock before you run the graph.")
+    for look_ups_allowed in count(1):
+        if not (replies := _Race(desk, look_ups_allowed).replies()):
+            break
+        if replies.count(_BUSY) != 1:
+            raise Wrong(
+                "Two calls came at the same moment, and neither was refused. Another worker can "
+                "act between any two lines, so test and take in one step: setdefault, then "
+                "acquire(blocking=False).",
+                got=describe(replies),
+            )
 
 
 @make_sender.criterion("frees the thread when the graph raises", generate=_customer, count=1)
 def _frees(answer: Answer, thread_id: str) -> None:
-    def fail() -> None:
-        raise ConnectionError("The model is not answering.")
+    def fail(error: Exception) -> None:
+        raise error
 
     desk = _Desk(answer)
-    desk.during_next_run = fail
-    try:
-        desk.send(thread_id, "Hello")
-    except ConnectionError:
+    for error in outages():
+        desk.during_next_run = partial(fail, error)
+        with suppress(type(error)):
+            reply = desk.send(thread_id, "Hello")
+            why = "The graph raised, and send must let that exception through."
+            raise Wrong(why, graph=f"raises {error!r}", got=describe(reply))
         desk.expect_reply(thread_id, "Again", "An error left the thread locked. Use finally.")
-    else:
-        raise Wrong("The graph was set to raise, and send must let that exception through.")

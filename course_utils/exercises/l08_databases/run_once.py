@@ -9,7 +9,8 @@ from langgraph.config import get_config
 from langgraph.graph import START, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect
-from course_utils.exercises.l08_databases._shared import on_thread
+from course_utils.checking.kit.faults import outages
+from course_utils.checking.kit.graphs import on_thread
 
 run_once = Exercise(
     "run_once",
@@ -51,6 +52,7 @@ class _Job:
         self.ran: list[str] = []
         self.durabilities: set[str] = set()
         self.failing: str | None = None
+        self.error: Exception = ConnectionError("The line is dead.")
         builder = StateGraph(_Progress)
         builder.add_sequence([(name, partial(self._step, name)) for name in _STEPS])
         self.graph = builder.add_edge(START, "pay").compile(checkpointer=self.saver)
@@ -58,7 +60,7 @@ class _Job:
     def _step(self, name: str, state: _Progress) -> dict[str, Any]:
         if name == self.failing:
             self.failing = None  # Just once, so that a silent retry shows.
-            raise ConnectionError("The line is dead.")
+            raise self.error
         self.ran.append(name)
         self.durabilities.add(get_config()["configurable"].get("__pregel_durability", "async"))
         return {"done": [name]}
@@ -113,17 +115,20 @@ def _resumes_in_the_gap(answer: Answer, killed_after: str) -> None:
 
 @run_once.criterion(
     "saves each step before the next, and lets errors through",
-    examples=[{"resuming": False}, {"resuming": True}],
+    examples=[{"resuming": False, "error": ConnectionError("The line is dead.")}]
+    + [{"resuming": True, "error": error} for error in outages()],
 )
-def _durably(answer: Answer, resuming: bool) -> None:
+def _durably(answer: Answer, resuming: bool, error: Exception) -> None:
     job = _Job("A1001")
     if resuming:
         job.run_earlier(failing="book")
-    job.durabilities, job.failing = set(), "email"
+    job.durabilities, job.failing, job.error = set(), "email", error
     try:
         answer(job.graph, job.inputs, job.config)
-    except ConnectionError:
-        why = "Durability is chosen for each call, so a start and a resume both need it."
+    except Exception as raised:
+        if raised is not error:
+            raise
+        why = 'Pass durability="sync". It is chosen for each call, so a start and a resume need it.'
         expect(job.durabilities, {"sync"}, why)
     else:
         raise Wrong("A step was set to fail, but no exception came out. The caller must see it.")

@@ -1,6 +1,9 @@
+from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any, TypedDict
 
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.config import get_config
 from langgraph.graph import START, StateGraph
 
 from tests.catalogue import right, wrong
@@ -69,3 +72,37 @@ def drops_the_saver(saver, courier):
 @wrong("build_dispatcher", "the saver given")
 def brings_its_own_saver(saver, courier):
     return dispatcher(InMemorySaver(), courier)
+
+
+LABELS = {}
+
+
+@right("build_dispatcher")
+def async_with_the_fee_in_the_state(saver, courier):
+    async def plan(state):
+        route = state["origin"], state["destination"]
+        return {"kept": [" to ".join(route), FEES[route]]}
+
+    builder = StateGraph(Dispatch).add_node(plan).add_edge(START, "plan")
+    builder.add_node("book", lambda state: {"booking": courier.book(*state["kept"])})
+    return builder.add_edge("plan", "book").compile(checkpointer=saver)
+
+
+@wrong("build_dispatcher", "was not in the checkpoint")
+def keeps_a_table_by_thread(saver, courier):
+    def thread():
+        return get_config()["configurable"]["thread_id"]
+
+    def keep(route):
+        LABELS[thread()] = " to ".join(route)
+
+    return dispatcher(saver, courier, keep, label=lambda: LABELS[thread()])
+
+
+@wrong("build_dispatcher", "Let the error through")
+def hides_a_timeout(saver, courier):
+    def book(label, fee):
+        with suppress(TimeoutError):
+            return courier.book(label, fee)
+
+    return dispatcher(saver, SimpleNamespace(book=book))

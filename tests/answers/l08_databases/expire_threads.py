@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime
 
 from tests.catalogue import right, wrong
@@ -68,3 +69,18 @@ def goes_by_next(graph, prefix, cutoff):
 @wrong("expire_threads", "another time zone")
 def compares_times_as_text(graph, prefix, cutoff):
     return from_the_listing(graph, prefix, cutoff, zone=cutoff.tzinfo)
+
+
+@wrong("expire_threads", "Someone else's thread")
+def prefix_as_a_pattern(graph, prefix, cutoff):
+    return sweep(graph, cutoff, lambda it: re.match(prefix, it))
+
+
+@wrong("expire_threads", "Keep the time zone")
+def drops_the_time_zone(graph, prefix, cutoff):
+    return sweep(graph, cutoff.replace(tzinfo=None), lambda it: it.startswith(prefix))
+
+
+@wrong("expire_threads", "Call delete_thread")
+def only_lists_them(graph, prefix, cutoff):
+    return list({it.config["configurable"]["thread_id"] for it in graph.checkpointer.list(None)})

@@ -1,4 +1,6 @@
 import threading
+from collections import defaultdict
+from contextlib import suppress
 
 from tests.catalogue import right, wrong
 
@@ -7,7 +9,7 @@ BUSY = "One moment, I am still answering your last message."
 
 def reply(graph, thread_id, text):
     state = graph.invoke({"messages": [("user", text)]}, {"configurable": {"thread_id": thread_id}})
-    return state["messages"][-1].content
+    return state["messages"][-1].text
 
 
 def sender(graph, lock_for):
@@ -84,3 +86,65 @@ def refuses_inside_try(graph):
 def writes_the_reply_itself(graph):
     send = with_a_guarded_set(graph)
     return lambda thread_id, text: BUSY if send(thread_id, text) == BUSY else f"Noted: {text}"
+
+
+@right("make_sender")
+def with_a_defaultdict(graph):
+    locks = defaultdict(threading.Lock)
+    return sender(graph, lambda thread_id: locks[thread_id])
+
+
+@wrong("make_sender", "at the same moment")
+def looks_and_then_makes_the_lock(graph):
+    locks = {}
+
+    def lock_for(thread_id):
+        if thread_id not in locks:
+            locks[thread_id] = threading.Lock()
+        return locks[thread_id]
+
+    return sender(graph, lock_for)
+
+
+@wrong("make_sender", "at the same moment")
+def with_an_unguarded_set(graph):
+    running = set()
+
+    def send(thread_id, text):
+        if thread_id in running:
+            return BUSY
+        running.add(thread_id)
+        try:
+            return reply(graph, thread_id, text)
+        finally:
+            running.discard(thread_id)
+
+    return send
+
+
+@wrong("make_sender", "newer models")
+def returns_the_content(graph):
+    send = with_a_guarded_set(graph)
+
+    def send_content(thread_id, text):
+        if send(thread_id, text) == BUSY:
+            return BUSY
+        return (
+            graph.get_state({"configurable": {"thread_id": thread_id}})
+            .values["messages"][-1]
+            .content
+        )
+
+    return send_content
+
+
+@wrong("make_sender", "let that exception through")
+def calls_a_timeout_busy(graph):
+    send = with_a_guarded_set(graph)
+
+    def careless(thread_id, text):
+        with suppress(TimeoutError):
+            return send(thread_id, text)
+        return BUSY
+
+    return careless

@@ -1,5 +1,7 @@
 from contextlib import suppress
 
+from langgraph.errors import EmptyInputError
+
 from tests.catalogue import right, wrong
 
 
@@ -52,3 +54,23 @@ def swallows_errors(graph, inputs, config):
 @wrong("run_once", "no exception came out")
 def retries_in_silence(graph, inputs, config):
     return swallows_errors(graph, inputs, config) or by_tasks(graph, inputs, config)
+
+
+@right("run_once")
+def tries_to_resume_first(graph, inputs, config, new_if=EmptyInputError):
+    try:
+        return graph.invoke(None, config, durability="sync")
+    except new_if:
+        return graph.invoke(inputs, config, durability="sync")
+
+
+@wrong("run_once", "no exception came out")
+def starts_again_on_some_errors(graph, inputs, config):
+    return tries_to_resume_first(graph, inputs, config, (EmptyInputError, ValueError))
+
+
+@wrong("run_once", "final state")
+def returns_the_old_snapshot(graph, inputs, config):
+    before = graph.get_state(config)
+    by_tasks(graph, inputs, config)
+    return before.values
