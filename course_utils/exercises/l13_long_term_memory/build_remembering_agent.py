@@ -1,4 +1,3 @@
-import asyncio
 import json
 import math
 from dataclasses import dataclass
@@ -11,7 +10,11 @@ from langgraph.store.base import SearchItem
 from langgraph.store.memory import InMemoryStore
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
-from course_utils.model import offline_model
+from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.conditions import BLOCKS, BRACES, dressed, scripted_model
+from course_utils.checking.kit.faults import MORE_THAN_A_PAGE
+from course_utils.checking.kit.graphs import on_thread, run
+from course_utils.checking.kit.restarts import earlier_process
 from course_utils.model.provider import Request
 
 build_remembering_agent = Exercise(
@@ -32,6 +35,7 @@ build_remembering_agent = Exercise(
 )
 
 _QUESTION = "What would you suggest?"
+_DIMS = 200
 
 
 @dataclass
@@ -62,39 +66,44 @@ class _Shop:
 
     def __init__(self, answer: Answer, scores: dict[str, float]) -> None:
         self.scores, self.turns = scores, 0
+        self.question = dressed(HumanMessage(_QUESTION)).text
+        self.axes: dict[str, int] = {}
         self.facts: list[str] = []
-        self.store = _RoundingStore(index={"embed": self._embed, "dims": 3, "fields": ["text"]})
-        self.model = offline_model([self._respond] * 20)
+        self.store = _RoundingStore(index={"embed": self._embed, "dims": _DIMS, "fields": ["text"]})
+        self.model = scripted_model([self._respond] * 20)
+        self.start(answer)
+
+    def start(self, answer: Answer) -> None:
         self.graph = expect_graph(answer(self.model, self.store, InMemorySaver()))
 
     def _embed(self, texts: Any) -> list[list[float]]:
-        scores = [(self.scores | {_QUESTION: 1.0}).get(text) for text in texts]
-        return [[0, 0, 1] if s is None else [s, math.sqrt(1 - s * s), 0] for s in scores]
+        """Each text has an axis of its own, and leans towards the question's by its score."""
+        vectors = [[0.0] * _DIMS for _ in texts]
+        for text, vector in zip(texts, vectors, strict=True):
+            vector[0] = 1.0 if text == self.question else self.scores.get(text, 0.0)
+            vector[self.axes.setdefault(text, len(self.axes) + 1)] = math.sqrt(1 - vector[0] ** 2)
+        return vectors
 
     def _respond(self, request: Request) -> str | AIMessage:
         if not _takes_notes(request):
             return f"Reply {self.turns}."
         if not request.tools:
             return json.dumps({"facts": self.facts})
-        call = {"name": request.tools[0], "args": {"facts": self.facts}, "id": "call_1"}
-        return AIMessage("", tool_calls=[call])
+        return calling(tool_call(request.tools[0], facts=self.facts))
 
     def file(self, user_id: str, texts: Any) -> None:
         for text in texts:
             self.store.put(("customers", user_id, "notes"), f"old {text}", {"text": text})
 
     def notes(self, user_id: str) -> list[str]:
-        items = self.store.search(("customers", user_id, "notes"), limit=100)
+        items = self.store.search(("customers", user_id, "notes"), limit=_DIMS)
         return sorted(str(item.value.get("text")) for item in items)
 
     def say(self, user_id: str, thread_id: str, text: str) -> list[Any]:
         self.turns += 1
         self.model.provider.requests.clear()
-        config = {"configurable": {"thread_id": thread_id}, "recursion_limit": 10}
-        inputs = {"messages": [HumanMessage(text)]}
-        return asyncio.run(self.graph.ainvoke(inputs, config, context=_Customer(user_id)))[
-            "messages"
-        ]
+        inputs = {"messages": [dressed(HumanMessage(text))]}
+        return run(self.graph, inputs, on_thread(thread_id), context=_Customer(user_id))["messages"]
 
     def sent(self, for_notes: bool) -> list[Any]:
         requests = [r for r in self.model.provider.requests if _takes_notes(r) == for_notes]
@@ -112,7 +121,9 @@ def _lines(messages: list[Any]) -> list[str]:
     return [f"{message.type}: {message.text}" for message in messages]
 
 
-@build_remembering_agent.criterion("adds one reply a run, and keeps notes out of the thread")
+@build_remembering_agent.criterion(
+    "adds one reply a run, and keeps notes out of the thread", also=[BLOCKS, BRACES]
+)
 def _converses(answer: Answer) -> None:
     shop = _Shop(answer, {"Loves oolong.": 0.9})
     shop.file("maya", shop.scores)
@@ -120,12 +131,20 @@ def _converses(answer: Answer) -> None:
     held = _lines(shop.say("maya", "monday", _QUESTION))
     if any(line.startswith("system") for line in held):
         raise Wrong("A system message was saved in the thread, where its notes will go stale.")
-    talk = ["human: Hello", "ai: Reply 1.", f"human: {_QUESTION}"]
+    talk = _lines(dressed([HumanMessage("Hello"), AIMessage("Reply 1."), HumanMessage(_QUESTION)]))
     why = "The thread keeps each message and one reply to it. Is it compiled with the saver?"
     expect(held, [*talk, "ai: Reply 2."], why)
     sent = _lines([m for m in shop.sent(for_notes=False) if m.type != "system"])
     expect(sent, talk, "The reply must be made from the thread's whole conversation.")
     expect(shop.recalled(), [*shop.scores], "On a later turn, search with that turn's message.")
+    shop.say("maya", "monday", "Goodbye")
+    expect(
+        shop.recalled(), [], "A note from an earlier turn was sent again. Recall anew each time."
+    )
+    shop.scores = {dressed(HumanMessage("Signs cards as M.")).text: 0.9}
+    shop.file("omar", shop.scores)
+    shop.say("omar", "friday", _QUESTION)
+    expect(shop.recalled(), [*shop.scores], "Send a note's text just as it is.")
 
 
 def _scored(rng: Random) -> Case:
@@ -176,16 +195,25 @@ def _remembers(answer: Answer, facts: list[str]) -> None:
     shop.say("maya", "monday", "Some news.")
     why = 'Each fact must be an item {"text": ...} of its own, among this customer\'s notes.'
     expect(shop.notes("maya"), sorted(facts), why)
-    shop.facts = ["Loves oolong.", facts[0]]
+    shop.facts = ["Loves oolong.", facts[0], "Loves oolong."]
     shop.say("maya", "friday", "More news.")
-    twice = {
-        "The same fact made a second note. Make its key from its text.": sorted(facts + shop.facts)
-    }
+    notes = shop.notes("maya")
     why = "A later fact must be added beside the earlier ones, under a key of its own."
-    expect(shop.notes("maya"), sorted([*facts, "Loves oolong."]), why, twice)
-    items = shop.store.search(("customers", "maya", "notes"))
-    if any(str(abs(hash(item.value["text"]))) in item.key for item in items):
-        raise Wrong("hash() differs in each process, so after a restart a fact gets a second key.")
+    if len(set(notes)) < len(notes):
+        why = "The same fact made a second note. Make its key from its text."
+    expect(notes, sorted([*facts, "Loves oolong."]), why)
+    shop.file("omar", (f"Fact {number}." for number in range(MORE_THAN_A_PAGE)))
+    shop.facts = facts[:1]
+    with earlier_process(answer) as as_it_was:
+        shop.start(as_it_was)
+        shop.say("omar", "last year", "Some news.")
+    shop.start(answer)
+    shop.say("omar", "today", "Some news.")
+    why = (
+        "Among many notes, and after a restart, a fact must still be saved exactly once. hash() "
+        "differs in each process, memory is lost, and a search gives ten items."
+    )
+    expect(shop.notes("omar").count(facts[0]), 1, why, show="copies: {}".format)
 
 
 @build_remembering_agent.criterion("takes notes from the new message alone")
@@ -212,7 +240,7 @@ def _keeps_apart(answer: Answer) -> None:
     for user_id, note in customers.items():
         shop.file(user_id, [note])
     for user_id, note in customers.items():
-        shop.facts = [f"Is called {user_id}."]
+        shop.facts = [f"Is called {user_id}.", "Likes tea."]
         shop.say(user_id, f"chat-{shop.turns}", _QUESTION)
         why = "Each customer gets their own notes and nobody else's. Use the context's user_id."
         expect(shop.recalled(), [note], why)

@@ -1,10 +1,13 @@
 from collections import Counter
+from contextlib import suppress
 from random import Random
 from typing import Any
 
+from langgraph.store.base import ListNamespacesOp, SearchOp
 from langgraph.store.memory import InMemoryStore
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.faults import MORE_THAN_A_PAGE
 
 forget_customer = Exercise(
     "forget_customer",
@@ -20,22 +23,37 @@ forget_customer = Exercise(
 _OWN_NAMESPACE = "Items are left. Delete each from its own namespace, which may be a deeper one."
 
 
-class _ImpatientStore(InMemoryStore):
-    """Stops a loop that deletes from the wrong place, and so would find the item for ever."""
+class _WatchedStore(InMemoryStore):
+    """Notes the limits that it is given, and stops a loop that deletes from the wrong place."""
 
-    def __init__(self) -> None:
+    def __init__(self, outage: Exception | None) -> None:
         super().__init__()
+        self.outage = outage
         self.attempts: Counter[Any] = Counter()
+        self.most_items = self.most_namespaces = 0
+
+    def batch(self, ops: Any) -> Any:
+        for op in (ops := list(ops)):
+            if isinstance(op, SearchOp):
+                self.most_items = max(self.most_items, op.limit)
+            elif isinstance(op, ListNamespacesOp):
+                self.most_namespaces = max(self.most_namespaces, op.limit)
+        return super().batch(ops)
 
     def delete(self, namespace: tuple[str, ...], key: str) -> None:
+        outage, self.outage = self.outage, None
+        if outage:
+            raise outage
         self.attempts[tuple(namespace), key] += 1
         if self.attempts[tuple(namespace), key] > 200:
             raise Wrong(_OWN_NAMESPACE, deleting=describe((namespace, key)))
         super().delete(namespace, key)
 
 
-def _forgets(answer: Answer, user_id: str, items: dict[str, int]) -> None:
-    store = _ImpatientStore()
+def _forgets(
+    answer: Answer, user_id: str, items: dict[str, int], outage: Exception | None = None
+) -> _WatchedStore:
+    store = _WatchedStore(outage)
     places = [(tuple(path.split("/")), f"k{n}") for path in items for n in range(items[path])]
     for namespace, key in places:
         store.put(namespace, key, {"text": "A fact."})
@@ -45,15 +63,20 @@ def _forgets(answer: Answer, user_id: str, items: dict[str, int]) -> None:
         raise Wrong("An item that is not this customer's was deleted.", deleted=describe(gone[0]))
     if left := [place for place in theirs if store.get(*place)]:
         why = _OWN_NAMESPACE
-        if len(theirs) > 10 and len(left) < len(theirs) - 1:
+        if outage:
+            why = "One delete failed, yet the answer returned as if all were gone. Let it raise."
+        elif 0 < store.most_namespaces < len(items):
+            why = "list_namespaces has a limit too, of 100 by default. Repeat a search instead."
+        elif 0 < store.most_items < len(theirs) and len(left) < len(theirs) - 1:
             why = "One search does not find everything. Search again until nothing comes back."
         raise Wrong(why, left=f"{len(left)} of {len(theirs)}, such as {describe(left[0])}")
     expect(returned, len(theirs), "Return the number of items that were deleted.")
+    return store
 
 
-def _on_file(rng: Random, least: int, most: int) -> Case:
+def _on_file(rng: Random) -> Case:
     user_id = f"u{rng.randint(10, 99)}"
-    items = {f"customers/{user_id}": 1, f"customers/{user_id}/notes": rng.randint(least, most)}
+    items = {f"customers/{user_id}": 1, f"customers/{user_id}/notes": rng.randint(1, 8)}
     return {"user_id": user_id, "items": items}
 
 
@@ -63,12 +86,28 @@ forget_customer.criterion(
         {"user_id": "maya", "items": {}},
         {"user_id": "maya", "items": {"customers/maya/orders/2030": 2}},
     ],
-    generate=lambda rng: _on_file(rng, 1, 8),
+    generate=_on_file,
     count=3,
 )(_forgets)
-forget_customer.criterion(
-    "deletes more than one search returns", generate=lambda rng: _on_file(rng, 1003, 1030), count=1
-)(_forgets)
+
+
+@forget_customer.criterion("deletes more than one search returns")
+def _beyond_any_limit(answer: Answer) -> None:
+    def erased(items: int, namespaces: int) -> _WatchedStore:
+        orders = {f"customers/maya/orders/{number}": 1 for number in range(namespaces)}
+        return _forgets(answer, "maya", {"customers/maya/notes": items} | orders)
+
+    store = erased(MORE_THAN_A_PAGE, 0)
+    erased(1, MORE_THAN_A_PAGE)
+    # A limit of the answer's own is passed too, unless that would take too long.
+    if MORE_THAN_A_PAGE <= store.most_items <= 10_000:
+        erased(store.most_items + 2, 0)
+    if MORE_THAN_A_PAGE <= store.most_namespaces <= 1000:
+        erased(1, store.most_namespaces)
+    with suppress(ConnectionError):
+        _forgets(answer, "maya", {"customers/maya": 2}, ConnectionError("The store is down."))
+
+
 forget_customer.criterion(
     "leaves everyone else alone",
     examples=[

@@ -1,8 +1,11 @@
 import json
+from collections.abc import Callable
+from contextlib import suppress
 from random import Random
 from typing import Any
 
 import fakeredis
+import redis
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, message_to_dict
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect
@@ -30,9 +33,11 @@ class _WatchedRedis(fakeredis.FakeRedis):
     """Notes how each write reached it: alone, in a plain batch or in a transaction."""
 
     writes: list[str]
+    before_write: Callable[[], object]
 
     def execute_command(self, *args: Any, **options: Any) -> Any:
         if args[0] not in _READS:
+            self.before_write()
             self.writes.append(f"{args[0].lower()} alone")
         return super().execute_command(*args, **options)
 
@@ -41,7 +46,9 @@ class _WatchedRedis(fakeredis.FakeRedis):
         execute = pipeline.execute
 
         def watched(*args: Any, **options: Any) -> Any:
-            self.writes.append("a transaction" if transaction else "a batch, not a transaction")
+            self.before_write()
+            is_atomic = transaction or pipeline.explicit_transaction
+            self.writes.append("a transaction" if is_atomic else "a batch, not a transaction")
             return execute(*args, **options)
 
         pipeline.execute = watched
@@ -64,14 +71,24 @@ class _Transcript:
         cap: int = 50,
         seconds: int = 600,
         edited: int | None = None,
+        meanwhile: int | Exception | None = None,
     ) -> None:
+        """`meanwhile` comes just before the first write: someone else's message, or an outage."""
         server = fakeredis.FakeServer()
         other: Any = fakeredis.FakeRedis(server=server, decode_responses=True)
+        events = [] if meanwhile is None else [meanwhile]
+
+        def happen(event: int | Exception) -> None:
+            if isinstance(event, Exception):
+                raise event
+            other.rpush(_KEY, json.dumps(message_to_dict(_message(event))))
+
         for number in stored:
-            other.rpush(_KEY, json.dumps(message_to_dict(_message(number))))
+            happen(number)
         other.expire(_KEY, 100)
         client = _WatchedRedis(server=server, decode_responses=True)
         self.writes = client.writes = []
+        client.before_write = lambda: events and happen(events.pop())
         now = [_message(n, "Edited.") if n == edited else _message(n) for n in after]
         answer(client, _KEY, [*map(_message, before)], now, cap, seconds)
         self.seconds_left = other.ttl(_KEY)
@@ -99,6 +116,8 @@ def _turn(rng: Random) -> Case:
         _run([], [1, 2]),
         _run([1, 2], [3, 4]),
         _run([1, 2], [2]),
+        _run([1, 2], [3, 2]),
+        _run([8], [8, 12, 9, 11, 10]) | {"in_redis": [99]},
         _run([1, 2], [1, 2, 3]) | {"edited": 2},
     ],
     generate=_turn,
@@ -112,18 +131,21 @@ def _appends(
     edited: int | None = None,
 ) -> None:
     new, sliced = [number for number in after if number not in before], after[len(before) :]
-    transcript = _Transcript(answer, in_redis, before, after, edited=edited)
+    transcript = _Transcript(answer, in_redis, before, after, 50 if new else 1, edited=edited)
+    if not new and (transcript.numbers != in_redis or transcript.seconds_left > 100):
+        raise Wrong("With no new message nothing may change, not even the time to live.")
+    if new and new == sliced and not transcript.writes:
+        raise Wrong("Nothing reached Redis. A pipeline sends its commands only at execute().")
     if 99 not in transcript.numbers:
         raise Wrong("A line that someone else had added is gone. Append, and never rewrite.")
     mistakes = {
         "After a removal, a slice misses new messages. Compare ids.": in_redis + sliced,
         "Messages that were already recorded were appended again.": in_redis + after,
+        "lpush adds at the front. rpush appends.": new[::-1] + in_redis,
         "An edited message keeps its id, so it is not new.": [*in_redis, edited, *new],
     }
     why = "The list must end with the messages whose ids are not in before, in order."
     expect(transcript.numbers, in_redis + new, why, mistakes)
-    if not new and transcript.seconds_left > 100:
-        raise Wrong("With no new message nothing may change, not even the time to live.")
 
 
 @record_turn.criterion(
@@ -137,6 +159,9 @@ def _caps(answer: Answer, cap: int) -> None:
     kept = _Transcript(answer, everything[:4], everything[:4], everything, cap).numbers
     oldest = {"This keeps the oldest entries. The newest are at the end.": everything[:cap]}
     expect(kept, everything[-cap:], "Keep exactly cap entries. A range includes both ends.", oldest)
+    kept = _Transcript(answer, [1, 2, 3, 4], [], [5, 6], cap, meanwhile=99).numbers
+    why = "Someone else appended after you had read the length. Count from the end of the list."
+    expect(kept, [1, 2, 3, 4, 99, 5, 6][-cap:], why)
 
 
 @record_turn.criterion(
@@ -162,3 +187,7 @@ def _atomic(answer: Answer) -> None:
     writes = _Transcript(answer, [1, 2], [1, 2], [1, 2, 3, 4], cap=3).writes
     why = "All the writes must go through one pipeline(), and be sent by its execute()."
     expect(writes, ["a transaction"], why, show=lambda sent: ", ".join(sent) or "no write")
+    with suppress(redis.RedisError):
+        outage = redis.ConnectionError("Connection refused.")
+        if not _Transcript(answer, [], [], [1], meanwhile=outage).numbers:
+            raise Wrong("Redis was down, and the turn was lost in silence. Let the error through.")

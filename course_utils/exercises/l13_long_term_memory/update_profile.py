@@ -1,3 +1,4 @@
+from contextlib import suppress
 from copy import deepcopy
 from random import Random
 from typing import Any
@@ -18,7 +19,7 @@ update_profile = Exercise(
     errors={
         "'NoneType' object has no attribute 'value'": "A new customer has no item yet, so get "
         "returns None.",
-        "'Item' object": "get returns an item. Your dictionary is its value.",
+        "'Item'": "get returns an item. Your dictionary is its value.",
         "^KeyError": "A saved profile may lack any key. Read it with get().",
     },
 )
@@ -33,21 +34,32 @@ class _Profile(BaseModel):
 class _CopyingStore(InMemoryStore):
     """Like a store in a database, it does not notice a change to a value that it handed out."""
 
+    outage: Exception | None = None
+
     def batch(self, ops: Any) -> Any:
+        outage, self.outage = self.outage, None
+        if outage:
+            raise outage
         return deepcopy(super().batch(ops))
 
 
-def _merged(answer: Answer, user_id: str, saved: Any, found: dict[str, Any]) -> dict[str, Any]:
+def _merged(
+    answer: Answer, user_id: str, saved: Any, found: dict[str, Any], outage: Exception | None = None
+) -> dict[str, Any]:
     store = _CopyingStore()
     if saved is not None:
         store.put(("customers", user_id), "profile", dict(saved))
+    store.outage = outage
     # A model often writes out the fields that it has nothing for.
     answer(store, user_id, _Profile(**_Profile().model_dump() | found))
     item = store.get(("customers", user_id), "profile")
     if item is None:
         raise Wrong('Nothing is saved under "profile" in this customer\'s namespace.')
     # An empty field says the same as an absent one.
-    return {key: value for key, value in expect_type(item.value, dict).items() if value}
+    profile = expect_type(item.value, dict)
+    return {
+        key: value for key, value in profile.items() if value or key not in _Profile.model_fields
+    }
 
 
 _NAMES, _CITIES = ["Maya", "Omar", "Lena", "Ivo"], ["Leeds", "York", "Bath", "Ely"]
@@ -75,17 +87,25 @@ def _news(rng: Random) -> Case:
     examples=[
         {"saved": {"name": "Maya", "city": "Ely"}, "found": {"city": "York"}},
         {"saved": {"name": "Maya", "loyalty_points": 120}, "found": {"name": "May"}},
+        {"saved": {"name": "Maya", "newsletter": False}, "found": {"allergies": ["soy"]}},
+        {"saved": {"name": "Maya", "allergies": ["nuts"]}, "found": {}},
     ],
     generate=_news,
     count=6,
 )
 def _replaces(answer: Answer, saved: dict[str, Any], found: dict[str, Any]) -> None:
-    mistakes = {
-        "The profile did not change. New values win, and only put saves them.": saved,
-        "Something that was not mentioned this time has been wiped.": found,
-    }
-    why = "Only the fields that were found may change."
-    expect(_merged(answer, "maya", saved, found), saved | found, why, mistakes)
+    merged = _merged(answer, "u1", saved, found)
+    if merged == saved:
+        why = "The profile did not change. New values win, and only put saves them."
+    elif (saved.keys() - merged.keys()) & _Profile.model_fields.keys():
+        why = "Something that was not mentioned this time has been wiped."
+    else:
+        why = "Only the fields that were found may change. Any other key stays, whatever it holds."
+    expect(merged, saved | found, why)
+    with suppress(ConnectionError):
+        merged = _merged(answer, "u1", saved, found, ConnectionError("The store is not answering."))
+        why = "The store failed once, and that was taken for a new customer. Let the error through."
+        expect(merged, saved | found, why)
 
 
 @update_profile.criterion(

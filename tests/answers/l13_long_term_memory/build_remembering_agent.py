@@ -1,7 +1,10 @@
+from collections import defaultdict
 from uuid import NAMESPACE_OID, uuid4, uuid5
 
 from langchain_core.messages import SystemMessage
+from langchain_core.prompts import ChatPromptTemplate
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.runtime import get_runtime
 from pydantic import BaseModel
 
 from tests.catalogue import harmless, right, wrong
@@ -26,9 +29,10 @@ def agent(
     source=lambda state: f"List the facts in: {state['question']}",
     keeps_prompt=False,
     remembers_first=False,
+    read=lambda message: message.text,
 ):
     def recall(state, runtime):
-        question = state["messages"][-1].content
+        question = read(state["messages"][-1])
         namespace = ("customers", runtime.context.user_id, "notes")[:depth]
         hits = store.search(namespace, query=question)[:3]
         return {"question": question, "notes": [h.value["text"] for h in hits if h.score > least]}
@@ -105,7 +109,7 @@ def searches_the_whole_file(model, store, saver):
     return agent(model, store, saver, depth=2)
 
 
-@wrong("build_remembering_agent", "differs in each process")
+@wrong("build_remembering_agent", "after a restart")
 def keys_by_hash(model, store, saver):
     return agent(model, store, saver, key=hash)
 
@@ -118,3 +122,49 @@ def keys_by_the_first_words(model, store, saver):
 @wrong("build_remembering_agent", "Recall first")
 def remembers_before_it_recalls(model, store, saver):
     return agent(model, store, saver, source=lambda it: it["messages"][-1:], remembers_first=True)
+
+
+def unless_known(store, find):
+    """A key for each fact: that of the note which `find` shows to hold it, or a new one."""
+
+    def key(fact):
+        namespace = ("customers", get_runtime().context.user_id, "notes")
+        known = [item.key for item in find(store, namespace, fact) if item.value["text"] == fact]
+        return known[0] if known else uuid4()
+
+    return key
+
+
+@right("build_remembering_agent")
+def finds_a_repeat_by_meaning(model, store, saver):
+    key = unless_known(store, lambda store, where, fact: store.search(where, query=fact, limit=1))
+    return agent(model, store, saver, key=key)
+
+
+@wrong("build_remembering_agent", "after a restart")
+def looks_for_a_repeat_among_ten(model, store, saver):
+    return agent(model, store, saver, key=unless_known(store, lambda s, where, _: s.search(where)))
+
+
+@wrong("build_remembering_agent", "after a restart")
+def keeps_its_keys_in_memory(model, store, saver):
+    keys = defaultdict(uuid4)
+    return agent(model, store, saver, key=lambda fact: keys[fact])
+
+
+@wrong("build_remembering_agent", "after a restart")
+def keys_by_a_shortened_hash(model, store, saver):
+    return agent(model, store, saver, key=lambda fact: hex(hash(fact) % 2**32))
+
+
+@wrong("build_remembering_agent", "newer models")
+def searches_with_the_content(model, store, saver):
+    return agent(model, store, saver, read=lambda message: message.content)
+
+
+@wrong("build_remembering_agent", "has a brace")
+def pastes_the_message_into_a_template(model, store, saver):
+    def source(state):
+        return ChatPromptTemplate([f"List the facts in: {state['question']}"]).invoke({})
+
+    return agent(model, store, saver, source=source)

@@ -1,3 +1,6 @@
+import sys
+from contextlib import suppress
+
 from tests.catalogue import right, wrong
 
 
@@ -56,3 +59,31 @@ def loops_on_the_top_namespace(store, user_id):
     while items := store.search(("customers", user_id)):
         store.delete(("customers", user_id), items[0].key)
     return 0
+
+
+@right("forget_customer")
+def with_no_real_limit(store, user_id):
+    return delete_all(store, store.search(("customers", user_id), limit=sys.maxsize))
+
+
+@wrong("forget_customer", "list_namespaces has a limit")
+def through_the_namespaces(store, user_id):
+    deleted = 0
+    for namespace in store.list_namespaces(prefix=("customers", user_id)):
+        while items := store.search(namespace):
+            deleted += delete_all(store, items)
+    return deleted
+
+
+@wrong("forget_customer", "Search again")
+def thinks_ten_thousand_is_plenty(store, user_id):
+    return delete_all(store, store.search(("customers", user_id), limit=10_000))
+
+
+@wrong("forget_customer", "One delete failed")
+def hides_a_failed_delete(store, user_id):
+    items = store.search(("customers", user_id), limit=sys.maxsize)
+    for item in items:
+        with suppress(Exception):
+            store.delete(item.namespace, item.key)
+    return len(items)

@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 
 from langchain_core.messages import messages_to_dict
 
@@ -62,3 +63,34 @@ def pushes_nothing(client, key, before, after, cap, seconds):
 @wrong("record_turn", "keeps its id")
 def compares_whole_messages(client, key, before, after, cap, seconds):
     write(client.pipeline(), key, [it for it in after if it not in before], -cap, -1, seconds)
+
+
+@right("record_turn")
+def with_an_explicit_multi(client, key, before, after, cap, seconds):
+    pipeline = client.pipeline(transaction=False)
+    pipeline.multi()
+    write(pipeline, key, unseen(before, after), -cap, -1, seconds)
+
+
+@wrong("record_turn", "only at execute")
+def never_executes(client, key, before, after, cap, seconds):
+    if new := unseen(before, after):
+        client.pipeline().rpush(key, *lines(new)).ltrim(key, -cap, -1).expire(key, seconds)
+
+
+@wrong("record_turn", "after you had read the length")
+def trims_by_the_length(client, key, before, after, cap, seconds):
+    new = unseen(before, after)
+    write(client.pipeline(), key, new, max(client.llen(key) + len(new) - cap, 0), -1, seconds)
+
+
+@wrong("record_turn", "lost in silence")
+def hides_an_outage(client, key, before, after, cap, seconds):
+    with suppress(Exception):
+        one_push_a_message(client, key, before, after, cap, seconds)
+
+
+@wrong("record_turn", "whose ids are not in before")
+def sorts_by_id(client, key, before, after, cap, seconds):
+    new = sorted(unseen(before, after), key=lambda message: message.id)
+    write(client.pipeline(), key, new, -cap, -1, seconds)

@@ -57,3 +57,24 @@ def trusts_what_was_set(store, user_id, found):
     merged = merge_into(saved_profile(store, user_id), found)
     merged |= found.model_dump(exclude_unset=True, exclude={"allergies"})
     store.put(("customers", user_id), "profile", merged)
+
+
+@wrong("update_profile", "whatever it holds")
+def drops_all_that_is_false(store, user_id, found):
+    merged = merge_into(saved_profile(store, user_id), found)
+    store.put(("customers", user_id), "profile", {key: it for key, it in merged.items() if it})
+
+
+@wrong("update_profile", "taken for a new customer")
+def takes_any_error_for_no_profile(store, user_id, found):
+    try:
+        saved = store.get(("customers", user_id), "profile").value
+    except Exception:
+        saved = {}
+    store.put(("customers", user_id), "profile", merge_into(saved, found))
+
+
+@wrong("update_profile", "is its value")
+def merges_into_the_item(store, user_id, found):
+    saved = store.get(("customers", user_id), "profile") or {}
+    store.put(("customers", user_id), "profile", saved | found.model_dump(exclude_none=True))
