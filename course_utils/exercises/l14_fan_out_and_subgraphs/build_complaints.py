@@ -1,4 +1,8 @@
+import asyncio
+from typing import Any
+
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_graph
+from course_utils.checking.kit.graphs import on_thread
 
 build_complaints = Exercise(
     "build_complaints",
@@ -11,17 +15,20 @@ build_complaints = Exercise(
 )
 
 
+async def _steps(graph: Any, inputs: dict[str, Any]) -> list[tuple[Any, list[str]]]:
+    parts = graph.astream(inputs, on_thread(), stream_mode="values", subgraphs=True, version="v2")
+    return [(part["ns"], part["data"].get("notes", [])) async for part in parts]
+
+
 def _notes(answer: Answer, damaged: bool, notes: list[str]) -> list[str]:
     inputs = {"damaged": damaged, "notes": list(notes)}
-    parts = expect_graph(answer()).stream(
-        inputs, {"recursion_limit": 20}, stream_mode="values", subgraphs=True, version="v2"
-    )
-    steps = [(part["ns"], part["data"].get("notes", [])) for part in parts]
+    steps = asyncio.run(_steps(expect_graph(answer()), inputs))
     outer = [so_far for namespace, so_far in steps if not namespace]
+    expect(outer[-1][: len(notes)], notes, "The notes that came with the input stay as they were.")
     first: list[str] = next((so_far[len(notes) :] for so_far in outer if so_far != notes), [])
     if sorted(first) != ["log_case", "triage"]:
         raise Wrong("triage and log_case must both run first, side by side.", got=describe(first))
-    if "label" in outer[-1] and len(outer) == len(steps):
+    if "label" in outer[-1][len(notes) :] and len(outer) == len(steps):
         raise Wrong("returns must stay a subgraph. Change what goes into it.")
     return outer[-1]
 
@@ -40,16 +47,16 @@ def _one_route(answer: Answer, damaged: bool) -> None:
 
 @build_complaints.criterion(
     "repeats no earlier note",
-    examples=[{"notes": []}],
+    examples=[{"notes": []}, {"notes": ["triage", "label", "close", "triage"]}],
     generate=lambda rng: {"notes": [f"called on day {rng.randint(1, 99)}"]},
     count=1,
 )
 def _no_repeats(answer: Answer, notes: list[str]) -> None:
     after = _notes(answer, True, notes)
-    expect(after[: len(notes)], notes, "The notes that came with the input must stay.")
-    if any(after.count(note) != 1 for note in [*notes, "triage", "log_case", "label"]):
+    added = [note for note in after[len(notes) :] if note not in ("apologise", "close")]
+    if sorted(added) != ["label", "log_case", "triage"]:
         raise Wrong(
-            "Each note must stand once. A subgraph returns every note that it was given, "
+            "Each node adds its name once. A subgraph returns every note that it was given, "
             "and the parent appends them.",
             got=describe(after),
         )

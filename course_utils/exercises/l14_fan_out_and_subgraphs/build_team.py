@@ -1,4 +1,3 @@
-from collections.abc import Iterator
 from random import Random
 from typing import Any, NotRequired
 
@@ -7,6 +6,11 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
+from course_utils.checking.kit.conditions import dressed
+from course_utils.checking.kit.graphs import on_thread, run
+from course_utils.checking.kit.replies import expect_ending
+from course_utils.checking.kit.sharing import SHARED, among_others, next_reply, scripted
+from course_utils.checking.trial import current_trial
 
 build_team = Exercise(
     "build_team",
@@ -19,7 +23,8 @@ build_team = Exercise(
         "that goes to `END`, or back to the same node with a new `desk` and count.",
     ],
     errors={
-        "^GraphRecursionError": "The desks passed the customer round for ever. Count hand-offs.",
+        "^GraphRecursionError": "The desks passed the customer back and forth for ever. "
+        "Count hand-offs.",
         "KeyError: 'desk'": "On a thread's first run nothing has written desk yet.",
         "KeyError: 'transfer_to'": "A desk that does not hand off leaves transfer_to absent.",
         "KeyError: 'attic'": "A desk named a desk that does not exist. Check the name first.",
@@ -28,6 +33,7 @@ build_team = Exercise(
 
 _CALL_A_HUMAN = "Let me fetch a colleague."
 _WAIT = "One moment."
+_THE_OTHER = "whichever of front and sales is not asking"
 
 
 class _DeskState(MessagesState):
@@ -42,28 +48,34 @@ class _Team:
     """The learner's graph, over desks that say _WAIT and their names, and hand off if told to."""
 
     def __init__(self, answer: Answer, max_handoffs: int, others: list[str]) -> None:
-        self.requests: Iterator[str] = iter([])
-        self.seen: list[list[str]] = []
         self.transcripts: dict[str, list[str]] = {}
-        desks = {name: self._desk(name) for name in [*others, "front"]}
-        saver = InMemorySaver()
-        self.graph = expect_graph(answer(desks, max_handoffs, saver))
-        if self.graph.checkpointer is not saver:
+        self.arguments = {name: self._desk(name) for name in [*others, "front"]}, max_handoffs
+        self.saver = InMemorySaver()
+        self.start(answer)
+
+    def start(self, answer: Answer) -> None:
+        self.graph = expect_graph(answer(*self.arguments, self.saver))
+        if self.graph.checkpointer is not self.saver:
             raise Wrong("Compile the graph with the checkpointer that you were given.")
 
     def _desk(self, name: str) -> Any:
         def reply(state: _DeskState) -> dict[str, Any]:
-            self.seen.append(_texts(state))
-            target = next(self.requests, None)
-            replies = [AIMessage(_WAIT), AIMessage(name)]
+            target = next_reply(_texts(state))
+            if target == _THE_OTHER:
+                target = "sales" if name == "front" else "front"
+            replies = dressed([AIMessage(_WAIT), AIMessage(name)])
             return {"messages": replies} | ({"transfer_to": target} if target else {})
 
         return StateGraph(_DeskState).add_node(reply).add_edge(START, "reply").compile()
 
+    def run(self, requests: list[str], thread: str) -> tuple[Any, list[list[str]]]:
+        """The result, and what each desk that ran was shown."""
+        with scripted(requests) as seen:
+            inputs = {"messages": [HumanMessage("Hello")]}
+            return run(self.graph, inputs, on_thread(thread, limit=50)), seen
+
     def turn(self, requests: list[str], replies: list[str], why: str, thread: str = "1") -> None:
-        self.requests, self.seen = iter(requests), []
-        config = {"configurable": {"thread_id": thread}, "recursion_limit": 50}
-        result = self.graph.invoke({"messages": [HumanMessage("Hello")]}, config)
+        result, seen = self.run(requests, thread)
         earlier = [*self.transcripts.get(thread, []), "Hello"]
         texts = self.transcripts[thread] = _texts(result)
         expect(texts[: len(earlier)], earlier, "The earlier conversation must stay as it was.")
@@ -77,9 +89,9 @@ class _Team:
         if waits != sum(text not in ("Hello", _CALL_A_HUMAN) for text in texts):
             raise Wrong("A desk may add several messages. Pass them all on, once.")
         expected = [earlier + desks[:count] for count in range(len(desks))]
-        expect(self.seen, expected, "Each desk runs once, on the whole conversation so far.")
+        expect(seen, expected, "Each desk runs once, on the whole conversation so far.")
         expect(result.get("desk"), desks[-1], "desk must name the desk that has the customer.")
-        expect(result["messages"][-1].type, "ai", "The run must end on an AIMessage.")
+        expect_ending(result["messages"], replies[-1], "The run must end on an AIMessage.")
 
 
 def _route(rng: Random) -> Case:
@@ -109,13 +121,25 @@ def _stays(answer: Answer, transfers: list[str]) -> None:
     why = "A desk that does not hand off replies once. Does an old transfer_to still stand?"
     team.turn([], [desk], why)
     team.turn([], ["front"], why, thread="2")
+    team.start(answer)
+    if team.run([], "1")[0]["messages"][-1].text != desk:
+        raise Wrong("A newly built graph lost the customer's desk. Keep it in the state.")
 
 
 @build_team.criterion(
-    "allows max_handoffs in each run", examples=[{"max_handoffs": n} for n in (0, 1, 2)]
+    "allows max_handoffs in each run",
+    examples=[{"max_handoffs": n} for n in (0, 1, 2)],
+    also=SHARED,
 )
 def _limits(answer: Answer, max_handoffs: int) -> None:
     team, rally = _Team(answer, max_handoffs, ["sales"]), ["front", "sales"] * 40
+
+    def uses_its_allowance(thread: str) -> None:
+        desks_run = len(team.run([_THE_OTHER] * 80, thread)[1])
+        expect(desks_run - 1, max_handoffs, "A run has its own count.", show="hand-offs: {}".format)
+
+    if current_trial().condition:
+        return among_others(uses_its_allowance)
     team.turn(
         rally[1:],
         [*rally[: max_handoffs + 1], _CALL_A_HUMAN],

@@ -1,9 +1,12 @@
+import re
 from random import Random
 from typing import Any
 
 from langgraph.types import Send
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.faults import MORE_THAN_A_PAGE
+from course_utils.checking.kit.nodes import call_node
 
 send_look_ups = Exercise(
     "send_look_ups",
@@ -25,7 +28,7 @@ def _numbers(rng: Random) -> list[str]:
 
 
 def _payloads(answer: Answer, customer: str, text: str) -> list[dict[str, Any]]:
-    routed = answer({"customer": customer, "text": text})
+    routed = call_node(answer, {"customer": customer, "text": text})
     if routed == "ask_for_number":
         raise Wrong("The text has order numbers. Any A and four digits is one, in ORDERS or not.")
     sends = [routed] if isinstance(routed, Send) else routed
@@ -45,14 +48,18 @@ def _payloads(answer: Answer, customer: str, text: str) -> list[dict[str, Any]]:
 
 @send_look_ups.criterion(
     "sends each order number with its customer",
-    examples=[_mentioning("A1001"), _mentioning("A1002", "A1001")],
+    examples=[_mentioning("A1001"), _mentioning("A1002", "A1001")]
+    + [{"customer": "sam", "text": "A1003,A1002/A1001 (and #A1005's box)\nA1004"}]
+    + [_mentioning(*(f"A{2000 + number}" for number in range(MORE_THAN_A_PAGE)))],
     generate=lambda rng: _mentioning(*_numbers(rng), customer=rng.choice(["omar", "lena"])),
 )
 def _sends_each(answer: Answer, customer: str, text: str) -> None:
-    numbers = text.removeprefix("Any news of ").removesuffix("?").split(", ")
+    numbers = re.findall(r"A\d{4}", text)
     sent = [payload["order_id"] for payload in _payloads(answer, customer, text)]
     if sent != numbers and sorted(sent, key=str) == sorted(numbers):
         expect(sent, numbers, "Results arrive in the order of the list, so keep the text's order.")
+    if len(sent) > 1 and sent == numbers[-1:] * len(numbers):
+        expect(sent, numbers, "All the tasks share one dict. Make a new payload for each.")
     expect(sent, numbers, "Every order number in the text gets a task of its own.")
 
 
@@ -79,7 +86,7 @@ def _sends_once(answer: Answer, mentions: list[str]) -> None:
     guard=True,
 )
 def _asks(answer: Answer, text: str) -> None:
-    routed = answer({"customer": "maya", "text": text})
+    routed = call_node(answer, {"customer": "maya", "text": text})
     if routed != ["ask_for_number"]:
         silent: Case = {"An empty list starts no task, so the run would end with no reply.": []}
         expect(routed, "ask_for_number", "This text has no order number.", silent)

@@ -1,11 +1,13 @@
 from collections.abc import Callable
+from copy import deepcopy
 from random import Random
 from typing import Any
 
 from langchain_core.messages import HumanMessage, RemoveMessage
-from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.graph import START, MessagesState, StateGraph, add_messages
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.graphs import run
 
 wrap_subgraph = Exercise(
     "wrap_subgraph",
@@ -15,7 +17,10 @@ wrap_subgraph = Exercise(
         "Returning the subgraph's messages takes care of additions and edits. Add a "
         "`RemoveMessage` for each id that it no longer has.",
     ],
-    errors={"ID that doesn't exist": "The parent can only remove a message that it has."},
+    errors={
+        "ID that doesn't exist": "The parent can only remove a message that it has. "
+        "Remove the ids that are in its state and not in the subgraph's result."
+    },
 )
 
 
@@ -30,32 +35,43 @@ def _changes(*kinds: str) -> Callable[[Random], Case]:
 
 
 def _run_wrapped(answer: Answer, ids: list[str], **changes: list[str]) -> None:
-    removes, edits, adds = (changes.get(kind, []) for kind in ("removes", "edits", "adds"))
-    runs = []
+    """Every message has the same text, so that only its id tells it from the others."""
+    removes, edits, signs, adds = (
+        changes.get(it, []) for it in ("removes", "edits", "signs", "adds")
+    )
+    written = [HumanMessage("Edited.", id=it) for it in edits]
+    written += [HumanMessage("Yes.", id=it, name="maya") for it in signs]
+    written += [HumanMessage("Yes.", id=it) for it in adds]
+    update, runs = [*map(RemoveMessage, removes), *written], []
 
     def change(state: MessagesState) -> dict[str, Any]:
         runs.append([message.id for message in state["messages"]])
-        written = [HumanMessage(f"{it} edited", id=it) for it in edits]
-        written += [HumanMessage(it, id=it) for it in adds]
-        return {"messages": [*(RemoveMessage(id=it) for it in removes), *written]}
+        return {"messages": deepcopy(update)}
 
     node = answer(StateGraph(MessagesState).add_node(change).add_edge(START, "change").compile())
     if not (callable(node) or hasattr(node, "invoke")):
         raise Wrong("wrap_subgraph must return the node, a function.", got=describe(node))
     parent: Any = StateGraph(MessagesState).add_node("node", node).add_edge(START, "node").compile()
-    result = parent.invoke({"messages": [HumanMessage(it, id=it) for it in ids]})
+    given: Any = [HumanMessage("Yes.", id=it) for it in ids]
+    got = run(parent, {"messages": deepcopy(given)})["messages"]
     expect(runs, [ids], "The subgraph must run exactly once, on all of the parent's messages.")
-    got = [message.text for message in result["messages"]]
-    expected = [f"{it} edited" if it in edits else it for it in ids + adds if it not in removes]
-    if set(removes) & set(got):
-        why = "A shorter list deletes nothing. The parent needs a RemoveMessage of its own."
-    elif set(edits) & set(got):
-        why = "An edited message keeps its id, so passing on only new ids loses the edit."
-    elif set(adds) - set(got):
+    if set(removes) & {message.id for message in got}:
+        why = "A shorter list deletes nothing. The parent needs a RemoveMessage for each id."
+    elif any(message in given for message in got if message.id in edits + signs):
+        why = "An edit keeps the id, and may keep the text, so a filter on those loses the edit."
+    elif set(adds) - {message.id for message in got}:
         why = "What the subgraph added is missing. A slice at the old length can miss it."
     else:
         why = "The parent's messages must end up the same as the subgraph's."
-    expect(got, expected, why)
+    expect(got, add_messages(given, update), why, show=_listed)
+    update.clear()
+    stranger = [HumanMessage("Hello.", id="other")]
+    why = "The next conversation was affected by this one. Keep nothing between runs."
+    expect(run(parent, {"messages": stranger})["messages"], stranger, why, show=_listed)
+
+
+def _listed(messages: Any) -> str:
+    return ", ".join(f"{m.id}: {m.text!r}" + f" by {m.name}" * bool(m.name) for m in messages)
 
 
 wrap_subgraph.criterion(
@@ -66,7 +82,8 @@ wrap_subgraph.criterion(
 )(_run_wrapped)
 wrap_subgraph.criterion(
     "passes on additions and edits",
-    examples=[{"ids": ["m1"]}, {"ids": ["m1"], "adds": ["m2"]}, {"ids": ["m1"], "edits": ["m1"]}],
+    examples=[{"ids": ["m1"]}, {"ids": ["m1"], "adds": ["m2"]}, {"ids": ["m1"], "edits": ["m1"]}]
+    + [{"ids": ["m1"], "signs": ["m1"]}],
     guard=True,
 )(_run_wrapped)
 wrap_subgraph.criterion(

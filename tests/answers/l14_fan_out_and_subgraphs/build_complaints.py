@@ -72,3 +72,19 @@ def does_away_with_the_subgraph():
 @wrong("build_complaints", "side by side")
 def logs_afterwards():
     return complaints(*JOINS, before_log="triage")
+
+
+@right("build_complaints")
+def with_an_async_wrapper():
+    async def returns(state):
+        return {"notes": (await RETURNS.ainvoke(state))["notes"][len(state["notes"]) :]}
+
+    return complaints(*JOINS, returns=returns)
+
+
+@wrong("build_complaints", "parent appends them")
+def drops_notes_that_it_has_seen():
+    def returns(state):
+        return {"notes": [it for it in RETURNS.invoke(state)["notes"] if it not in state["notes"]]}
+
+    return complaints(*JOINS, returns=returns)

@@ -81,3 +81,51 @@ def passes_on_the_last_reply(desks, max_handoffs, checkpointer):
 for messages in ("messages", "[*messages, AIMessage(CALL_A_HUMAN)]"):
     command = f"return Command(update={{'messages': {messages}}}"
     harmless("build_team", f"{command}, goto=END) => {command})", "With no route, a run ends.")
+
+
+def one_node_team(desks, limit, checkpointer, read, write):
+    """`write(made)` is the update that sets the count of hand-offs, and `read` gets it back."""
+
+    async def serve(state):
+        desk = state.get("desk", "front")
+        made = read(state)
+        result = await desks[desk].ainvoke({"messages": state["messages"]})
+        update, target = {"messages": result["messages"], "desk": desk}, result.get("transfer_to")
+        if target in desks and made < limit:
+            return Command(update=update | write(made + 1) | {"desk": target}, goto="serve")
+        update["messages"] += [AIMessage(CALL_A_HUMAN)] * bool(target)
+        return update | write(0)
+
+    return StateGraph(Team).add_node(serve).add_edge(START, "serve").compile(checkpointer)
+
+
+@right("build_team")
+def async_in_one_node(*arguments):
+    def read(state):
+        return 0 if state["messages"][-1].type == "human" else state["made"]
+
+    return one_node_team(*arguments, read, lambda made: {"made": made})
+
+
+@wrong("build_team", "cut short by an exception")
+def resets_on_the_way_out(*arguments):
+    return one_node_team(*arguments, lambda state: state.get("made", 0), lambda n: {"made": n})
+
+
+@wrong("build_team", "two runs of the graph overlap")
+def counts_outside_the_state(desks, max_handoffs, checkpointer):
+    made = 0
+
+    def begin(state):
+        nonlocal made
+        made = 0
+        return {"desk": state.get("desk", "front"), "made": 0}
+
+    def count(result):
+        nonlocal made
+        made += 1
+        return result | {"made": made - 1}
+
+    return team(
+        {name: desk | count for name, desk in desks.items()}, max_handoffs, checkpointer, begin
+    )

@@ -42,3 +42,24 @@ def expects_the_state_to_come_too(state):
 @wrong("send_look_ups", "has no order number")
 def ignores_the_case(state):
     return whole_state_in_the_payload(state | {"text": state["text"].upper()})
+
+
+@right("send_look_ups")
+async def as_an_async_router(state):
+    return whole_state_in_the_payload(state)
+
+
+@wrong("send_look_ups", "a task of its own")
+def splits_on_spaces(state):
+    words = [word.strip(",?") for word in state["text"].split()]
+    numbers = dict.fromkeys(word for word in words if re.fullmatch(r"A\d{4}", word))
+    return sends(state, numbers) or "ask_for_number"
+
+
+@wrong("send_look_ups", "share one dict")
+def reuses_the_payload(state):
+    payload, tasks = {"customer": state["customer"]}, []
+    for number in dict.fromkeys(mentions(state)):
+        payload["order_id"] = number
+        tasks.append(Send("look_up", payload))
+    return tasks or "ask_for_number"

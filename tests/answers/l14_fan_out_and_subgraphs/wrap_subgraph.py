@@ -1,5 +1,6 @@
 from langchain_core.messages import RemoveMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
+from langgraph.types import Overwrite
 
 from tests.catalogue import right, wrong
 
@@ -37,3 +38,29 @@ def slices(subgraph):
 @wrong("wrap_subgraph", "exactly once")
 def runs_it_twice(subgraph):
     return wrapper(subgraph, lambda old, new: subgraph.invoke({"messages": old})["messages"])
+
+
+@right("wrap_subgraph")
+def async_with_overwrite(subgraph):
+    async def node(state, config):
+        return {"messages": Overwrite((await subgraph.ainvoke(state, config))["messages"])}
+
+    return node
+
+
+@wrong("wrap_subgraph", "loses the edit")
+def only_changed_texts(subgraph):
+    def changed(old, new):
+        return [m for m in new if (m.id, m.text) not in {(o.id, o.text) for o in old}]
+
+    return wrapper(subgraph, changed)
+
+
+@wrong("wrap_subgraph", "deletes nothing")
+def finds_removals_by_text(subgraph):
+    def node(state):
+        after = subgraph.invoke(state)["messages"]
+        gone = [m for m in state["messages"] if m.text not in {it.text for it in after}]
+        return {"messages": [*(RemoveMessage(m.id) for m in gone), *after]}
+
+    return node
