@@ -15,7 +15,7 @@ from langchain_core.runnables.config import merge_configs
 from langgraph.pregel import Pregel
 from langgraph.types import Interrupt
 
-from course_utils.display.pauses import question_text, waiting_nodes
+from course_utils.display.pauses import PauseWatcher, question_text, waiting_nodes
 from course_utils.display.running import at_newest
 from course_utils.display.values import describe, describe_error, positions, state_of
 from course_utils.messages import call_text
@@ -97,13 +97,16 @@ class ChatThread:
         self.interrupts, self.waiting, self.failed = (), "", False
         config = merge_configs(self.config, {"callbacks": [self.turns[-1]]})
         self.config = at_newest(self.config)
-        modes: Any = ["values", "messages", "tools", "custom"]
+        modes: Any = ["values", "updates", "messages", "tools", "custom"]
+        watcher = PauseWatcher()
         try:
             try:
                 async for inner, mode, data in self.graph.astream(
                     inputs, config, context=self.context, stream_mode=modes, subgraphs=True
                 ):
-                    if mode != "values":
+                    if mode == "updates":
+                        watcher.take({} if inner else data)
+                    elif mode != "values":
                         self._take_progress(mode, data)
                         changed(False)
                     elif not inner:
@@ -112,6 +115,8 @@ class ChatThread:
             finally:  # However the run ended, the thread knows what is still waiting.
                 self.arriving.clear()
                 await self.load()
+            # The thread keeps an answered question if its subgraph then stopped at a breakpoint.
+            self.interrupts = tuple(it for it in self.interrupts if it.id in watcher.questions)
         except CancelledError:
             self._fail("note", "Stopped.")
             raise

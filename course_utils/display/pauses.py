@@ -46,9 +46,11 @@ def waiting_nodes(snapshot: StateSnapshot, prefix: str = "") -> str:
     """The nodes that run next. One in a subgraph is named `parent:child`."""
     names = []
     for task in snapshot.tasks:
+        if task.name not in snapshot.next or task.result is not None:
+            continue
         if isinstance(task.state, StateSnapshot) and task.state.next:
             names.append(waiting_nodes(task.state, f"{prefix}{task.name}:"))
-        elif task.name in snapshot.next:
+        else:
             names.append(prefix + task.name)
     return ", ".join(dict.fromkeys(names))
 

@@ -29,7 +29,7 @@ def who(step: Step) -> str:
 
 
 def _reused(task: Task) -> str:
-    return f" ({task.outcome})" if task.outcome in ("cached", "saved earlier") else ""
+    return f" ({task.outcome})" if task.skipped else ""
 
 
 def keys(step: Step) -> list[str]:

@@ -1,9 +1,10 @@
 """Records a run as supersteps: which nodes ran, what they wrote, and the state on either side."""
 
 from asyncio import CancelledError
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
@@ -26,7 +27,10 @@ from course_utils.display.values import (
 )
 
 _RETURN = "__return__"  # the channel that a `@task` writes its result to
-_NO_RESULT = {"__interrupt__", "__resume__", "__error__", "__error_source_node__"}
+_HANDLED = "__error_source_node__"  # marks a task whose error went to its error handler
+_NO_RESULT = {"__interrupt__", "__resume__", "__error__"}
+# The outcomes of a task whose code did not run this time.
+Skipped = Literal["cached", "saved earlier", "raised earlier"]
 
 
 class Frozen:
@@ -49,11 +53,13 @@ class Task:
     node: str
     sent: bool = False  # by a Send
     call: str = ""  # with its arguments; empty for a node
-    outcome: Literal["did not finish", "ran", "raised", "cached", "saved earlier"] = (
-        "did not finish"
-    )
+    outcome: Literal["did not finish", "ran", "raised"] | Skipped = "did not finish"
     writes: list[tuple[str, Frozen]] = field(default_factory=list)
     error: str = ""
+
+    @property
+    def skipped(self) -> bool:
+        return self.outcome in get_args(Skipped)
 
 
 @dataclass
@@ -67,7 +73,7 @@ class Step:
 
     @property
     def nodes(self) -> list[Task]:
-        """In the order in which their writes are applied: by name, then the Sends as they came."""
+        """By name and then the Sends, which is the order of their writes. Error handlers last."""
         nodes = (task for task in self.tasks.values() if not task.call)
         return sorted(nodes, key=lambda task: (task.sent, "" if task.sent else task.node))
 
@@ -104,6 +110,7 @@ async def record(graph: Pregel, inputs: Any, config: RunnableConfig, context: An
     # Otherwise a node's result is not streamed when the graph raises just after it.
     eager = graph.copy({"stream_eager": True})
     modes: Any = ["debug", "updates", "values"]
+    data: Any
     failure = None
     try:
         async for mode, data in eager.astream(inputs, config, context=context, stream_mode=modes):
@@ -124,6 +131,8 @@ class _Recorder:
         self._number: int | None = None
         self._saved: dict[str, dict[str, Any]] = {}  # by task: its writes in an earlier run
         self._previous: list[str] = []
+        self._silent: dict[str, None] = {}  # this step's tasks that have sent no result, in order
+        self._reused: list[tuple[str, list[tuple[str, Frozen]]]] = []
 
     def _freeze(self, values: Any) -> State:
         return {key: Frozen(value) for key, value in state_of(self.graph, values).items()}
@@ -158,6 +167,7 @@ class _Recorder:
                 self._take_reused(node, result)
         elif data["type"] == "task":
             if data["step"] != self._number:
+                self._close_step()
                 self.steps[-1].after, self._number = self._state, data["step"]
                 self.steps.append(Step(self._state))
             self._take_start(data["payload"])
@@ -168,12 +178,17 @@ class _Recorder:
         if isinstance(values, dict) and "__interrupt__" in values:
             return
         if self.steps[-1].after is not None:  # A node tagged as hidden sends no other event.
+            self._close_step()
             self.steps.append(Step(self._state))
         self.steps[-1].after = self._state = self._freeze(values)
 
     def _take_start(self, event: dict[str, Any]) -> None:
         step, name, given = self.steps[-1], event["name"], event["input"]
         task = step.tasks[event["id"]] = Task(name, sent="__pregel_push" in event["triggers"])
+        if _HANDLED in self._saved.get(event["id"], {}):  # Only its handler runs again.
+            task.outcome = "raised earlier"
+        else:
+            self._silent[event["id"]] = None
         match given:
             case (tuple(by_place), dict(by_name)) if task.sent:
                 named = (f"{key}={describe(value)}" for key, value in by_name.items())
@@ -193,6 +208,7 @@ class _Recorder:
     def _take_result(self, event: dict[str, Any]) -> None:
         # An error handler is the one node whose start is not streamed.
         task = self.steps[-1].tasks.setdefault(event["id"], Task(event["name"], sent=True))
+        self._silent.pop(event["id"], None)
         if event["interrupts"] or isinstance(event["error"], CancelledError):
             return
         task.outcome = "raised" if event["error"] else "ran"
@@ -204,24 +220,31 @@ class _Recorder:
         ]
 
     def _take_reused(self, node: str, result: Any) -> None:
-        """Such a result names only its node. Those saved with the checkpoint come first."""
+        calls = [task for task in self.steps[-1].calls if task.node == node]
+        if calls:  # A call is looked up in the cache as it is made.
+            calls[-1].outcome, calls[-1].writes = "cached", [(END, Frozen(result))]
+            return
+        several = isinstance(result, list) and not isinstance(self.graph.stream_channels, str)
+        updates = result if several else [result]
+        self._reused.append(
+            (node, [it for update in updates for it in self._freeze(update).items()])
+        )
+
+    def _close_step(self) -> None:
+        """A reused result names only its node. It belongs to a task that sent no result."""
         tasks = self.steps[-1].tasks
-        waiting = [
-            id_ for id_, it in tasks.items() if it.node == node and it.outcome == "did not finish"
-        ]
-        finished = [id_ for id_ in waiting if self._saved.get(id_, {}).keys() - _NO_RESULT]
-        # A cached call is looked up as it is made, so it is the newest.
-        id_ = (finished or waiting or [node])[-1 if waiting and tasks[waiting[0]].call else 0]
-        task = tasks.setdefault(id_, Task(node, sent=True))
-        task.outcome = "saved earlier" if finished else "cached"
-        if task.call:
-            task.writes = [(END, Frozen(result))]
-        else:
-            several = isinstance(result, list) and not isinstance(self.graph.stream_channels, str)
-            updates = result if several else [result]
-            task.writes = [write for update in updates for write in self._freeze(update).items()]
+        saved = {id_ for id_ in self._silent if self._saved.get(id_, {}).keys() - _NO_RESULT}
+        silent: dict[str, deque[str]] = defaultdict(deque)
+        for id_ in sorted(self._silent, key=lambda id_: id_ not in saved):
+            silent[tasks[id_].node].append(id_)
+        for node, writes in self._reused:
+            id_ = silent[node].popleft() if silent[node] else node
+            task = tasks.setdefault(id_, Task(node, sent=True))
+            task.outcome, task.writes = "saved earlier" if id_ in saved else "cached", writes
+        self._silent, self._reused = {}, []
 
     def end(self, error: Exception | None, pauses: list[str]) -> None:
+        self._close_step()
         last = self.steps[-1]
         last.error, last.pauses = describe_error(error) if error else "", pauses
         outcomes = {task.outcome for task in last.nodes}
