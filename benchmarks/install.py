@@ -1,4 +1,4 @@
-"""From a fresh clone to lesson 1 run, by the README's command and by plain pip, with cold caches."""
+"""From a fresh clone to lesson 1 run, by the README's command and by pip, with cold caches."""
 
 import os
 import re
