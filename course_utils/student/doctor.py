@@ -203,7 +203,8 @@ def _ask_provider(base_url: str) -> Finding:
         model = get_model()
         model.root_client.max_retries = 0
         chunks = model.bind_tools([tool], timeout=_SECONDS_TO_ANSWER).stream("Reply with OK.")
-        if next(chunks, None) is not None:
+        # The Responses API opens a stream first, and may report an error only inside it.
+        if any(chunk.text or chunk.tool_call_chunks for chunk in chunks):
             return Finding(f"The live model at {host} answers.")
     except openai.APIStatusError as error:
         return Finding(
@@ -220,6 +221,11 @@ def _ask_provider(base_url: str) -> Finding:
             f"{host} cannot be reached.",
             "Start the server if it is yours. Otherwise check OPENAI_BASE_URL, your network and "
             "any proxy. COURSE_MODEL=offline works without it.",
+        )
+    except openai.APIError:
+        return Finding(
+            f"{host} reported an error in the middle of its reply.",
+            "Check the account's credit and limits with the provider, or look in the server's log.",
         )
     except Exception:  # A malformed address, or a reply that breaks off or is not a chat's.
         pass

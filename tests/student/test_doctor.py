@@ -6,10 +6,13 @@ from importlib import metadata
 
 import pytest
 
+from course_utils.model.provider import OfflineProvider
 from course_utils.student import doctor
+from tests.model import providers
+from tests.model.test_real_providers import MODELS, SERVERS
 
 KEY = "sk-a-key-that-must-not-show"
-CHUNK = 'data: {"choices": [{"index": 0, "delta": {"content": "OK"}}]}\n\n'
+OPENING = 'data: {"choices": [{"index": 0, "delta": {"role": "assistant"}}]}\n\n'
 
 
 @pytest.fixture
@@ -29,16 +32,18 @@ def lessons(tmp_path, monkeypatch):
 def provider():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            server.requests.append(self.rfile.read(int(self.headers["Content-Length"])))
-            self.send_response(server.status)
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            server.requests.append(request)
+            status, _, content = server.behave(OfflineProvider(), self.path, request)
+            self.send_response(status)
             self.end_headers()
-            self.wfile.write(server.body.encode())
+            self.wfile.write(content)
 
         def log_message(self, *_):
             pass
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.status, server.body = [], 200, CHUNK
+        server.requests, server.behave = [], providers.ollama
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
@@ -51,10 +56,10 @@ def write_kernel(root, program):
     (folder / "kernel.json").write_text(json.dumps(spec))
 
 
-def write_env(lessons, port, mode="live"):
+def write_env(lessons, port, mode="live", model="small"):
     """As Notepad saves it."""
     text = (
-        f"COURSE_MODEL={mode}\nOPENAI_API_KEY={KEY}\nOPENAI_MODEL=small\n"
+        f"COURSE_MODEL={mode}\nOPENAI_API_KEY={KEY}\nOPENAI_MODEL={model}\n"
         f"OPENAI_BASE_URL=http://127.0.0.1:{port}/v1\n"
     )
     (lessons.parent / ".env").write_text(text, encoding="utf-8-sig", newline="\r\n")
@@ -75,11 +80,13 @@ def test_a_key_without_live_contacts_nothing(lessons, provider, capsys):
     assert provider.requests == []
 
 
-def test_a_live_model_is_asked_once(lessons, provider, capsys):
+@pytest.mark.parametrize(("behave", "model"), list(zip(SERVERS, MODELS, strict=True)))
+def test_a_live_model_is_asked_once(lessons, provider, capsys, behave, model):
     (lessons.parent / "2_context").mkdir()
-    write_env(lessons, provider.server_port)
+    provider.behave = behave
+    write_env(lessons, provider.server_port, model=model)
     assert "answers" in examine(capsys, well=True)
-    assert [json.loads(request)["model"] for request in provider.requests] == ["small"]
+    assert [request["model"] for request in provider.requests] == [model]
 
 
 @pytest.mark.parametrize(
@@ -91,10 +98,11 @@ def test_a_live_model_is_asked_once(lessons, provider, capsys):
         (503, "", "status 503"),
         (200, "<html>Sign in</html>", "OpenAI-compatible"),
         (200, f"data: {KEY}\n\n", "OpenAI-compatible"),
+        (200, f'{OPENING}data: {{"error": {{"message": "{KEY}"}}}}\n\n', "in the middle"),
     ],
 )
 def test_a_providers_refusal_is_explained(lessons, provider, capsys, status, body, words):
-    provider.status, provider.body = status, body
+    provider.behave = lambda *request: (status, {}, body.encode())
     write_env(lessons, provider.server_port)
     assert words in examine(capsys, well=False)
 
