@@ -54,8 +54,9 @@ class Standing:
             return "not in this folder"
         if self.unreadable:
             return f"{self.path.name} cannot be read as a notebook"
-        not_run = [id_ for id_ in self.to_do if id_ in self.not_run]
-        groups = {"to do": [id_ for id_ in self.to_do if id_ not in not_run], "not run": not_run}
+        # Points from an earlier run are kept, but the answer may have changed since.
+        to_do = [id_ for id_ in self.to_do if id_ not in self.not_run]
+        groups = {"to do": to_do, "not run": [id_ for id_ in self.points if id_ in self.not_run]}
         listed = (f"{label}: {', '.join(ids)}" for label, ids in groups.items() if ids)
         return "; ".join(listed) if self.is_begun else ""
 

@@ -165,8 +165,10 @@ def test_the_published_solutions_earn_nothing(lesson, tmp_path):
     assert sum(it.score for it in read_progress(tmp_path)) == 0
 
 
-def test_an_answer_without_a_result_is_not_run(lesson, tmp_path):
+@pytest.mark.parametrize("earlier", [{}, {"quote_refund": 1}])
+def test_an_answer_without_a_result_is_not_run(lesson, tmp_path, earlier):
     with editing(lesson) as notebook:
+        notebook.metadata.lgcourse.earlier_shares = earlier
         cell(notebook, "quote_refund").source = "def quote_refund(state): ..."
     to_do, not_run = read_progress(tmp_path)[0].remark.split("; ")
     assert not_run == "not run: quote_refund" and "quote_refund" not in to_do
