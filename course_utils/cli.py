@@ -47,10 +47,11 @@ def start(folder: Path | None, no_launch: bool) -> None:
     folder = (folder or work_folder()).resolve()
     changes = copy_lessons(folder)
     click.echo(f"{folder}: {len(changes.added)} notebooks added, {len(changes.refreshed)} updated.")
-    for name in changes.kept_though_older:
-        click.echo(f"Kept your {name}. To get the current version too, rename it and start again.")
-    for name in changes.kept_from_elsewhere:
-        click.echo(f"Kept your {name}. It came from somewhere else, such as your instructor.")
+    for reason, names in changes.kept.items():
+        click.echo(f"Kept your copy of each of these, which {reason}:")
+        click.echo("\n".join(f"  {name}" for name in names))
+    if changes.kept:
+        click.echo("To get the package's current version of one too, rename yours and start again.")
     if no_launch:
         return
     root = os.environ.get("JUPYTER_SERVER_ROOT")  # It is set in JupyterLab's own terminal.

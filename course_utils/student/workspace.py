@@ -28,8 +28,7 @@ _SHIPPED_UNMARKED = {
 class Changes:
     added: list[Path] = field(default_factory=list)
     refreshed: list[Path] = field(default_factory=list)
-    kept_though_older: list[Path] = field(default_factory=list)
-    kept_from_elsewhere: list[Path] = field(default_factory=list)
+    kept: dict[str, list[Path]] = field(default_factory=dict)  # by the reason
 
 
 def course_folders(*others: str) -> list[Path]:
@@ -58,16 +57,12 @@ def copy_lessons(folder: Path) -> Changes:
             if (folder / FETCHED / name.parts[0]).is_dir():
                 continue
             target, notebook = folder / name, read_notebook(source)
-            found = stamp_of(target)
             if not target.exists():
                 changes.added.append(name)
-            elif found.get("fingerprint") == about(notebook)["fingerprint"]:
+            elif stamp_of(target).get("fingerprint") == about(notebook)["fingerprint"]:
                 continue
-            elif not found.get("shipped") and found.get("fingerprint") not in _SHIPPED_UNMARKED:
-                changes.kept_from_elsewhere.append(name)
-                continue
-            elif may_hold_work(target):
-                changes.kept_though_older.append(name)
+            elif reason := _why_keep(target):
+                changes.kept.setdefault(reason, []).append(name)
                 continue
             else:
                 changes.refreshed.append(name)
@@ -79,6 +74,16 @@ def copy_lessons(folder: Path) -> Changes:
     except OSError as error:
         raise CourseError(f"The lessons cannot be copied into {folder}: {error}") from error
     return changes
+
+
+def _why_keep(path: Path) -> str | None:
+    try:
+        stamp = about(read_notebook(path))
+    except CourseError:
+        return "cannot be read as a notebook"
+    if not stamp.get("shipped") and stamp.get("fingerprint") not in _SHIPPED_UNMARKED:
+        return "was saved or made elsewhere, such as by your instructor"
+    return "has your work in it" if may_hold_work(path) else None
 
 
 def stamp_of(path: Path) -> About:

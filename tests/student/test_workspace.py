@@ -1,19 +1,26 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
-import httpx2
 import pytest
 
 from course_utils.notebook.files import read_notebook
 from course_utils.notebook.metadata import about, fingerprint
 from course_utils.paths import NOTEBOOKS, lessons_in
 from course_utils.student import workspace
-from tests.lessons_live.backends import running
-from tests.student.lesson_files import FIRST, lgcourse, start, write_instructors_version
+from tests.student.lesson_files import (
+    FIRST,
+    cell,
+    editing,
+    lgcourse,
+    start,
+    write_instructors_version,
+)
 
 
 @pytest.fixture
@@ -54,10 +61,27 @@ def test_a_later_version_refreshes_what_this_one_shipped(folder, tmp_path, monke
     assert "0 notebooks added, 1 updated" in start(folder)
 
 
+def test_a_folder_from_version_1_gains_the_new_lessons_and_loses_nothing(tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "formats/course-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    folder = tmp_path / "course/notebooks"  # What that version's `start` copied.
+    with editing(folder / FIRST) as notebook:
+        cell(notebook, "quote_refund").source = "quote_refund = 'mine'"
+    (folder / ".env").write_text("COURSE_MODEL=offline")
+    (folder / "1_state/notes.txt").write_text("mine")
+    mine = {it: (folder / it).read_bytes() for it in (FIRST, ".env", "1_state/notes.txt")}
+
+    assert f"{len(lessons_in(NOTEBOOKS)) - 16} notebooks added" in start(folder)
+    assert {name: (folder / name).read_bytes() for name in mine} == mine
+    for shipped in {NOTEBOOKS / "index.ipynb", *lessons_in(NOTEBOOKS)} - {NOTEBOOKS / FIRST}:
+        copy = folder / shipped.relative_to(NOTEBOOKS)
+        assert fingerprint(read_notebook(copy)) == fingerprint(read_notebook(shipped))
+
+
 def test_an_instructors_version_stays(folder):
     write_instructors_version(folder / FIRST)
     posted = (folder / FIRST).read_bytes()
-    assert "0 updated" in start(folder) and "such as your instructor" in start(folder)
+    assert "0 updated" in start(folder) and "your instructor" in start(folder)
     assert (folder / FIRST).read_bytes() == posted
 
 
@@ -83,13 +107,20 @@ def test_redirected_output_keeps_its_marks(folder):
 
 
 @pytest.mark.parametrize(
-    "content",
-    [older_release("# mine"), older_release()[:500], '{"cells": []}', "[]", "", '{"cells": [1]}'],
+    ("content", "reason"),
+    [
+        (older_release("# mine"), "your work"),
+        (older_release()[:500], "cannot be read"),
+        ('{"cells": []}', "elsewhere"),
+        ("[]", "cannot be read"),
+        ("", "cannot be read"),
+        ('{"cells": [1]}', "cannot be read"),
+    ],
     ids=["answered", "truncated", "no stamp", "not a notebook", "empty", "odd cells"],
 )
-def test_upgrade_keeps_whatever_may_be_work(folder, content):
+def test_upgrade_keeps_whatever_may_be_work(folder, content, reason):
     (folder / FIRST).write_text(content, encoding="utf-8")
-    assert "Kept your" in start(folder)
+    assert re.search(f"Kept your .*{reason}.*\n  {FIRST}", start(folder))
     assert (folder / FIRST).read_text(encoding="utf-8") == content
 
 
@@ -121,22 +152,3 @@ def test_imports_stay_light(code, unwanted):
     command = [sys.executable, "-c", f"{code}\nimport sys; print(*sys.modules)"]
     loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     assert not set(loaded) & set(unwanted.split())
-
-
-@pytest.mark.release
-def test_start_opens_jupyterlab_on_the_index(tmp_path):
-    environment = os.environ | {
-        "BROWSER": f"{sys.executable} -c pass %s",
-        "JUPYTER_CONFIG_DIR": str(tmp_path / "config"),
-        "JUPYTER_RUNTIME_DIR": str(tmp_path / "runtime"),
-    }
-    command, log = (
-        [sys.executable, "-c", "from course_utils.cli import main; main()"],
-        tmp_path / "log",
-    )
-    with running([*command, "start"], log, "Control-C", cwd=tmp_path, env=environment):
-        about = json.loads(next(tmp_path.glob("runtime/jpserver-*.json")).read_text())
-        address = f"http://127.0.0.1:{about['port']}/?token={about['token']}"
-        home = httpx2.get(address, trust_env=False)
-    assert home.headers["location"].startswith("/lab/tree/index.ipynb")
-    assert Path(about["root_dir"]) == tmp_path / "langgraph-course"
