@@ -97,12 +97,15 @@ class Lab:
         self.page.keyboard.press("Escape")
         return labels
 
-    def wait_for_file(self, pattern):
+    def wait_for(self, find):
         deadline = time.monotonic() + PATIENCE
-        while not (found := list(self.folder.glob(pattern))):
-            assert time.monotonic() < deadline, pattern
+        while not (found := find()):
+            assert time.monotonic() < deadline
             self.page.wait_for_timeout(100)
-        return found[0]
+        return found
+
+    def wait_for_file(self, pattern):
+        return self.wait_for(lambda: next(self.folder.glob(pattern), None))
 
     def use_theme(self, name):
         self.command("apputils:change-theme", theme=f"JupyterLab {name}")

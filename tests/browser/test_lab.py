@@ -44,15 +44,6 @@ graph""",
 }
 
 
-def validate(lab):
-    lab.notebook.get_by_role("button", name="Validate").click()
-    dialog = lab.page.get_by_role("dialog")
-    expect(dialog).to_contain_text("Validation Results")
-    verdict = dialog.inner_text()
-    dialog.get_by_role("button", name="OK").click()
-    return verdict
-
-
 def test_a_lesson_from_a_wrong_answer_to_full_marks(lab):
     tasks = [task for task in TASKS if task.lesson.as_posix().endswith(LESSON)]
     lab.open(LESSON)
@@ -67,14 +58,15 @@ def test_a_lesson_from_a_wrong_answer_to_full_marks(lab):
     lab.run("quote_refund")
     lab.run("quote_refund-check")
     expect(feedback).to_contain_text("A node returns a dict")
-    assert "Success" not in validate(lab)
+    verdict = lab.validate()
+    assert "A node returns a dict" in verdict and "route_claim   not attempted" in verdict
 
     for task in tasks:
         lab.type_into(task.id, task.reference)
         lab.run(task.id)
         lab.run(f"{task.id}-check")
         expect(lab.cell(f"{task.id}-check")).to_contain_text(f"✓ {task.id}")
-    assert "Success" in validate(lab)
+    assert "Success" in lab.validate()
     lab.close()
 
     lab.open("index.ipynb")

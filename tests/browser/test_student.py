@@ -1,8 +1,8 @@
 """A student's first screen, second day, terminal and exchange, in real JupyterLab."""
 
 import os
+import re
 import shutil
-import sys
 from unittest.mock import patch
 
 import nbformat
@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from course_utils.paths import NOTEBOOKS
 from course_utils.student.points import read_progress
 from tests.browser.lab import jupyterlab
-from tests.lessons import TASKS
+from tests.lessons import TASKS, lesson_path
 from tests.student.lesson_files import FIRST, cell, editing, write_instructors_version
 
 pytestmark = pytest.mark.release
@@ -80,16 +80,25 @@ def test_the_second_day(lab):
     assert read_progress(lab.folder)[0].score == score
 
 
-def test_the_terminal_has_the_courses_programs(lab):
+def test_the_capstones_commands_work_in_the_terminal(lab):
+    solved = lesson_path("16")
+    shutil.copy(solved, lab.folder / "5_production")
+    prose = "\n".join(it.source for it in nbformat.read(solved, 4).cells)
+    export, serve = re.search(r"(lgcourse export .*)\n(python .*)\n", prose).groups()
     lab.command("terminal:create-new")
     terminal = lab.page.locator(".jp-Terminal")
     expect(terminal.locator(".xterm-screen")).to_be_visible()
     terminal.click()
-    report = "import os, sys, uvicorn; print(sys.prefix, os.environ['OWN_SETTING'])"
-    lab.page.keyboard.insert_text(f'(python -c "{report}"; lgcourse start) >o 2>&1; mv o said.txt')
+    commands = (
+        f"echo $OWN_SETTING; lgcourse start; cd 5_production; {export}; {serve} 0; echo Ended"
+    )
+    lab.page.keyboard.insert_text(f"({commands}) >said.txt 2>&1")
     lab.page.keyboard.press("Enter")
-    said = lab.wait_for_file("said.txt").read_text()
-    assert said.startswith(f"{sys.prefix} kept\n") and "running already" in said
+    log = lab.wait_for_file("said.txt")
+    lab.wait_for(lambda: re.search("http://|Ended", log.read_text()))
+    said = log.read_text()
+    lab.page.keyboard.press("Control+c")
+    assert said.startswith("kept\n") and "running already" in said and "http://" in said
 
 
 def test_fetch_validate_and_submit_in_the_assignment_list(lab):
@@ -101,7 +110,7 @@ def test_fetch_validate_and_submit_in_the_assignment_list(lab):
     assignments.get_by_role("button", name="Fetch").click()
     assignments.locator("#fetched_assignments_list").get_by_text("1_state").click()
     verdict = lab.validate(assignments.get_by_role("button", name="Validate").first)
-    assert "A node returns a dict" in verdict and "<b>all</b>" in verdict
+    assert "✗ quote_refund" in verdict and "<b>all</b>" in verdict
     assert "not attempted" in verdict and "Partial credit" not in verdict
 
     assignments.get_by_role("button", name="Submit").click()
