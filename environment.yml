@@ -6,6 +6,7 @@ dependencies:
   - python=3.12
   - pip
   # pyproject.toml brings jupyterlab, nbgrader, langgraph, langchain-openai, nbval, ipywidgets and
-  # python-dotenv. They come through pip because conda-forge's langgraph lags behind.
+  # python-dotenv, and jupyter-server-proxy for the lessons' web pages. They come through pip
+  # because conda-forge's langgraph lags behind.
   - pip:
       - -e .

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from urllib.parse import urljoin
 
 import psutil
 import pytest
@@ -36,6 +37,7 @@ def test_environment_runs_the_lessons_and_opens_on_the_index(repository, tmp_pat
     with jupyterlab(repository, python, config=repository / ".jupyter") as lab:
         lab.wait_until_open("notebooks/index.ipynb")
         assert lab.nbgrader_tools() == ["Assignment List"]
+        assert lab.page.request.get(urljoin(lab.page.url, "/server-proxy/servers-info")).ok
         lab.run_all()
         lab.open("notebooks/2_context/06_summarization.ipynb")
         lab.run_all()

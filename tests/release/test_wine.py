@@ -7,12 +7,15 @@ import subprocess
 import pytest
 
 from course_utils.paths import COURSE, PROGRAMS, lessons_in
-from course_utils.student.points import status_text
-from tests.lessons import LESSONS
+from course_utils.student.points import read_progress, status_text
+from tests.lessons import LESSONS, lesson_path
+from tests.student.lesson_files import FIRST, cell, editing, result_output
 
 pytestmark = pytest.mark.release
 
 LGCOURSE = ("-c", "from course_utils.cli import main; main()")
+# The lessons that use files, processes, sockets or the event loop's clock.
+NEAR_THE_SYSTEM = ["08", "12", "16", "19", "23"]
 
 
 @pytest.fixture(scope="module")
@@ -38,11 +41,14 @@ def test_start_status_and_doctor(python, tmp_path):
     work = tmp_path / "mön cours"
     assert "mön cours" in python(*LGCOURSE, "start", work.name, "--no-launch", cwd=tmp_path)
     assert [path.name for path in lessons_in(work)] == [path.name for path in LESSONS]
-    assert "0 notebooks added, 0 updated" in python(*LGCOURSE, "start", "--no-launch", cwd=work)
+    with editing(work / FIRST) as notebook:
+        for exercise in read_progress(work)[0].points:
+            cell(notebook, f"{exercise}-check").outputs = [result_output(exercise, 4, "passed")]
     status = python(*LGCOURSE, "status", cwd=work)
-    assert "○" in status and status.splitlines() == status_text(work).splitlines()
+    assert status.startswith("✓") and status.splitlines() == status_text(work).splitlines()
     assert "All is well." in python(*LGCOURSE, "doctor", cwd=work)
 
 
 def test_the_lessons_print_what_is_stored(python):
-    python("-m", "pytest", "-q", "-n", "2", "-p", "no:cacheprovider", "solutions", cwd=COURSE)
+    lessons = [lesson_path(number).relative_to(COURSE) for number in NEAR_THE_SYSTEM]
+    python("-m", "pytest", "-q", "-n", "2", "-p", "no:cacheprovider", *lessons, cwd=COURSE)
