@@ -75,4 +75,24 @@ def grade(module: str, force: bool) -> None:
     click.echo(write_reports(course, module))
 
 
-COMMANDS = [init, roster, import_, grade]
+@click.command("hand-back")
+@_MODULE
+@click.argument("sheet", type=_FILE)
+@click.option("--column", default="", help="The assignment's heading in Canvas's grade export.")
+@click.option(
+    "--out-of",
+    type=click.FloatRange(0, 1e6, min_open=True),
+    help="The assignment's points, if SHEET does not give them.",
+)
+def hand_back(module: str, sheet: Path, column: str, out_of: float | None) -> None:
+    """Write MODULE's scores and feedback as files to upload to Canvas or Moodle.
+
+    SHEET is Canvas's grade export or the assignment's grading worksheet from Moodle. Run this in
+    the course folder.
+    """
+    from course_utils.grading.handback.writing import write_hand_back
+
+    click.echo(write_hand_back(Path.cwd(), module, sheet, column=column, out_of=out_of))
+
+
+COMMANDS = [init, roster, import_, grade, hand_back]

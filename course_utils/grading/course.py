@@ -33,7 +33,6 @@ gradebook.db*
 /autograded/
 /exchange/
 /feedback/
-/handback/
 /replaced/
 /reports/
 /submitted/

@@ -1,47 +1,51 @@
-"""A student's feedback page for one lesson, where and as nbgrader expects it."""
+"""A student's feedback as a page, where and as nbgrader expects it, or as a notebook."""
 
-import hashlib
-from functools import cache
-from pathlib import Path
+import json
 from typing import Any
 
 from nbconvert.exporters import Exporter
 from nbgrader.api import Gradebook
 
-from course_utils.grading.gradebook.reading import LessonScore, read_scores
-from course_utils.grading.report_html import TEMPLATES, pages
-from course_utils.grading.reports.tally import mistakes
-from course_utils.notebook.metadata import about, read_notes
-from course_utils.notebook.shapes import Notebook
+from course_utils.grading.course import student_folder
+from course_utils.grading.gradebook.reading import read_scores
+from course_utils.grading.report_html import pages
+from course_utils.grading.reports.feedback import Feedback, feedback_on
+from course_utils.notebook.files import read_notebook
+from course_utils.notebook.shapes import Cell, Notebook, Output
 
 
-def feedback_page(notebook: Notebook, student: str, lesson: str, score: LessonScore) -> str:
-    page = pages.get_template("feedback.html").render(
-        cells=notebook["cells"],
-        has_work=about(notebook).get("file", "") is not None,
-        mistakes=mistakes,
-        notes=read_notes(notebook),
-        student=student,
-        lesson=lesson,
-        score=score,
-    )
+def feedback_page(feedback: Feedback) -> str:
+    page = pages.get_template("feedback.html").render(feedback=feedback)
     return page.encode(errors="replace").decode()  # JSON can hold half of a character.
 
 
-def write_feedback(
-    page: Path, graded: Path, notebook: Notebook, student: str, score: LessonScore
-) -> None:
-    """Write the page, unless its last line shows that it was made from the same things."""
-    inputs = repr((graded.stat().st_mtime_ns, graded.stat().st_size, score, _design()))
-    stamp = f"\n<!-- {hashlib.sha256(inputs.encode()).hexdigest()} -->\n".encode()
-    if not (page.exists() and page.read_bytes().endswith(stamp)):
-        page.parent.mkdir(parents=True, exist_ok=True)
-        page.write_bytes(feedback_page(notebook, student, graded.stem, score).encode() + stamp)
+def feedback_notebook(lessons: list[Feedback]) -> str:
+    """For Canvas, which shows feedback under the name of the student's own file."""
+    macros: Any = pages.get_template("parts.html").module
+    cells = []
+    for feedback in lessons:
+        cells.append(_shown("Feedback, to read and not to run", macros.summary(feedback)))
+        for part in feedback.parts:
+            cells.append(_cell("markdown", f"## {part.name}"))
+            for own, errors in part.work:
+                cells.append(_cell(own["cell_type"], own["source"], macros.raised(errors)))
+                if "attachments" in own:
+                    cells[-1]["attachments"] = own["attachments"]
+            cells.append(_shown(f"Feedback on {part.name}", macros.verdict(part, scored=True)))
+    return json.dumps(Notebook(cells=cells, metadata={}, nbformat=4, nbformat_minor=4))
 
 
-@cache
-def _design() -> int:
-    return max(template.stat().st_mtime_ns for template in TEMPLATES.iterdir())
+def _shown(title: str, html: str) -> Cell:
+    return _cell("code", f"# {title}", html)
+
+
+def _cell(kind: str, source: str, html: str = "") -> Cell:
+    cell = Cell(cell_type=kind, source=source, metadata={})
+    if kind == "code":
+        data = {"text/html": f'<div class="mathjax_ignore">{html}</div>'}
+        output = Output(output_type="display_data", data=data, metadata={})
+        cell["outputs"], cell["execution_count"] = [output] if html.strip() else [], None
+    return cell
 
 
 class FeedbackExporter(Exporter):
@@ -52,7 +56,13 @@ class FeedbackExporter(Exporter):
 
     def from_notebook_node(self, nb: Any, resources: Any = None, **_: Any) -> tuple[Any, Any]:
         ids = resources["nbgrader"]
-        student, lesson = ids["student"], ids["notebook"]
+        student, module, lesson = ids["student"], ids["assignment"], ids["notebook"]
         with Gradebook(ids["db_url"]) as gradebook:
-            score = read_scores(gradebook, ids["assignment"], student)[student, lesson]
-        return feedback_page(nb, student, lesson, score), self._init_resources(resources)
+            score = read_scores(gradebook, module, student)[student, lesson]
+        converter: Any = self.parent
+        course = converter.coursedir
+        release = student_folder(course, course.release_directory, ".", module)
+        feedback = feedback_on(
+            nb, read_notebook(release / f"{lesson}.ipynb"), student, lesson, score
+        )
+        return feedback_page(feedback), self._init_resources(resources)

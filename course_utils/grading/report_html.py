@@ -3,19 +3,23 @@
 Most cells are the same for the whole class, so each distinct one is rendered once.
 """
 
+import re
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import mistune
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from nbconvert.filters import strip_ansi
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 from turbohtml.clean import DEFAULT_CSS_PROPERTIES, Policy, Sanitizer
+
+from course_utils.grading.wording import number
+from course_utils.notebook.cells import role
+from course_utils.notebook.shapes import Cell
 
 TEMPLATES = Path(__file__).with_name("templates")
 _LONGEST_FORMATTED = 20_000  # characters; parsing a longer cell could stall the class's feedback
@@ -48,6 +52,8 @@ _MARKDOWN = mistune.create_markdown(
     plugins=["table", "strikethrough"],
 )
 _LEXER, _FORMATTER = PythonLexer(), HtmlFormatter(nowrap=True)
+_FENCED = re.compile(r"(?ms)^```\w* *\r?\n(.*?)\r?\n``` *\r?$\n?")
+_INLINE_CODE = re.compile(r"(?s)<pre>.*?</pre>|`([^`\n]+)`")
 
 
 def _plain(text: str) -> Markup:
@@ -65,9 +71,17 @@ def _parsed(source: str) -> str:
 
 @jinja2.pass_context
 def markdown(context: jinja2.runtime.Context, source: str) -> Markup:
-    """A filter for a template's `cell`, with the pictures that were pasted into that cell."""
+    """A filter for Formgrader's template, which has a `cell`."""
+    return _with_pictures(source, context.get("cell", {}).get("attachments", {}))
+
+
+def prose(cell: Cell) -> Markup:
+    return _with_pictures(cell["source"], cell.get("attachments", {}))
+
+
+def _with_pictures(source: str, attachments: dict[str, dict[str, str]]) -> Markup:
     html = _parsed(source)
-    for name, forms in context.get("cell", {}).get("attachments", {}).items():
+    for name, forms in attachments.items():
         for kind, picture in forms.items():
             address = f'"data:{kind};base64,{"".join(picture)}"'
             html = html.replace(f'"attachment:{mistune.escape_url(name)}"', address, 1)
@@ -81,21 +95,10 @@ def code(source: str) -> Markup:
     return Markup(f"<pre>{highlight(source, _LEXER, _FORMATTER).rstrip()}</pre>")
 
 
-def output(shown: dict[str, Any]) -> Markup:
-    if shown["output_type"] == "stream":
-        return _plain("".join(shown["text"]))
-    if shown["output_type"] == "error":
-        return _plain("\n".join(shown["traceback"]) or f"{shown['ename']}: {shown['evalue']}")
-    data = shown["data"]
-    if "text/html" in data:
-        return clean("".join(data["text/html"]))
-    if "image/png" in data:
-        return Markup('<img src="data:image/png;base64,{}">').format("".join(data["image/png"]))
-    return _plain("".join(data.get("text/plain", "")))
-
-
-def number(value: float) -> str:
-    return f"{round(value, 2):g}"
+def comment(text: str) -> Markup:
+    """As it was typed into Formgrader's plain box, with code wherever backticks mark it."""
+    html = _FENCED.sub(r"<pre>\1</pre>", str(escape(text.strip())))
+    return Markup(_INLINE_CODE.sub(lambda it: f"<code>{it[1]}</code>" if it[1] else it[0], html))
 
 
 pages = jinja2.Environment(
@@ -105,4 +108,7 @@ pages = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-pages.filters.update(markdown=markdown, code=code, output=output, number=number)
+pages.filters.update(
+    prose=prose, code=code, comment=comment, clean=clean, plain=strip_ansi, number=number
+)
+pages.tests["answer"] = lambda cell: role(cell) == "answer"

@@ -12,6 +12,7 @@ class Mark:
     score: float | None
     points: float
     by_hand: bool
+    extra: float = 0.0  # extra credit, which the score includes
 
 
 @dataclass(slots=True)
@@ -55,13 +56,16 @@ def read_scores(
         )
     }
     grade, comment, cell = api.Grade, api.Comment, api.BaseCell
-    for who, lesson, name, score, points, automatic, manual in (
+    for who, lesson, name, score, points, automatic, manual, extra in (
         wanted.join(grade, grade.notebook_id == notebook.id)
         .join(cell, cell.id == grade.cell_id)
         .add_columns(cell.name, grade.score, grade.max_score, grade.auto_score, grade.manual_score)
+        .add_columns(grade.extra_credit)
     ):
         given = automatic is not None or manual is not None
-        scores[who, lesson].marks[name] = Mark(score if given else None, points, manual is not None)
+        scores[who, lesson].marks[name] = Mark(
+            score if given else None, points, manual is not None, extra or 0.0
+        )
     for who, lesson, name, text in (
         wanted.join(comment, comment.notebook_id == notebook.id)
         .join(cell, cell.id == comment.cell_id)

@@ -1,0 +1,1 @@
+"""Step 6: scores and feedback, as files that Canvas and Moodle take back."""
