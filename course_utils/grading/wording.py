@@ -20,4 +20,4 @@ def printable(lines: Iterable[str]) -> str:
 
 
 def number(value: float) -> str:
-    return f"{round(value, 2):g}"
+    return f"{value:z.2f}".rstrip("0").rstrip(".")

@@ -21,7 +21,7 @@ def for_moodle(row: Row, lessons: list[Feedback]) -> Files:
 
 
 def for_canvas(receipt: Receipt, lessons: list[Feedback]) -> Files:
-    """Canvas takes a file only as the answer to an upload, and shows it under that upload's name."""
+    """Canvas takes a file only in answer to an upload, and shows it under that upload's name."""
     uploads = receipt.file_ids
     ids = {name: file_id for file_id, name in uploads.items()}
     # For a lesson that came inside a zip, or did not come at all.

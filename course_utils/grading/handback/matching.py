@@ -19,12 +19,12 @@ def work_of_rows(sheet: Sheet, results: Results, register: Register) -> dict[Row
     for group, receipt in results.receipts.items():
         for member in receipt.members:
             memberships[member].add(group)
-    claimed = set().union(*found.values())
+    unclaimed = {it.id for it in results.students.values() if it.handed_in}
+    unclaimed -= set().union(*found.values())
     for row in sheet.rows:
         student = on_roster.get(row, "")
-        if student in results.students and results.students[student].handed_in:
-            if student not in claimed:
-                found[row].add(student)
+        if student in unclaimed:
+            found[row].add(student)
         if row.group and group_key(row.group) in groups:
             found[row].add(groups[group_key(row.group)])
         elif not row.group:

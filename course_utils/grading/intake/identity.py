@@ -81,7 +81,8 @@ def student_ids(
         return receipts[held[author]].author.anonymous and not author.anonymous
 
     # Canvas names a group's work by one member's id.
-    give(lambda it: held.get(it, safe_id(it.name)) if register.members(it.name) else None)
+    groups = {it: held.get(it, safe_id(it.name)) for it in authors if register.members(it.name)}
+    give(lambda it: safe_id(it.name) if groups.get(it) in register.people else groups.get(it))
     give(register.student_of)
     give(lambda it: held[it] if held.get(it) in register.people else None)
     rest = [author for author in authors if author not in ids]

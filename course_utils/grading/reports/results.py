@@ -69,7 +69,7 @@ class Results:
             student.lms_id = author.lms_id or student.lms_id
             student.late |= author.late and not receipt.timestamp
             student.looks += [Remark(f"On import: {problem}.") for problem in receipt.problems]
-            for member in (students[it] for it in receipt.members if it in students):
+            for member in (students[it] for it in receipt.members if it in students and it != name):
                 if member.handed_in:
                     member.looks.append(Remark(f"Their group {name} has handed in work too."))
                 else:

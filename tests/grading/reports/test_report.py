@@ -1,18 +1,12 @@
-import csv
-import json
-import shutil
-
 import pytest
 from bs4 import BeautifulSoup
 from nbconvert import HTMLExporter
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output, new_raw_cell
-from nbgrader.api import Gradebook
 from nbgrader.server_extensions.formgrader.handlers import template_path
 
 from course_utils.errors import CourseError
 from course_utils.grading.course import create_course, open_course
-from course_utils.grading.reports.writing import write_reports
-from course_utils.notebook.results import RESULT_MIME
+from tests.grading.reports.graded import PROSE, answer_cell, check_cell
 from tests.grading.test_course import LESSON, with_only
 
 pytestmark = pytest.mark.filterwarnings("ignore::sqlalchemy.exc.SAWarning")
@@ -23,14 +17,6 @@ ATTACK = (
     "<meta http-equiv=refresh content='0;url=c'><b style='position:fixed'>[d](javascript:alert(1))"
 )
 PICTURE = "iVBORw0KGgo="
-
-
-def check_cell(status="passed", *diagnoses, html="<b>as checked</b>"):
-    criteria = [{"name": "adds", "passed": False, "diagnosis": it} for it in diagnoses]
-    record = {"exercise": "sum", "status": status, "score": 0, "max_score": 2, "criteria": criteria}
-    output = new_output("execute_result", {"text/html": html, RESULT_MIME: record})
-    metadata = {"nbgrader": {"grade_id": "sum-check", "grade": True}}
-    return new_code_cell("check('sum', sum)", metadata=metadata, outputs=[output])
 
 
 def hostile_cells():
@@ -60,65 +46,6 @@ def assert_inert(page):
         assert "position" not in tag.get("style", "")
 
 
-class Class:
-    """A module of two lessons, each with one test of 4 points, as the grader leaves it."""
-
-    def __init__(self, root):
-        self.root = root
-        self.book = Gradebook(f"sqlite:///{root}/gradebook.db")
-
-    def add(self, student, scores=(4, 4), cells=None, note=None, **about):
-        self.book.add_student(student, **about)
-        submission = self.book.add_submission("week", student)
-        for step in ("submitted", "autograded"):
-            (self.root / step / student / "week").mkdir(parents=True)
-        for lesson, score in zip("ab", scores, strict=True):
-            record = {"file": f"{lesson}.ipynb", "notes": [note] if note else []}
-            if score == "missing":
-                notes = [{"kind": "missing", "text": "It was not handed in.", "needs_look": True}]
-                score, record = 0, {"file": None, "notes": notes}
-            self.book.find_grade("sum-check", lesson, "week", student).auto_score = score
-            notebook = {"cells": cells or [check_cell()], "metadata": {"lgcourse": record}}
-            (self.root / f"autograded/{student}/week/{lesson}.ipynb").write_text(
-                json.dumps(notebook)
-            )
-        return submission
-
-    def write(self):
-        self.book.db.commit()
-        write_reports(open_course(self.root, "week"), "week")
-        with (self.root / "reports/week.csv").open(encoding="utf-8-sig", newline="") as file:
-            return {row["student"]: row for row in csv.DictReader(file)}
-
-    def page(self, name):
-        return BeautifulSoup((self.root / name).read_text("utf-8"), "html.parser").body
-
-    def text(self, name):
-        return " ".join(self.page(name).get_text(" ").split())
-
-
-@pytest.fixture(scope="module")
-def empty_course(tmp_path_factory):
-    root = tmp_path_factory.mktemp("empty")
-    (root / "nbgrader_config.py").touch()
-    with pytest.raises(CourseError):
-        open_course(root, "week")  # It creates the gradebook faster than nbgrader does.
-    with Class(root).book as book:
-        book.add_assignment("week")
-        for lesson in "ab":
-            book.add_notebook(lesson, "week")
-            book.add_grade_cell("sum-check", lesson, "week", max_score=4, cell_type="code")
-            book.add_solution_cell("sum", lesson, "week")
-    return root
-
-
-@pytest.fixture
-def group(empty_course, tmp_path):
-    group = Class(shutil.copytree(empty_course, tmp_path / "course"))
-    with group.book:
-        yield group
-
-
 def test_only_work_that_earned_nothing_is_a_zero(group):
     group.add("zero", (0, 0))
     group.add("stuck", (3, None))
@@ -137,7 +64,7 @@ def test_only_work_that_earned_nothing_is_a_zero(group):
     }
     report = group.text("reports/week.html")
     assert "2 of 6 have a final score" in report
-    assert "stuck b : Give a score in Formgrader to: sum-check." in report
+    assert "stuck b: Give a score in Formgrader to: sum-check." in report
     assert "not graded yet" in group.text("feedback/stuck/week/b.html")
 
 
@@ -158,18 +85,22 @@ def test_a_name_stays_text_in_a_spreadsheet(group, name, field):
 
 
 def test_manual_grades_and_penalties_reach_the_pages_and_only_those_are_redone(group):
-    answer = new_code_cell("sum = 1", metadata={"nbgrader": {"grade_id": "sum", "solution": True}})
-    group.add("ann", (None, 4), [answer, check_cell()])
+    group.add("ann", (None, 4), [answer_cell("sum = 1"), check_cell()])
     group.add("bo")
     group.write()
     untouched = (group.root / "feedback/bo/week/a.html").stat().st_mtime_ns
     grade = group.book.find_grade("sum-check", "a", "week", "ann")
     grade.manual_score, grade.extra_credit, grade.notebook.late_submission_penalty = 3, 0.5, 1
-    group.book.find_comment("sum", "a", "week", "ann").manual_comment = "Well *put*."
+    group.book.find_comment("sum", "a", "week", "ann").manual_comment = "Well put."
     row = group.write()["ann"]
     assert (row["score"], row["points before penalty"], row["penalty"]) == ("6.5", "7.5", "1")
     feedback = group.text("feedback/ann/week/a.html")
-    for words in ["2.5 of 4 points", "3.5 of 4, graded by hand", "Well put", "as checked"]:
+    for words in [
+        "2.5 of 4 points",
+        "3 of 4, graded by hand, and 0.5 extra credit",
+        "Well put",
+        "as checked",
+    ]:
         assert words in feedback
     assert (group.root / "feedback/bo/week/a.html").stat().st_mtime_ns == untouched
 
@@ -196,7 +127,7 @@ def test_students_text_stays_text(group):
     group.write()
     report = group.page("reports/week.html")
     (feedback,) = group.root.glob("feedback/*/week/a.html")
-    assert report.select(".looks a")[0]["href"].startswith("../feedback/mal%23")
+    assert {link["href"] for link in report.select("a[href]")} == {"#looks"}
     for page in (report, group.page(feedback)):
         assert_inert(page)
         assert "<script>alert(1)</script>" in page.get_text()
@@ -224,3 +155,57 @@ def test_a_report_that_cannot_be_written_says_so(group):
     (group.root / "reports/week.csv").mkdir(parents=True)
     with pytest.raises(CourseError, match="If a spreadsheet has the file open"):
         group.write()
+
+
+def test_feedback_shows_the_students_cells_and_not_the_lesson(group):
+    cells = [new_markdown_cell(PROSE), new_code_cell("helper = 2"), answer_cell("sum = helper")]
+    cells[2].outputs = [new_output("stream", text="printed")]
+    group.add("ann", (2, 4), [*cells, check_cell("failed", "Off by one.", html="Off by one.")])
+    comment = "Try:\n    __x__ = a*b*c  # <so>\n\n```python\nif x:\n    y()\n```\nor `z`."
+    group.book.find_comment("sum", "a", "week", "ann").manual_comment = comment
+    group.write()
+    page = group.page("feedback/ann/week/a.html")
+    assert [it.get_text() for it in page.select(".source")] == ["helper = 2", "sum = helper"]
+    assert page.select_one(".output").get_text() == "Off by one."
+    assert PROSE not in page.get_text() and "printed" not in page.get_text()
+    assert page.select_one(".comment div").decode_contents() == (
+        "Try:\n    __x__ = a*b*c  # &lt;so&gt;\n\n<pre>if x:\n    y()</pre>or <code>z</code>."
+    )
+
+
+def test_feedback_shows_no_hidden_test(group):
+    test = check_cell()
+    test.source += "\nassert sum(SECRET) == 42, 'SECRET gives 42'"
+    test.outputs = [
+        new_output("stream", text="SECRET"),
+        new_output("error", ename="AssertionError", evalue="SECRET", traceback=[test.source]),
+    ]
+    group.add("ann", (0, 0), [answer_cell("sum = 1"), test])
+    group.write()
+    feedback = group.text("feedback/ann/week/a.html")
+    assert "AssertionError (some of the tests are hidden)" in feedback
+    assert "SECRET" not in feedback
+
+
+def test_the_report_lists_long_answers_that_are_alike_and_changes_nothing(group):
+    long = "\n".join(f"{{0}}{n} = max(len(str({n})), abs({n} - 1)) + {n}" for n in range(12))
+    for student, source in [
+        ("a", long.format("x")),
+        ("b", long.format("y")),
+        ("c", "1"),
+        ("d", "1"),
+    ]:
+        group.add(student, cells=[answer_cell(source), check_cell()])
+    rows = group.write()
+    alike = group.page("reports/week.html").select("#alike tr")
+    assert alike[0].get_text(" ").split() == ["sum", "a,", "like", "each", "other:", "a,", "b"]
+    assert len(alike) == 2
+    assert {(row["score"], row["needs a look"]) for row in rows.values()} == {("8", "")}
+    assert "alike" not in group.text("feedback/a/week/a.html")
+
+
+def test_a_hand_score_above_the_cells_points_needs_a_look(group):
+    group.add("ann")
+    group.book.find_grade("sum-check", "a", "week", "ann").manual_score = 5
+    assert group.write()["ann"]["needs a look"] == "yes"
+    assert "The hand score of 5 for sum is more than its 4" in group.text("reports/week.html")
