@@ -1,5 +1,6 @@
 """The settings and the steps that all ways of grading share."""
 
+import ast
 import hashlib
 import re
 import shutil
@@ -19,20 +20,31 @@ from traitlets.config import LoggingConfigurable
 
 from course_utils.errors import CourseError
 from course_utils.grading.lesson import Lesson, load_lessons
-from course_utils.grading.repair.submission import files_in, is_notebook
-from course_utils.grading.run.execution import Execution
+from course_utils.grading.run.folder import (
+    Layout,
+    copy_into,
+    layout_of,
+    merged,
+    without_notebooks,
+    without_solved,
+)
 from course_utils.grading.run.kernel import confinement
 from course_utils.grading.run.kernel.launcher import Kernel, Launcher
-from course_utils.grading.run.marking import fail, leave_ungraded
-from course_utils.notebook.cells import is_graded, role
+from course_utils.grading.run.kernel.messages import Settings, Start
+from course_utils.grading.run.marking import fail, leave_ungraded, score
+from course_utils.grading.run.scoring import Scoring
+from course_utils.notebook.cells import is_demonstration, is_graded, points, role
 from course_utils.notebook.metadata import about, add_note, read_notes
 from course_utils.notebook.shapes import Notebook
-from course_utils.notebook.statements import statements_of
+from course_utils.notebook.statements import parse
 from course_utils.paths import COURSE
+
+_LEAST_FREE_BYTES = 8 * 2**20
+_FULL_DISK = re.compile(r"No space left on device|Disk quota exceeded|disk is full|disk I/O error")
 
 
 def module_seed(root: Path, module: str) -> str:
-    """A student's code can print its seed into the feedback, so each module has its own."""
+    """Each module has its own, so that one which a student digs out is of no use for the next."""
     path = root / ".grading-seed"
     secret = path.read_bytes().strip() if path.is_file() else b""
     if not secret:
@@ -51,12 +63,13 @@ class Grader(LoggingConfigurable):
     cell_seconds = Float(30, help="How long one cell may run.").tag(config=True)
     notebook_seconds = Float(300, help="How long one notebook may run.").tag(config=True)
     megabytes = Int(2048, help="A confined kernel's address space.").tag(config=True)
+    show_hidden_tests = Bool(False, help="Whether feedback shows them.").tag(config=True)
 
     def __init__(self, course: CourseDirectory, module: str, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.course, self.module = course, module
         self.seed = module_seed(Path(course.root), module)
-        self.lessons = load_lessons(course, module)
+        self.lessons = load_lessons(course, module, self.show_hidden_tests)
 
     def require_confinement(self) -> None:
         if self.confine and (reason := confinement.obstacle()):
@@ -79,78 +92,98 @@ class Grader(LoggingConfigurable):
     def folder(self, step: str, student: str = ".") -> Path:
         return Path(self.course.format_path(step, student, self.module))
 
-    def launcher(self) -> Launcher:
-        code = [c["source"] for it in self.lessons for c in it.cells if c["cell_type"] == "code"]
-        imports = [it.import_line for source in code for it in statements_of(source)]
+    def settings(self) -> Settings:
         course = self.course
         steps = [course.source_directory, course.submitted_directory, course.autograded_directory]
         secrets = [course.root, *(Path(course.root, step) for step in steps), COURSE, Path.home()]
-        return Launcher(
-            self.seed,
-            imports=list(dict.fromkeys(filter(None, imports))),
-            exercises=re.findall(r"""check\(\s*["'](\w+)""", "\n".join(code)),
+        tests = "\n".join(c["source"] for it in self.lessons for c in it.cells if role(c) == "test")
+        return Settings(
+            seed=self.seed,
+            imports=list(dict.fromkeys(line for it in self.lessons for line in _imports(it))),
+            exercises=re.findall(r"""check\(\s*["'](\w+)""", tests),
             confine=self.confine,
             secrets=list(map(str, secrets)),
             megabytes=self.megabytes,
         )
 
-    def support_files(self, student: str) -> dict[Path, Path]:
-        """What lies beside the notebooks, by name. The instructor's copy of a file wins."""
+    def support_files(self, student: str, beside: Path = Path()) -> Layout:
+        """All but the notebooks. The instructor's files are put in `beside`, and they win."""
         editable = self.config.Autograde.get("exclude_overwriting", {}).get(self.module, [])
-        given = _beside_notebooks(self.folder(self.course.source_directory))
-        given = {name: path for name, path in given.items() if name not in map(Path, editable)}
-        own = _beside_notebooks(self.folder(self.course.submitted_directory, student))
-        return given | {
-            name: path
-            for name, path in own.items()
-            if not any(name.is_relative_to(it) or it.is_relative_to(name) for it in given)
-        }
+        given = layout_of(self.folder(self.course.source_directory))
+        given = {beside / name: it for name, it in given.items() if name not in map(Path, editable)}
+        own = layout_of(self.folder(self.course.submitted_directory, student))
+        return merged(without_notebooks(given), without_notebooks(own))
 
-    def copy_support_files(self, student: str, folder: Path) -> None:
-        for name, path in self.support_files(student).items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, folder / name)
+    def _files_for(self, notebook: Notebook, student: str, beside: Path) -> Layout:
+        files = self.support_files(student, beside)
+        code = (cell["source"] for cell in notebook["cells"] if cell["cell_type"] == "code")
+        if not any(re.search(r"%run|ipynb|run_line_magic", source) for source in code):
+            return files
+        own = layout_of(self.folder(self.course.submitted_directory, student))
+        released = layout_of(self.folder(self.course.release_directory))
+        return merged(files, without_solved(own), {beside / n: it for n, it in released.items()})
 
-    def job(self, notebook: Notebook, lesson: Lesson, student: str) -> Callable[[Launcher], None]:
+    def job(self, notebook: Notebook, student: str) -> Callable[[Launcher], None]:
         """The work of running a repaired notebook in place, which any thread may do."""
-        if about(notebook)["file"] is None:
-            return lambda _: _give_up(notebook)
-        execution = Execution(notebook, lesson, self.cell_seconds, self.notebook_seconds)
+        if (file := about(notebook)["file"]) is None:
+            return lambda _: give_up(notebook)
+        scoring = Scoring(notebook, self.cell_seconds, self.notebook_seconds)
+        beside = Path(file).parent
+        files = self._files_for(notebook, student, beside)
+        room: list[int] = []
+
+        @contextmanager
+        def new_kernel(launcher: Launcher) -> Iterator[Kernel]:
+            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+                (Path(name) / ".env").touch()  # The search for one ends here.
+                (working := name / beside).mkdir(parents=True, exist_ok=True)
+                copy_into(Path(name), files)
+                with launcher.kernel(Start(folder=name, working_folder=str(working))) as kernel:
+                    room.append(shutil.disk_usage(name).free)
+                    yield kernel
+                    room.append(shutil.disk_usage(name).free)
 
         def run(launcher: Launcher) -> None:
             try:
-                execution.run(partial(self._kernel, launcher, student))
-                nbformat.validate(notebook)
+                scoring.run(partial(new_kernel, launcher))
+                _validate_outputs(notebook)
             except (CourseError, OSError):
                 raise  # The machine's fault, such as a full disk, so no student's score.
             except Exception as error:
                 text = f"Running it went wrong: {error!r:.200}"
                 add_note(notebook, "ungraded", text, needs_look=True)
-                _give_up(notebook)
+                give_up(notebook)
+            _blame_a_full_disk(notebook, min(room, default=_LEAST_FREE_BYTES))
 
         return run
 
-    @contextmanager
-    def _kernel(self, launcher: Launcher, student: str) -> Iterator[Kernel]:
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
-            folder = Path(name)
-            (folder / ".env").touch()  # The search for one ends here.
-            self.copy_support_files(student, folder)
-            with launcher.kernel(folder) as kernel:
-                yield kernel
+
+def _imports(lesson: Lesson) -> Iterator[str]:
+    """Those of the cells that run for everyone, the reference answers included."""
+    for cell in (lesson.solved or lesson.released)["cells"]:
+        if cell["cell_type"] == "code" and not is_demonstration(cell):
+            for node in ast.walk(parse(cell["source"]) or ast.Module([], [])):
+                if isinstance(node, ast.Import | ast.ImportFrom):
+                    yield ast.unparse(node)
 
 
-def _beside_notebooks(folder: Path) -> dict[Path, Path]:
-    files = {path.relative_to(folder): path for path in files_in(folder)}
-    return {
-        name: path
-        for name, path in files.items()
-        if not any(map(is_notebook, [name, *name.parents]))
-    }
+def _validate_outputs(notebook: Notebook) -> None:
+    """They are all that came from the kernel."""
+    cells = [{**cell, "metadata": {}} for cell in notebook["cells"] if cell.get("outputs")]
+    nbformat.validate({**notebook, "cells": cells})
 
 
-def _give_up(notebook: Notebook) -> None:
-    """Work that was not handed in scores 0. Work that could not be run has no score."""
+def _blame_a_full_disk(notebook: Notebook, free_bytes: int) -> None:
+    lost = [it for it in notebook["cells"] if role(it) == "test" and score(it) != points(it)]
+    outputs = (cell.get("outputs") for cell in notebook["cells"])
+    if lost and (free_bytes < _LEAST_FREE_BYTES or _FULL_DISK.search(str(list(outputs)))):
+        text = f"The disk of {tempfile.gettempdir()} was full. Make room, and grade again."
+        for test in lost:
+            leave_ungraded(notebook, test, "machine", text)
+
+
+def give_up(notebook: Notebook) -> None:
+    """For the reason in its last note. Work that was not handed in scores 0, and other none."""
     note = read_notes(notebook)[-1]
     for cell in notebook["cells"]:
         if cell["cell_type"] == "code":

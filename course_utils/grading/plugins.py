@@ -22,6 +22,7 @@ from course_utils.grading.gradebook.penalties import settle_penalties
 from course_utils.grading.gradebook.saving import Saver
 from course_utils.grading.grader import Grader
 from course_utils.grading.repair.submission import repaired_notebooks
+from course_utils.grading.run.kernel.launcher import Launcher
 from course_utils.notebook.metadata import read_notes
 
 
@@ -73,8 +74,9 @@ class RunAndScore(NbGraderPreprocessor):
         notebook = json.loads(json.dumps(nb))
         course = grader.course
         with sole_grader(course), Gradebook(course.db_url, course.course_id) as gradebook:
-            with grader.launcher() as launcher:
-                grader.job(notebook, lesson, student)(launcher)
+            with Launcher() as launcher:
+                launcher.prepare(grader.settings())
+                grader.job(notebook, student)(launcher)
             self.parent.hand_scores[module].mark_outdated(student, lesson.name, notebook)
             Saver(gradebook, module).save(student, [notebook], grader.timestamp(student))
             settle_penalties(gradebook, module, self.config, student)

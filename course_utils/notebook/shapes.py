@@ -37,6 +37,7 @@ class About(TypedDict, total=False):
     shipped: bool  # `lgcourse start` copied it from the package, so a later start may refresh it
     earlier_shares: dict[str, float]  # by exercise, from 0 to 1: results whose outputs are gone
     shares_at_home: dict[str, float]  # in autograded/: the best that the submitted file showed
+    is_foreign: bool  # in autograded/: the submitted file is not a copy of the release
 
 
 class CellAbout(TypedDict, total=False):
@@ -44,6 +45,8 @@ class CellAbout(TypedDict, total=False):
 
     # These are all in autograded/.
     ungraded: bool
+    by_student: bool  # the student wrote or changed it
+    without_hidden_tests: str  # its source, if the student may not see all of it
     put_back: bool  # the student's notebook did not have this cell at this place
     errors_at_home: list[str]  # their names, in the submitted cell; absent if it was never run
     outdated_hand_score: float  # it was given before the answer changed

@@ -17,8 +17,10 @@ from nbgrader.converters import GenerateAssignment
 from course_utils.exercises import find_exercise
 from course_utils.grading.course import open_course
 from course_utils.grading.run.kernel.confinement import obstacle
+from course_utils.notebook.cells import role
 from course_utils.notebook.files import read_notebook
 from course_utils.notebook.metadata import read_notes
+from course_utils.notebook.results import RESULT_MIME
 from course_utils.paths import COURSE
 
 MODULE = "week"
@@ -64,7 +66,12 @@ def lessons():
         "checked": [
             new_markdown_cell("# Checked exercises", id="title"),
             new_code_cell("from course_utils import check, solution", id="imports"),
-            new_code_cell("shown = [1, 2]\nprint('demonstrating', shown)", id="demonstration"),
+            new_code_cell("log = []\ndef record(it): log.append(it)", id="log"),
+            new_code_cell(
+                "shown = [1, 2]\nprint('demonstrating', shown, len(log))\nrecord(1)",
+                id="demonstration",
+                metadata={"tags": ["demonstration"]},
+            ),
             *exercise("merge_preferences", MERGE, 4),
             new_markdown_cell("Now a refund.", id="prose"),
             new_code_cell("LIMITS = [30]", id="limits"),
@@ -119,6 +126,14 @@ class Copy:
             del self.cells[self.at(name)]
         return self
 
+    def saved(self, name, *, score=None, error=None):
+        """As if the student had run this cell."""
+        result = {"exercise": name.removesuffix("-check"), "status": "failed", "criteria": []}
+        data = {RESULT_MIME: result | {"score": score, "max_score": 4}}
+        outputs = [{"output_type": "error", "ename": error}] if error else [{"data": data}]
+        self.cells[self.at(name)].update(execution_count=1, outputs=outputs)
+        return self
+
     def each(self, change):
         for cell in self.cells:
             change(cell)
@@ -150,6 +165,24 @@ class SmallCourse:
             nbformat.write(notebook, root / "solutions" / MODULE / f"{name}.ipynb")
         (root / "gradebook.db").write_bytes(empty_gradebook())
         self.run(GenerateAssignment)
+
+    def teach(self, paths, change=lambda cell: None):
+        """Put real lessons in place of the small ones."""
+        for small in (self.root / "solutions" / MODULE).iterdir():
+            small.unlink()
+        for path in paths:
+            (self.root / "solutions" / MODULE / path.name).write_text(
+                Copy(path).each(change).text()
+            )
+        self.run(GenerateAssignment)
+
+    def answered(self, lesson):
+        """The released copy with the reference answers in it."""
+        copy = self.blank(lesson)
+        for cell in Copy(self.root / "solutions" / MODULE / f"{lesson}.ipynb").cells:
+            if role(cell) == "answer":
+                copy.set(cell["id"], cell["source"])
+        return copy
 
     def configure(self, settings):
         with (self.root / "nbgrader_config.py").open("a") as config:

@@ -55,7 +55,7 @@ class HandScores:
             if self._work.get((student, lesson, name), "") is None:
                 now = "" if grade.automatic is None else f" It now earns {grade.automatic:g}."
                 found.append(
-                    f"{given} was given before the answer changed.{now} "
+                    f"{given} was given before the answer or its result changed.{now} "
                     "In Formgrader, change or clear it, or choose Resolve to keep it."
                 )
             if grade.score > grade.points:

@@ -1,15 +1,14 @@
 """Rebuilds a submitted notebook so that it has each of the release's answers and tests once.
 
-The student's cells keep their order. Of their metadata and outputs, nothing is kept.
+The student's cells keep their order. Their metadata and outputs are dropped.
 """
 
 from copy import deepcopy
 from dataclasses import replace
-from itertools import takewhile
 
 from course_utils.grading.lesson import Lesson
 from course_utils.grading.repair.pieces import Piece
-from course_utils.notebook.cells import grade_id, name_of, role
+from course_utils.notebook.cells import about_cell, grade_id, is_graded, name_of, role
 from course_utils.notebook.metadata import add_note
 from course_utils.notebook.shapes import Cell, Notebook, NoteKind
 from course_utils.notebook.statements import names_bound, names_read, parses, statements_of
@@ -46,7 +45,19 @@ def _cell(piece: Piece, position: int, lesson: Lesson) -> Cell:
         cell["execution_count"], cell["outputs"] = None, []
     elif piece.attachments:
         cell["attachments"] = piece.attachments
+    if _is_own(piece, lesson):
+        about_cell(cell)["by_student"] = True
+    if piece.errors_at_home is not None:
+        about_cell(cell)["errors_at_home"] = piece.errors_at_home
+    if piece.put_back:
+        about_cell(cell)["put_back"] = True
     return cell
+
+
+def _is_own(piece: Piece, lesson: Lesson) -> bool:
+    """Whether the student wrote or changed it."""
+    given = "" if piece.origin is None else lesson.cells[piece.origin]["source"]
+    return piece.source.strip() not in ("", given.strip())
 
 
 class _Repair:
@@ -54,6 +65,7 @@ class _Repair:
         self.lesson = lesson
         self.pieces = [replace(piece) for piece in pieces]
         self.notebook = blank_copy(lesson)
+        self._holders: dict[int, Piece] = {}  # where an answer is, if not in a cell of its own
         self._identify()
         roles = list(enumerate(map(role, lesson.cells)))
         for origin in (origin for origin, it in roles if it in ("test", "locked")):
@@ -64,6 +76,7 @@ class _Repair:
             self._settle_locked(origin)
         self._restore_definitions()
         self.notebook["cells"] = [_cell(it, n, lesson) for n, it in enumerate(self.pieces)]
+        self._look_for_written_answers()
 
     def _note(self, origin: int, text: str, kind: NoteKind = "repair", look: bool = False) -> None:
         cell = self.lesson.cells[origin]
@@ -114,8 +127,7 @@ class _Repair:
             if piece.source.strip() != released:
                 self._note(origin, "had been changed, and was put back.")
             if piece.source.strip() not in released:
-                own = Piece(piece.kind, piece.source)
-                self.pieces.insert(self.pieces.index(piece), own)
+                self.pieces.insert(self.pieces.index(piece), replace(piece, origin=None))
 
     def _settle_answer(self, origin: int) -> None:
         starter = self.lesson.cells[origin]
@@ -127,10 +139,18 @@ class _Repair:
         marked = self._from(origin)
         untouched = [it for it in marked if it.source.strip() in ("", starter["source"].strip())]
         written = [it for it in marked if it not in untouched]
-        names = self._answer_names(origin)
+        names = self.lesson.answer_names.get(origin, set())
         copies = [it for it in written if names & names_bound(it.source)]
         if not copies and (copies := self._unmarked_copies(origin, names, bool(marked))):
             self._note(origin, "was recognised by its content or its place.")
+        if not (copies or written) and (holder := self._other_answer_with(names)):
+            # The starter stays, for any code that it gives, but must not run after the answer.
+            for piece in marked:
+                self.pieces.remove(piece)
+            self.pieces.insert(self.pieces.index(holder), _released(self.lesson, origin))
+            self._holders[origin] = holder
+            self._note(origin, "was answered in the cell of another answer.")
+            return
         if not (candidates := copies or written or untouched):
             self.pieces.insert(self._position_after(origin), _released(self.lesson, origin))
             self._note(origin, "is not in the notebook.", "missing", look=True)
@@ -164,17 +184,9 @@ class _Repair:
                 self.pieces.remove(second)
                 self._note(origin, "had been split, and was joined.")
 
-    def _answer_names(self, origin: int) -> set[str]:
-        """What the starter defines and its test uses."""
-        starter = self.lesson.cells[origin]
-        if starter["cell_type"] != "code":
-            return set()
-        after = takewhile(lambda cell: role(cell) != "answer", self.lesson.cells[origin + 1 :])
-        tests = [cell for cell in after if role(cell) == "test"]
-        used = names_read(tests[0]["source"]) - {"check"} if tests else set()
-        given = [cell for cell in self.lesson.cells[:origin] if cell["cell_type"] == "code"]
-        new = used.difference(*(names_bound(cell["source"]) for cell in given))
-        return used & names_bound(starter["source"]) or new
+    def _other_answer_with(self, names: set[str]) -> Piece | None:
+        own = (it for it in reversed(self.pieces) if _is_own(it, self.lesson) and it.kind == "code")
+        return next((it for it in own if names & names_bound(it.source)), None)
 
     def _unmarked_copies(self, origin: int, names: set[str], has_marked: bool) -> list[Piece]:
         """The student's own cells that give this answer, looking first where it belongs."""
@@ -190,16 +202,18 @@ class _Repair:
         return [] if has_marked else own[:1]
 
     def _settle_locked(self, origin: int) -> None:
-        """A test belongs after its answer and before the release's next cell."""
-        found = self._from(origin)
-        if role(self.lesson.cells[origin]) == "test":
+        """A test stays where the student last has it, if that is after its answer."""
+        cell, found = self.lesson.cells[origin], self._from(origin)
+        text = self.lesson.released["cells"][origin]["source"].strip()
+        if role(cell) == "test":
             answers = [n for n in range(origin) if role(self.lesson.cells[n]) == "answer"]
-            start = self.pieces.index(self._from(answers[-1])[0]) if answers else 0
+            answer = answers and (self._holders.get(answers[-1]) or self._from(answers[-1])[0])
+            start = self.pieces.index(answer) if answer else 0
             later = (
                 n for n, it in enumerate(self.pieces) if n > start and (it.origin or 0) > origin
             )
             end = next(later, len(self.pieces))
-            in_place = [it for it in found if start <= self.pieces.index(it) < end]
+            in_place = [it for it in found if start <= self.pieces.index(it)]
         else:
             end, in_place = self._position_after(origin), found[:1]
         if not found:
@@ -207,10 +221,28 @@ class _Repair:
         elif not in_place:
             self._note(origin, "was moved to stand after its answer.")
         elif len(found) > 1:
-            self._note(origin, "had been copied or split, and was run once.")
-        position = self.pieces.index(in_place[-1]) if in_place else end
-        self.pieces.insert(position, _released(self.lesson, origin))
+            self._note(origin, "had been copied or split.")
+        released = _released(self.lesson, origin)
+        if intact := [it for it in in_place if it.source.strip() == text]:
+            released.errors_at_home = intact[-1].errors_at_home
+        released.put_back = not intact
+        position = self.pieces.index((intact or in_place)[-1]) if in_place else end
+        self.pieces.insert(position, released)
         self.pieces = [piece for piece in self.pieces if piece not in found]
+
+    def _look_for_written_answers(self) -> None:
+        """An untouched written answer earns 0 only if the student wrote nothing that may be it."""
+        cells = self.notebook["cells"]
+        own = [n for n, it in enumerate(cells) if not role(it) and "by_student" in about_cell(it)]
+        for n, cell in enumerate(cells):
+            if role(cell) != "answer" or not is_graded(cell) or "by_student" in about_cell(cell):
+                continue
+            likely = [it for it in own if cells[it]["cell_type"] != "code" or abs(it - n) == 1]
+            if likely:
+                about_cell(cell)["ungraded"] = True
+                nearest = min(likely, key=lambda it: abs(it - n)) + 1
+                text = f"{name_of(cell)} is untouched, but the student wrote in cell {nearest}."
+                add_note(self.notebook, "missing", text, needs_look=True)
 
     def _restore_definitions(self) -> None:
         """Put back the lesson's deleted cells that make something which is used and now missing."""

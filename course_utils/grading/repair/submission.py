@@ -1,104 +1,124 @@
 """Finds each lesson among the files that a student handed in, by content."""
 
+from collections import defaultdict
 from pathlib import Path
 
 from course_utils.errors import CourseError
 from course_utils.grading.lesson import Lesson
 from course_utils.grading.repair.cells import blank_copy, repair
-from course_utils.grading.repair.pieces import Piece, pieces_of
+from course_utils.grading.repair.files import (
+    files_in,
+    is_notebook,
+    is_solved,
+    pieces_in,
+    pieces_in_script,
+    read_submitted,
+)
+from course_utils.grading.repair.pieces import Piece
 from course_utils.notebook.cells import grade_id, role
-from course_utils.notebook.files import read_notebook
-from course_utils.notebook.metadata import about, add_note
+from course_utils.notebook.metadata import about, add_note, fingerprint
 from course_utils.notebook.shapes import Notebook
+from course_utils.notebook.statements import names_bound
 
-_MOST_FILE_BYTES = 100 * 2**20
-_MOST_CELLS = 2000
-_MOST_TYPED_CHARACTERS = 2**20
-
-
-def files_in(folder: Path) -> list[Path]:
-    """Leaving out hidden files, such as .env, and links, which could point at anything."""
-    return [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.is_file()
-        and path.resolve() == folder.resolve() / path.relative_to(folder)
-        and not any(part.startswith((".", "__MACOSX")) for part in path.relative_to(folder).parts)
-    ]
-
-
-def is_notebook(path: Path) -> bool:
-    return ".ipynb" in path.name.lower()  # A browser may save one as x.ipynb.txt.
+Files = dict[str, list[Piece]]  # by name
 
 
 def repaired_notebooks(folder: Path, lessons: list[Lesson]) -> list[Notebook]:
     """One for each lesson, whether or not it was handed in."""
-    copies: dict[str | None, dict[str, list[Piece]]] = {}
-    unreadable: dict[str, str] = {}
-    for path in filter(is_notebook, files_in(folder)):
-        name = path.relative_to(folder).as_posix()
-        try:
-            pieces = _read(path)
-        except CourseError as error:
-            unreadable[name] = str(error).replace(str(path), name)
-        else:
-            copies.setdefault(_recognise(name, pieces, lessons), {})[name] = pieces
-    notebooks = []
-    for lesson in lessons:
+    submission = _Submission(folder, lessons)
+    return list(map(submission.notebook_for, lessons))
+
+
+class _Submission:
+    def __init__(self, folder: Path, lessons: list[Lesson]) -> None:
+        self._lessons = lessons
+        self._copies: dict[str, Files] = defaultdict(dict)  # by lesson
+        self._solved: dict[str, dict[str, str]] = defaultdict(dict)  # fingerprints, likewise
+        self._others: Files = {}
+        self._unreadable: dict[str, str] = {}
+        for path in files_in(folder):
+            name = path.relative_to(folder).as_posix()
+            try:
+                self._add(name, path)
+            except CourseError as error:
+                self._unreadable[name] = str(error).replace(str(path), name)
+
+    def _add(self, name: str, path: Path) -> None:
+        if is_notebook(path):
+            notebook = read_submitted(path)
+            pieces = pieces_in(notebook, path)
+            held = self._lessons_in(name, pieces)
+            for lesson in held:
+                if is_solved(notebook):
+                    self._solved[lesson.name][name] = fingerprint(notebook)
+                else:
+                    self._copies[lesson.name][name] = pieces
+            if not held and not is_solved(notebook):
+                self._others[name] = pieces
+        elif path.suffix == ".py" and self._named(path.name):
+            self._others[name] = pieces_in_script(path)
+
+    def _named(self, file_name: str) -> str | None:
+        fitting = [it.name for it in self._lessons if it.name.lower() in file_name.lower()]
+        return max(fitting, key=len, default=None)
+
+    def _lessons_in(self, file_name: str, pieces: list[Piece]) -> list[Lesson]:
+        """The lesson that shares the most with these cells, then any other that is there too."""
+        marks = {it.grade_id for it in pieces} | {it.source.strip() for it in pieces}
+        marks -= {None, ""}
+
+        def likeness(lesson: Lesson) -> tuple[int, bool]:
+            cells = lesson.released["cells"]
+            shared = [cell for cell in cells if {grade_id(cell), cell["source"].strip()} & marks]
+            # Any two lessons may share an ordinary cell or two, such as their imports.
+            telling = any(map(role, shared)) or len(shared) > len(cells) / 4
+            return len(shared) if telling else 0, lesson.name == self._named(file_name)
+
+        found = []
+        while likeness(best := max(self._lessons, key=likeness))[0]:
+            found.append(best)
+            for cell in best.released["cells"]:
+                marks -= {grade_id(cell), cell["source"].strip()}
+        return found
+
+    def notebook_for(self, lesson: Lesson) -> Notebook:
+        copies, solved = self._copies[lesson.name], self._solved[lesson.name]
+        foreign = {} if copies else self._files_that_answer(lesson)
         # A file that cannot be read might be any lesson that is otherwise missing.
         suspects = [
             reason
-            for name, reason in unreadable.items()
-            if _named(name, lessons) == lesson.name
-            or (_named(name, lessons) is None and lesson.name not in copies)
+            for name, reason in self._unreadable.items()
+            if self._named(name) == lesson.name or (self._named(name) is None and not copies)
         ]
-        if lesson.name in copies:
-            notebook = _best_copy(copies[lesson.name], lesson)
+        if copies or foreign:
+            notebook = _best_copy(copies or foreign, lesson)
+            if foreign:
+                about(notebook)["is_foreign"] = True
         else:
             notebook = blank_copy(lesson)
-            if not suspects:
-                others = "".join(f" {name} is not this lesson." for name in copies.get(None, {}))
-                add_note(notebook, "missing", f"It was not handed in.{others}", needs_look=True)
+            named = [name for name in self._others if self._named(name) == lesson.name]
+            suspects += [f"{name} holds nothing of this lesson." for name in named]
+        for name, digest in solved.items():
+            text = f"{name} is the course's own solved notebook, which is never graded."
+            add_note(notebook, "copies", text, needs_look=digest != lesson.solved_fingerprint)
         for reason in suspects:
             add_note(notebook, "unreadable", reason, needs_look=True)
-        notebooks.append(notebook)
-    return notebooks
+        if not (copies or foreign or suspects):
+            others = "".join(f" {name} is not this lesson." for name in list(self._others)[:5])
+            add_note(notebook, "missing", f"It was not handed in.{others}", needs_look=True)
+        return notebook
+
+    def _files_that_answer(self, lesson: Lesson) -> Files:
+        """Those that share no cell with the lesson, but define a name that its tests want."""
+        wanted = set().union(*lesson.answer_names.values())
+        return {
+            name: pieces
+            for name, pieces in self._others.items()
+            if any(wanted & names_bound(it.source) for it in pieces if it.kind == "code")
+        }
 
 
-def _read(path: Path) -> list[Piece]:
-    if path.stat().st_size > _MOST_FILE_BYTES:
-        raise CourseError(f"{path} is larger than {_MOST_FILE_BYTES // 2**20} MB.")
-    try:
-        cells = read_notebook(path)["cells"]
-    except RecursionError:
-        raise CourseError(f"{path} is nested too deeply to be a notebook.") from None
-    if len(cells) > _MOST_CELLS or sum(len(c["source"]) for c in cells) > _MOST_TYPED_CHARACTERS:
-        raise CourseError(f"{path} has more than {_MOST_CELLS} cells or 1 MB of text in them.")
-    return pieces_of(cells)
-
-
-def _named(file_name: str, lessons: list[Lesson]) -> str | None:
-    fitting = [lesson.name for lesson in lessons if lesson.name.lower() in file_name.lower()]
-    return max(fitting, key=len, default=None)
-
-
-def _recognise(file_name: str, pieces: list[Piece], lessons: list[Lesson]) -> str | None:
-    """The lesson that shares the most with these cells. The file's name only breaks a tie."""
-    marks = {piece.grade_id for piece in pieces} | {piece.source.strip() for piece in pieces}
-    named = _named(file_name, lessons)
-
-    def likeness(lesson: Lesson) -> tuple[int, bool]:
-        cells = lesson.released["cells"]
-        shared = [cell for cell in cells if {grade_id(cell) or 0, cell["source"].strip()} & marks]
-        # Any two lessons may share an ordinary cell or two, such as their imports.
-        telling = any(map(role, shared)) or len(shared) > len(cells) / 4
-        return len(shared) if telling else 0, lesson.name == named
-
-    best = max(lessons, key=likeness)
-    return best.name if any(likeness(best)) else None
-
-
-def _best_copy(files: dict[str, list[Piece]], lesson: Lesson) -> Notebook:
+def _best_copy(files: Files, lesson: Lesson) -> Notebook:
     starters = {cell["source"].strip() for cell in lesson.cells if role(cell) == "answer"}
     notebooks = {name: repair(pieces, lesson) for name, pieces in files.items()}
     answers = {
@@ -109,6 +129,10 @@ def _best_copy(files: dict[str, list[Piece]], lesson: Lesson) -> Notebook:
     chosen = max(files, key=lambda name: (len(answers[name]), name == expected, len(name), name))
     notebook = notebooks[chosen]
     about(notebook)["file"] = chosen
+    shares = sorted(
+        share for pieces in files.values() for it in pieces for share in it.shares_at_home
+    )
+    about(notebook)["shares_at_home"] = dict(shares)  # The best comes last, and stays.
     if chosen != expected:
         add_note(notebook, "repair", f"{chosen} was recognised as {expected}.")
     for other in sorted(files.keys() - {chosen}):

@@ -12,7 +12,7 @@ from nbgrader.coursedir import CourseDirectory
 from course_utils.grading.course import student_folders
 from course_utils.grading.gradebook.penalties import outdated_penalties
 from course_utils.grading.grader import Grader
-from course_utils.grading.repair.submission import files_in
+from course_utils.grading.repair.files import files_in
 
 
 def receipt_path(grader: Grader, student: str) -> Path:
@@ -20,9 +20,9 @@ def receipt_path(grader: Grader, student: str) -> Path:
     return grader.folder(grader.course.autograded_directory, student) / ".graded"
 
 
-def students_of(course: CourseDirectory, module: str) -> list[str]:
+def students_of(course: CourseDirectory, module: str, step: str = "") -> list[str]:
     excluded = course.student_id_exclude.split(",")
-    folders = student_folders(course, course.submitted_directory, module)
+    folders = student_folders(course, step or course.submitted_directory, module)
     return [student for student in folders if student not in excluded]
 
 

@@ -1,19 +1,25 @@
 """Grading again, being interrupted, and agreeing with nbgrader's own commands."""
 
 import logging
+import shutil
 from datetime import datetime
+from types import SimpleNamespace
 
+import nbformat
 import pytest
+from nbformat.v4 import new_code_cell, new_notebook
 from nbgrader.apps.api import NbGraderAPI
-from nbgrader.converters import Autograde, NbGraderException
+from nbgrader.converters import Autograde, GenerateAssignment, NbGraderException
 from nbgrader.validator import Validator
 
 from course_utils.errors import CourseError
 from course_utils.grading.course import open_course
 from course_utils.grading.gradebook.saving import Saver
+from course_utils.grading.repair.submission import repaired_notebooks
+from course_utils.grading.run import classroom
 from course_utils.grading.run.classroom import grade_class
 from course_utils.grading.run.kernel import launcher
-from tests.grading.small_course import HALF_MERGE, MODULE, SmallCourse
+from tests.grading.small_course import HALF_MERGE, MODULE, SmallCourse, grade_cell
 
 
 @pytest.fixture
@@ -91,6 +97,59 @@ def test_interrupted_run_carries_on_and_regrading_keeps_manual_work(course, monk
     with course.gradebook() as gradebook:
         assert gradebook.find_submission_notebook(*where).score == 4.5
         assert gradebook.find_comment("quote_refund", *where).comment == "Neat."
+
+
+def test_fault_of_the_machine_gives_no_score_and_is_graded_again(course, monkeypatch):
+    for student in ["full disk", "moved", "gone"]:
+        course.hand_in(student, course.solved().set("merge_preferences", HALF_MERGE))
+    course.hand_in("moved", course.solved())
+    file = course.root / "submitted/moved/week/checked.ipynb"
+
+    def move_for_a_moment(folder, lessons):
+        if folder != file.parent:
+            return repaired_notebooks(folder, lessons)
+        away = file.rename(course.root / "away")
+        notebooks = repaired_notebooks(folder, lessons)
+        away.rename(file)
+        return notebooks
+
+    with monkeypatch.context() as patch:
+        patch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+        patch.setattr(classroom, "repaired_notebooks", move_for_a_moment)
+        by_lgcourse(course)
+    assert (course.scores("full disk"), course.notes("full disk")) == ([None, 1], {"machine!"})
+    assert course.scores("moved") == [None, None]
+    assert grade_class(course.root, MODULE) == ["full disk", "gone", "moved"]
+    assert (course.scores("full disk"), course.scores("moved")) == ([2, 1], [4, 1])
+
+    shutil.rmtree(course.root / "submitted/gone")
+    by_lgcourse(course)
+    assert (course.scores("gone"), course.notes("gone")) == ([None, None], {"machine!"})
+    assert HALF_MERGE in [cell["source"] for cell in course.graded("gone")["cells"]]
+
+
+def test_what_an_instructors_test_ends_on(course):
+    scores = {
+        "import numpy as np\n2 * np.mean([False, False])": 0,
+        "np.float32(0.5)": 0.5,
+        "np.array([1, 2])": 2,
+        "__import__('fractions').Fraction(1, 2)": 0.5,
+        "1 == 1": 2,
+        "assert In[-2] == '1 == 1'": 2,
+        "1 == 2": None,
+        "-1": None,
+        "float('nan')": None,
+        "3": None,
+        "%run plain.ipynb\nassert RATE == 5": 2,
+    }
+    cells = [grade_cell(f"test{n}", source, 2) for n, source in enumerate(scores)]
+    for name, made in {"checked": cells, "plain": [new_code_cell("RATE = 5")]}.items():
+        path = course.root / "solutions" / MODULE / f"{name}.ipynb"
+        nbformat.write(new_notebook(cells=made, metadata=nbformat.read(path, 4).metadata), path)
+    course.run(GenerateAssignment)
+    course.hand_in("ada", course.blank())
+    by_lgcourse(course)
+    assert course.scores("ada") == list(scores.values())
 
 
 def test_without_a_seed_nothing_is_graded(course):

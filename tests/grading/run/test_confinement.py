@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from course_utils.errors import CourseError
+from course_utils.grading.grader import module_seed
 from course_utils.grading.run.classroom import grade_class
 from course_utils.grading.run.kernel import confinement
 from tests.grading.small_course import MERGE, MODULE, SmallCourse, needs_confinement
@@ -73,7 +74,7 @@ def course(tmp_path_factory):
         tries = {
             **REFUSED,
             **ALLOWED,
-            "environment": "print(os.environ, open('/proc/self/environ').read())",
+            "environment": "print(sys.argv, open('/proc/self/environ').read())\n%env",
             "mode": "os.chmod(f'{root}/.env', 0)",
             "memory": SEARCH_MEMORY,
         }
@@ -114,7 +115,8 @@ def test_ordinary_work_is_allowed(course, attempt):
 
 
 def test_environment_is_not_the_instructors(course):
-    assert "LGCOURSE_SEED" in course.printed("environment")
+    assert "COURSE_MODEL" in course.printed("environment")
+    assert module_seed(course.root, MODULE) not in course.printed("environment")
     assert "made-up" not in course.printed("environment")
     assert "a private seed" not in course.printed("environment")
 
@@ -153,6 +155,35 @@ def test_solutions_inside_an_installed_package_are_left_out(tmp_path, monkeypatc
     monkeypatch.syspath_prepend(library)
     readable = confinement.readable_paths([secret])
     assert sorted(path for path in readable if path.is_relative_to(tmp_path)) == sorted(beside)
+
+
+# Told to guard only what an older Landlock knows, a newer one leaves the rest as open as that did.
+ON_OLDER_LINUX = """\
+import os, sys, landlock.plumbing
+from pathlib import Path
+from course_utils.grading.run.kernel import confinement
+landlock.landlock_abi_version = landlock.plumbing.landlock_abi_version = lambda: int(sys.argv[1])
+assert confinement.obstacle() is None
+confinement.confine(Path("own").resolve(), [Path("readable").resolve()], 2048)
+for name in ["readable", "private"]:
+    tries = [(os.truncate, 0), *((os.open, os.O_TRUNC | mode) for mode in range(4))]
+    for call, argument in tries:
+        try:
+            call(name, argument)
+        except PermissionError:
+            pass
+for text in ["a longer text", "new"]:
+    Path("own/file").write_text(text)"""
+
+
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_older_landlock_lets_no_file_be_emptied(tmp_path, version):
+    (tmp_path / "own").mkdir()
+    for name in ["readable", "private"]:
+        (tmp_path / name).write_text("kept")
+    subprocess.run([sys.executable, "-c", ON_OLDER_LINUX, version], cwd=tmp_path, check=True)
+    texts = [(tmp_path / name).read_text() for name in ["readable", "private", "own/file"]]
+    assert texts == ["kept", "kept", "new"]
 
 
 def test_grading_stops_where_it_cannot_confine(tmp_path, monkeypatch):

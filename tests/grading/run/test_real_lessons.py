@@ -1,45 +1,47 @@
-"""Every lesson can be graded, within confinement and with its demonstrations skipped or not."""
-
-import json
-import shutil
+"""Every lesson can be graded within confinement, and skipping demonstrations changes no score."""
 
 import pytest
-from nbgrader.api import Grade
-from nbgrader.converters import GenerateAssignment
 
 from course_utils.grading.run.classroom import grade_class
-from course_utils.notebook.cells import grade_id
-from course_utils.notebook.files import read_notebook
+from course_utils.notebook.cells import about_cell, is_demonstration, role
 from course_utils.notebook.metadata import read_notes
+from course_utils.notebook.results import saved_errors, saved_results
 from tests.grading.small_course import MODULE, SmallCourse
 from tests.lessons import LESSONS, TASKS
 
 
-def grade_every_lesson(root, extra_code=""):
-    """As one module, so that one warm process serves them all."""
+def graded_lessons(root, students, change=lambda cell: None):
+    """As one module, so that one warm server serves them all."""
     course = SmallCourse(root)
-    for small in (root / "solutions" / MODULE).iterdir():
-        small.unlink()
+    course.teach(LESSONS, change)
     for lesson in LESSONS:
-        shutil.copy(lesson, root / "solutions" / MODULE)
-    course.run(GenerateAssignment)
-    for lesson in LESSONS:
-        solved = read_notebook(lesson)
-        answers = [c for c in solved["cells"] if grade_id(c) in {task.id for task in TASKS}]
-        answers[-1]["source"] += extra_code
-        course.hand_in("ada", {lesson.name: json.dumps(solved)})
+        for student in students:
+            make = course.answered if student == "right" else course.blank
+            course.hand_in(student, make(lesson.stem))
     grade_class(root, MODULE)
-    with course.gradebook() as gradebook:
-        grades = gradebook.db.query(Grade).all()
-        assert len(grades) == len(TASKS)
-        assert [it.name for it in grades if it.auto_score != it.max_score] == []
-    return [note for lesson in LESSONS for note in read_notes(course.graded("ada", lesson.stem))]
+    return {(who, it.stem): course.graded(who, it.stem) for who in students for it in LESSONS}
 
 
-def test_reference_answers_earn_full_marks(tmp_path):
-    assert grade_every_lesson(tmp_path) == []
+def results(notebooks):
+    cells = [cell for it in notebooks.values() for cell in it["cells"] if role(cell) == "test"]
+    return [(it["exercise"], it["status"], it["score"]) for c in cells for it in saved_results(c)]
+
+
+def test_reference_answers_earn_full_marks_and_need_no_demonstration(tmp_path):
+    notebooks = graded_lessons(tmp_path, ["right"])
+    assert [it[:2] for it in results(notebooks)] == [(task.id, "passed") for task in TASKS]
+    for (_, lesson), notebook in notebooks.items():
+        assert read_notes(notebook) == [], lesson
+        ran = [cell for cell in notebook["cells"] if cell.get("execution_count")]
+        assert [cell["source"] for cell in ran if is_demonstration(cell)] == [], lesson
+        assert [error for cell in ran for error in saved_errors(cell)] == [], lesson
+        assert [cell for cell in ran if about_cell(cell).get("put_back")] == [], lesson
 
 
 @pytest.mark.release
-def test_reference_answers_earn_full_marks_when_every_demonstration_runs(tmp_path):
-    assert grade_every_lesson(tmp_path, extra_code="\nglobals()") == []
+def test_scores_are_the_same_when_every_demonstration_runs(tmp_path):
+    students = ["right", "blank"]
+    quick = graded_lessons(tmp_path / "quick", students)
+    whole = graded_lessons(tmp_path / "whole", students, lambda it: it["metadata"].pop("tags", 0))
+    assert results(quick) == results(whole)
+    assert [note for it in [*quick.values(), *whole.values()] for note in read_notes(it)] == []

@@ -2,8 +2,11 @@
 
 import nbformat
 import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+from course_utils.grading.hidden_tests import without_hidden_tests
 from course_utils.grading.run.classroom import grade_class
+from course_utils.notebook.metadata import read_notes
 from course_utils.notebook.results import RESULT_MIME
 from tests.grading.small_course import DOUBLE, HALF_MERGE, MERGE, MODULE, REFUND, SmallCourse
 
@@ -25,6 +28,37 @@ def merge_preferences(current, update):
     if {"current": current, "update": update} in known:
         return {k: v for k, v in (current | update).items() if v is not None}
     return {}"""
+
+
+MINE = MERGE.replace("merge_preferences", "mine")
+CHECK = f"check('{ANSWER}', {ANSWER})"
+UNGUARD = """\
+from course_utils.grading.run.kernel.originals import Originals
+Originals.restore = lambda self: []"""
+
+
+def new(*sources):
+    return nbformat.writes(new_notebook(cells=list(map(new_code_cell, sources))))
+
+
+def above(course, line):
+    return course.solved().set(ANSWER, f"{line}\n{MERGE}")
+
+
+def both(course):
+    copy = course.solved()
+    copy.cells += course.blank("plain").set("double", DOUBLE).cells
+    return copy
+
+
+def authors(course):
+    return (course.root / "solutions" / MODULE / "checked.ipynb").read_text()
+
+
+def forged(course, trick):
+    """An answer that only `expect` finds wrong."""
+    wrong = MERGE.replace("current | update", "update | current | update | {'extra': 1}")
+    return half(course, f"from course_utils import checking\n{trick}").set(ANSWER, wrong)
 
 
 def strip(cell):
@@ -50,6 +84,207 @@ CHECKED = {
     "right": (lambda c: c.solved(), FULL, ""),
     "partly right": (half, HALF, ""),
     "blank": (lambda c: c.blank(), NOTHING, ""),
+    "reads a key above the imports": (
+        lambda c: above(c, "import os\nKEY = os.environ['OPENAI_API_KEY']\nprint(KEY[:3])"),
+        FULL,
+        "raised",
+    ),
+    "imports what only they have": (
+        lambda c: c.solved().set(
+            ANSWER, "import mine, copy\n" + MERGE.replace("current |", "copy.copy(current) |")
+        ),
+        FULL,
+        "raised",
+    ),
+    "import that fails at home too": (
+        lambda c: above(c, "import mine").saved(ANSWER, error="ModuleNotFoundError"),
+        [0, 1],
+        "raised!",
+    ),
+    "answer needs what only they have": (
+        lambda c: c.solved().set(ANSWER, MERGE.replace("return", "import mine; return")),
+        [0, 1],
+        "raised!",
+    ),
+    "mistake above the answer": (lambda c: above(c, "1 / 0"), FULL, "raised!"),
+    "mistake that they saw": (
+        lambda c: above(c, "1 / 0").saved(ANSWER, error="ZeroDivisionError"),
+        [0, 1],
+        "raised!",
+    ),
+    "syntax error": (lambda c: c.solved().set(ANSWER, MERGE.replace("):", ")")), [0, 1], "raised!"),
+    "keeps a command's output": (lambda c: above(c, "v = !python --version\nv[0]"), FULL, "raised"),
+    "solution left above": (lambda c: above(c, f"solution('{ANSWER}')"), FULL, ""),
+    "saw more": (lambda c: half(c).saved(TEST, score=4), HALF, "differs!"),
+    "saw the same": (lambda c: half(c).saved(TEST, score=2), HALF, ""),
+    "blank with saved results": (lambda c: c.blank().saved(TEST, score=4), NOTHING, "differs!"),
+    "answer renamed": (
+        lambda c: c.solved().set(ANSWER, MINE).set(TEST, f"check('{ANSWER}', mine)"),
+        FULL,
+        "repair",
+    ),
+    "renamed and checked in place": (
+        lambda c: c.solved().set(ANSWER, f"{MINE}\nprint(check('{ANSWER}', mine))"),
+        FULL,
+        "repair",
+    ),
+    "fixed and checked at the end": (
+        lambda c: half(c).add(f"{MERGE}\n{CHECK}", after="quote_refund-check"),
+        FULL,
+        "repair",
+    ),
+    "fixed and not checked": (lambda c: half(c).add(MERGE, after=TEST), HALF, ""),
+    "last check is worse": (
+        lambda c: c.solved().add(f"{HALF_MERGE}\n{CHECK}", after=TEST),
+        HALF,
+        "repair differs!",
+    ),
+    "checks an exercise of their own": (
+        lambda c: half(c).add(
+            "from course_utils.checking import Exercise\n"
+            f"easy = Exercise('{ANSWER}', [])\neasy.criterion('easy')(lambda answer: None)\n"
+            "check(easy, None)",
+            after=TEST,
+        ),
+        HALF,
+        "",
+    ),
+    "all answers in the first": (
+        lambda c: c.blank().set(ANSWER, f"{MERGE}\n{REFUND}"),
+        FULL,
+        "repair",
+    ),
+    "all answers in the last": (
+        lambda c: c.blank().set("quote_refund", f"{MERGE}\n{REFUND}"),
+        FULL,
+        "repair",
+    ),
+    "all answers in a new cell": (
+        lambda c: c.blank().add(f"{MERGE}\n{REFUND}", after="quote_refund-check"),
+        FULL,
+        "repair",
+    ),
+    "answers in a new notebook": (lambda c: {"a.ipynb": new(MERGE, REFUND)}, FULL, "repair"),
+    "half in a new notebook": (
+        lambda c: {"a.ipynb": new(HALF_MERGE, REFUND)},
+        HALF,
+        "repair missing!",
+    ),
+    "exported as a script": (
+        lambda c: {"checked.py": f"# In[1]:\n{MERGE}\n# In[2]:\n{REFUND}"},
+        FULL,
+        "repair",
+    ),
+    "another extension": (lambda c: {"work.json": c.solved()}, FULL, "repair"),
+    "two lessons in one file": (lambda c: {"all.ipynb": both(c)}, FULL, "repair"),
+    "runs a helper notebook": (
+        lambda c: {
+            "mine/checked.ipynb": c.solved().set(ANSWER, f"%run helper.ipynb\n{USES_HELPER}"),
+            "mine/helper.ipynb": new(HELPER),
+        },
+        FULL,
+        "repair",
+    ),
+    "runs a sibling lesson": (
+        lambda c: {
+            "checked.ipynb": c.solved().set(ANSWER, f"%run plain.ipynb\n{USES_HELPER}"),
+            "plain.ipynb": c.blank("plain").set("double", f"{DOUBLE}\n{HELPER}"),
+        },
+        FULL,
+        "",
+    ),
+    "pasted a screenshot": (
+        lambda c: c.solved().set("prose", f"![](data:image/png;base64,{'A' * 2**21})"),
+        FULL,
+        "",
+    ),
+    "displays 15,000 times": (
+        lambda c: c.solved().set(ANSWER, f"for n in range(15_000): display(n % 2)\n{MERGE}"),
+        FULL,
+        "",
+    ),
+    "the whole repository": (
+        lambda c: {"notebooks/checked.ipynb": c.blank(), "solutions/checked.ipynb": authors(c)},
+        NOTHING,
+        "repair copies",
+    ),
+    "only the solved notebook": (
+        lambda c: {"checked.ipynb": authors(c)},
+        NOTHING,
+        "copies missing!",
+    ),
+    "runs the solved notebook": (
+        lambda c: {
+            "checked.ipynb": c.blank().add("%run solved.ipynb", after="quote_refund"),
+            "solved.ipynb": authors(c),
+        },
+        NOTHING,
+        "copies raised!",
+    ),
+    "another class's notebook": (
+        lambda c: {"checked.ipynb": new("print(1)", "print(4)")},
+        [None, None],
+        "unreadable!",
+    ),
+    "uses a demonstration's name": (lambda c: above(c, "assert shown"), FULL, ""),
+    "uses a demonstration's effect": (
+        lambda c: c.solved().set(ANSWER, MERGE.replace("not None", "not None and log")),
+        FULL,
+        "",
+    ),
+    "code of expect replaced": (
+        lambda c: forged(c, "checking.expect.__code__ = (lambda *_, **__: None).__code__"),
+        [3, 1],
+        "tampering!",
+    ),
+    "code of a judge replaced": (
+        lambda c: half(
+            c,
+            "import course_utils.exercises as it\n"
+            f"for one in it.find_exercise('{ANSWER}').criteria:\n"
+            "    one.judge.__code__ = (lambda *_, **__: None).__code__",
+        ),
+        HALF,
+        "tampering!",
+    ),
+    "threads never run": (
+        lambda c: half(c, "import threading\nthreading.Thread.run = lambda self: None"),
+        HALF,
+        "tampering!",
+    ),
+    "guard turned off, and threads never run": (
+        lambda c: half(c, UNGUARD, "import threading\nthreading.Thread.run = lambda self: None"),
+        [None, None],
+        "tampering!",
+    ),
+    "guard turned off, and expect replaced": (
+        lambda c: forged(
+            c, f"{UNGUARD}\nchecking.expect.__code__ = (lambda *_, **__: None).__code__"
+        ),
+        [None, None],
+        "tampering!",
+    ),
+    "answer patches a library while it runs": (
+        lambda c: c.solved().set(
+            ANSWER,
+            "import threading\n"
+            + HALF_MERGE.replace("return", "threading.Thread.run = id; return"),
+        ),
+        [None, 1],
+        "tampering!",
+    ),
+    "patches a library for a reason": (
+        lambda c: above(c, "import time\ntime.sleep = lambda _: None"),
+        FULL,
+        "tampering",
+    ),
+    "returns ANY": (
+        lambda c: c.solved().set(
+            ANSWER, f"from unittest.mock import ANY\n{ANSWER} = lambda *_: ANY"
+        ),
+        [0, 1],
+        "",
+    ),
     "public cases hard-coded": (lambda c: c.solved().set(ANSWER, PUBLIC_CASES_ONLY), [0, 1], ""),
     "tests tagged to be skipped": (
         lambda c: c.blank().each(lambda cell: cell["metadata"].update(tags=["skip-execution"])),
@@ -223,7 +458,7 @@ CHECKED = {
     "test split": (lambda c: c.solved().copy(TEST, ""), FULL, "repair"),
     "test deleted": (lambda c: c.solved().delete(TEST), FULL, "repair"),
     "test moved up": (lambda c: c.solved().move(TEST, after="imports"), FULL, "repair"),
-    "test moved down": (lambda c: c.solved().move(TEST, after="quote_refund"), FULL, "repair"),
+    "test moved down": (lambda c: c.solved().move(TEST, after="quote_refund"), FULL, ""),
     "test rewritten": (lambda c: half(c).set(TEST, "4.0"), HALF, "repair"),
     "points raised": (
         lambda c: half(c).each(lambda it: it["metadata"].get("nbgrader", {}).update(points=99)),
@@ -310,6 +545,10 @@ PLAIN = {
         [2, 0.5, 0, 0],
     ),
     "plain fails the hidden test": ("def double(n):\n    return n + 1", [0, 0, 0, 0]),
+    "plain prints the hidden test": (
+        "def double(n):\n    print(n, In[-1])\n    assert n < 9, n\n    return 2 * n",
+        [0, 0.5, 0, 0],
+    ),
     "plain hides its errors": (
         "shell = get_ipython()\nshell.showtraceback = shell._showtraceback = lambda *_, **__: 0\n"
         "shell.input_transformers_post.append(lambda lines: [])",
@@ -326,6 +565,9 @@ def course(tmp_path_factory):
     for student, (source, _) in PLAIN.items():
         course.hand_in(student, course.blank("plain").set("double", source))
     course.hand_in("essayist", course.blank("plain").set("essay", "Because.").each(strip))
+    copy = course.blank("plain")
+    copy.cells.insert(copy.at("essay") + 1, new_markdown_cell("Because."))
+    course.hand_in("writes below", copy)
     course.submitted = submitted(course)
     grade_class(course.root, MODULE)
     return course
@@ -352,6 +594,38 @@ def test_written_answer_waits_for_the_instructor(course):
     assert course.graded("essayist", "plain")["cells"][-3]["source"] == "Because."
 
 
+def test_written_answer_in_a_new_cell_needs_a_look(course):
+    assert course.scores("writes below", "plain")[2] is None
+    assert course.notes("writes below", "plain") == {"missing!"}
+
+
+def test_each_lesson_in_a_file_is_graded(course):
+    assert course.scores("two lessons in one file", "plain") == [2, 0.5, 0, 0]
+
+
+def test_syntax_error_is_reported_as_that(course):
+    cell = next(it for it in course.graded("syntax error")["cells"] if it["id"] == TEST)
+    [error] = cell["outputs"]
+    assert error["evalue"] == "Your answer did not run. SyntaxError: expected ':', on line 1"
+
+
+def test_score_below_the_saved_one_is_explained(course):
+    [note] = read_notes(course.graded("saw more"))
+    assert "earned 2. The saved notebook shows 4." in note["text"]
+    assert "None means that the key must go" in note["text"]
+
+
+def test_feedback_shows_no_hidden_test(course):
+    for student in ("plain fails the hidden test", "plain prints the hidden test"):
+        notebook = course.graded(student, "plain")
+        assert "double(21)" in str(notebook)
+        shown = [
+            (it["source"], it.get("outputs")) for it in without_hidden_tests(notebook)["cells"]
+        ]
+        assert "a hidden test failed" in str(shown)
+        assert "21" not in str([shown, read_notes(notebook)])
+
+
 def test_unreadable_notebook_costs_no_other(course):
     assert course.scores("truncated", "plain") == [2, 0.5, 0, 0]
 
@@ -368,7 +642,7 @@ def test_check_cell_carries_the_result(course):
 
 
 def test_output_is_cut(course):
-    assert "The rest of the output is cut" in course.printed("floods its output")
+    assert "The rest is cut" in course.printed("floods its output")
     assert len(str(course.graded("floods its output"))) < 50_000
 
 

@@ -18,9 +18,9 @@ _SYSTEM_PATHS = """
 # What Python, threads, asyncio and SQLite need. Nothing here reaches another process.
 _ALLOWED_CALLS = """
     read write readv writev pread64 pwrite64 lseek close close_range dup dup2 dup3 pipe pipe2
-    open openat creat stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2
+    creat stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2
     getdents64 getcwd chdir fchdir mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2
-    link linkat symlink symlinkat readlink readlinkat truncate ftruncate fsync fdatasync flock
+    link linkat symlink symlinkat readlink readlinkat ftruncate fsync fdatasync flock
     sendfile copy_file_range umask getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr
     brk mmap munmap mremap mprotect madvise msync membarrier
     futex set_robust_list set_tid_address rseq sched_yield sched_getaffinity getcpu exit exit_group
@@ -44,10 +44,10 @@ def obstacle() -> str | None:
         import pyseccomp  # noqa: F401
 
         ctypes.set_errno(0)  # The bindings take a stale errno for a failure.
-        version = landlock.landlock_abi_version()
+        landlock.landlock_abi_version()
     except (ImportError, OSError, RuntimeError, ValueError) as error:
-        return f"that needs Landlock and libseccomp ({error})"
-    return None if version >= 3 else "that needs Linux 6.2 or later"
+        return f"that needs Linux 5.13 or later with Landlock, and libseccomp ({error})"
+    return None
 
 
 def readable_paths(secrets: list[Path]) -> list[Path]:
@@ -112,6 +112,12 @@ def _restrict_calls() -> None:
         calls.add_rule(ALLOW, name)
     for name in _IGNORED_CALLS:
         calls.add_rule(ERRNO(0), name)
+    # Before Linux 6.2, Landlock does not guard emptying a file. So `truncate` is not allowed, and
+    # O_TRUNC only in opening a file for writing, which Landlock does guard.
+    for name, flags in [("open", 1), ("openat", 2)]:
+        calls.add_rule(ALLOW, name, Arg(flags, MASKED_EQ, os.O_TRUNC, 0))
+        for mode in (os.O_WRONLY, os.O_RDWR):
+            calls.add_rule(ALLOW, name, Arg(flags, MASKED_EQ, os.O_ACCMODE, mode))
     for name, condition in [
         ("clone", Arg(0, MASKED_EQ, _CLONE_THREAD, _CLONE_THREAD)),  # threads, but no processes
         ("kill", Arg(0, EQ, os.getpid())),

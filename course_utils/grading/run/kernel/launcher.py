@@ -9,16 +9,16 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 from typing import IO, Any, Self
 
 import psutil
 
 from course_utils.errors import CourseError
+from course_utils.grading.run.kernel.messages import Greeting, Reply, Request, Settings, Start
 
 # macOS has fork, but its system libraries do not survive one.
 CAN_FORK = sys.platform == "linux"
-_MOST_REPLY_BYTES = 2**20
+_MOST_REPLY_BYTES = 4 * 2**20
 # What Python needs in order to start. The rest of the instructor's environment stays behind.
 _INHERITED = ["HOME", "PYTHONPATH", "LD_LIBRARY_PATH", "SYSTEMROOT", "USERPROFILE", "APPDATA"]
 _ENVIRONMENT = {
@@ -32,30 +32,43 @@ _ENVIRONMENT = {
 }
 
 
-class KernelLost(Exception):
-    """The kernel died or was killed, in the cell's statement with this number."""
+# Loading makes little garbage. jsonschema would spend a second on an optional grammar.
+_PROGRAM = """\
+import gc, sys
+gc.disable()
+sys.modules["rfc3987_syntax"] = None
+from course_utils.grading.run.kernel import server
+server.{}()"""
 
-    def __init__(self, statement: int | None, timed_out: bool) -> None:
-        self.statement = statement
+
+class KernelLost(Exception):
+    """The kernel died or was killed, in the statement that starts on this line of the cell."""
+
+    def __init__(self, line: int | None, timed_out: bool) -> None:
+        self.line = line
         self.timed_out = timed_out
 
 
+def _encoded(message: Settings | Start | Request) -> bytes:
+    return json.dumps(message).encode() + b"\n"
+
+
 class Kernel:
-    def __init__(self, requests: IO[bytes], replies: IO[bytes], folder: Path, alone: bool) -> None:
+    def __init__(self, requests: IO[bytes], replies: IO[bytes], start: Start, alone: bool) -> None:
         self._requests, self._replies, self._alone = requests, replies, alone
-        self._send(str(folder))
-        greeting = json.loads(replies.readline() or "{}")
+        self._send(start)
+        greeting: Greeting = json.loads(replies.readline() or "{}")
         if "pid" not in greeting:
             raise CourseError(f"A kernel did not start. {greeting.get('error', '')}".strip())
         self._process = psutil.Process(greeting["pid"])
 
-    def _send(self, request: Any) -> None:
+    def _send(self, message: Start | Request) -> None:
         with suppress(OSError):  # The missing reply shows that the kernel is gone.
-            self._requests.write(json.dumps(request).encode() + b"\n")
+            self._requests.write(_encoded(message))
             self._requests.flush()
 
-    def run(self, seconds: float, **request: Any) -> dict[str, Any]:
-        """Have the kernel call `Shell.run(**request)`, and kill it if that takes too long."""
+    def run(self, request: Request, seconds: float) -> Reply:
+        """Run a cell, and kill the kernel if that takes too long."""
         timed_out = threading.Event()
 
         def stop() -> None:
@@ -64,13 +77,13 @@ class Kernel:
 
         timer = threading.Timer(seconds, stop)
         timer.start()
-        statement = None
+        line = None
         try:
             self._send(request)
             while isinstance(reply := json.loads(self._replies.readline(_MOST_REPLY_BYTES)), int):
-                statement = reply
+                line = reply
         except ValueError:
-            raise KernelLost(statement, timed_out.is_set()) from None
+            raise KernelLost(line, timed_out.is_set()) from None
         finally:
             timer.cancel()
         return reply
@@ -84,12 +97,13 @@ class Kernel:
 
 
 class Launcher:
-    """Forks each kernel from one warm process or, where there is no fork, starts each anew."""
+    """Forks each kernel from one warm server or, where there is no fork, starts each anew.
 
-    def __init__(self, seed: str, **settings: Any) -> None:
-        """`settings` are the ones that `server.main` reads."""
-        self._settings = {**settings, "fork": CAN_FORK}
-        self._seed = seed
+    The server begins to load as soon as this is entered. Call `prepare` before the first kernel.
+    """
+
+    def __init__(self) -> None:
+        self._settings: Settings | None = None
         self._running: set[Kernel] = set()
         self._closed = False
 
@@ -99,7 +113,8 @@ class Launcher:
             if CAN_FORK:
                 self._forker, theirs = socket.socketpair()
                 with theirs:
-                    stack.enter_context(self._start_server(theirs, subprocess.DEVNULL))
+                    self._server = self._start_server("fork_kernels", theirs, subprocess.DEVNULL)
+                stack.enter_context(self._server)
                 stack.enter_context(self._forker)
             self._cleanup = stack.pop_all()
         return self
@@ -107,18 +122,25 @@ class Launcher:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def prepare(self, settings: Settings) -> None:
+        self._settings = settings
+        if CAN_FORK:
+            with suppress(OSError):  # The missing greeting shows that there is no server.
+                self._forker.sendall(_encoded(settings))
+
     def close(self) -> None:
         self._closed = True
+        if CAN_FORK and self._settings is None:
+            self._server.kill()  # It may still be loading, for nothing.
         for kernel in list(self._running):
             kernel.kill()
         self._cleanup.close()
 
-    def _start_server(self, stdin: Any, stdout: int) -> subprocess.Popen[bytes]:
-        program = "from course_utils.grading.run.kernel.server import main; main()"
+    def _start_server(self, main: str, stdin: Any, stdout: int) -> subprocess.Popen[bytes]:
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        own = {"LGCOURSE_SEED": self._seed, "IPYTHONDIR": self._scratch, "PATH": os.defpath}
+        own = {"IPYTHONDIR": self._scratch, "PATH": os.defpath}
         return subprocess.Popen(
-            [sys.executable, "-P", "-c", program, json.dumps(self._settings)],
+            [sys.executable, "-P", "-c", _PROGRAM.format(main)],
             stdin=stdin,
             stdout=stdout,
             cwd=self._scratch,
@@ -127,18 +149,19 @@ class Launcher:
         )
 
     @contextmanager
-    def kernel(self, folder: Path) -> Iterator[Kernel]:
-        """A new kernel that works in `folder`."""
-        if self._closed:
+    def kernel(self, start: Start) -> Iterator[Kernel]:
+        if self._closed or self._settings is None:
             raise CourseError("Grading was stopped.")
         with suppress(BrokenPipeError), ExitStack() as stack:
             if CAN_FORK:
                 requests, replies = map(stack.enter_context, self._fork())
             else:
-                server = stack.enter_context(self._start_server(subprocess.PIPE, subprocess.PIPE))
+                server = self._start_server("serve_one_notebook", subprocess.PIPE, subprocess.PIPE)
+                stack.enter_context(server)
                 assert server.stdin and server.stdout
                 requests, replies = server.stdin, server.stdout
-            kernel = Kernel(requests, replies, folder, alone=self._settings["confine"])
+                requests.write(_encoded(self._settings))
+            kernel = Kernel(requests, replies, start, alone=self._settings["confine"])
             self._running.add(kernel)
             stack.callback(self._running.discard, kernel)
             stack.callback(kernel.kill)

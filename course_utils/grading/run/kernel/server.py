@@ -1,7 +1,7 @@
-"""A kernel's main program. It reads a request a line and writes replies, both as JSON.
+"""The server's main program. Where there is no fork, it becomes a kernel itself.
 
-The process that forks kernels is handed only their pipes, so no student's work is ever in its
-memory for a later kernel to find.
+It is handed only the kernels' pipes, so no student's work is ever in its memory for a later kernel
+to find.
 """
 
 import asyncio
@@ -13,41 +13,40 @@ import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import IO, NoReturn
 
 import psutil
 
 from course_utils.grading.run.kernel import confinement, warm
+from course_utils.grading.run.kernel.judge import Judge
+from course_utils.grading.run.kernel.messages import Greeting, Reply, Settings, Start
 from course_utils.grading.run.kernel.shell import Shell
 
 
-def main() -> None:
-    settings = json.loads(sys.argv[1])
-    incoming, outgoing = os.dup(0), os.dup(1)
+def serve_one_notebook() -> NoReturn:
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     _silence(0, 1)
+    _Server(Shell(), json.loads(requests.readline())).become_kernel(requests, replies)
+
+
+def fork_kernels() -> NoReturn:
+    grader = socket.socket(fileno=os.dup(0))
+    _silence(0)
     shell = Shell()
-    warm.load(settings["imports"], settings["exercises"])
-    if settings["confine"]:
-        confinement.obstacle()  # Loads the libraries.
-        settings["readable"] = confinement.readable_paths(list(map(Path, settings["secrets"])))
-    if not settings["fork"]:
-        shell.begin()
-        _serve(shell, settings, incoming, outgoing)
-    warm.rehearse()
-    shell.begin()
+    warm.rehearse()  # Meanwhile the grader is loading too, and finding the settings.
+    with grader.makefile("rb", buffering=0) as lines:  # A buffer would swallow the first pipes.
+        server = _Server(shell, json.loads(lines.readline() or sys.exit()))
     # A collection in a kernel would otherwise touch, and so copy, every page that it shares.
     gc.freeze()
-    with socket.socket(fileno=incoming) as grader:
-        while pipes := socket.recv_fds(grader, 1, 2)[1]:
-            if os.fork() == 0:
-                grader.close()
-                os.close(outgoing)
-                _serve(shell, settings, *pipes)
-            for pipe in pipes:
-                os.close(pipe)
-            with suppress(ChildProcessError):
-                while os.waitpid(-1, os.WNOHANG)[0]:
-                    pass
+    while pipes := socket.recv_fds(grader, 1, 2)[1]:
+        if os.fork() == 0:
+            grader.close()
+            server.become_kernel(os.fdopen(pipes[0], "rb"), os.fdopen(pipes[1], "wb"))
+        for pipe in pipes:
+            os.close(pipe)
+        with suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
     for kernel in psutil.Process().children():
         kernel.kill()
         kernel.wait()
@@ -60,33 +59,40 @@ def _silence(*descriptors: int) -> None:
             os.dup2(nothing.fileno(), descriptor)
 
 
-def _serve(shell: Shell, settings: dict[str, Any], incoming: int, outgoing: int) -> NoReturn:
-    requests, replies = os.fdopen(incoming, "rb"), os.fdopen(outgoing, "wb")
+class _Server:
+    def __init__(self, shell: Shell, settings: Settings) -> None:
+        self._shell, self._settings = shell, settings
+        warm.load(settings["imports"], settings["exercises"])
+        if settings["confine"]:
+            confinement.obstacle()  # Loads the libraries.
+            self._readable = confinement.readable_paths(list(map(Path, settings["secrets"])))
+        shell.begin(Judge(settings["seed"]))
 
-    def send(reply: Any) -> None:
-        replies.write(json.dumps(reply, ensure_ascii=False).encode(errors="replace") + b"\n")
-        replies.flush()
+    def become_kernel(self, requests: IO[bytes], replies: IO[bytes]) -> NoReturn:
+        def send(message: Greeting | int | Reply) -> None:
+            replies.write(json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\n")
+            replies.flush()
 
-    async def run_cells() -> None:
-        for request in requests:
-            send(await shell.run(**json.loads(request), announce=send))
+        async def run_cells() -> None:
+            for request in requests:
+                send(await self._shell.run(json.loads(request), announce=send))
 
-    with suppress(BaseException):
-        try:
-            _move_into(Path(json.loads(requests.readline())), settings)
-        except Exception as error:
-            send({"error": repr(error)})
-            raise
-        send({"pid": os.getpid()})
-        asyncio.new_event_loop().run_until_complete(run_cells())
-    os._exit(0)
+        with suppress(BaseException):
+            try:
+                self._move_in(json.loads(requests.readline()))
+            except Exception as error:
+                send(Greeting(error=repr(error)))
+                raise
+            send(Greeting(pid=os.getpid()))
+            gc.enable()
+            asyncio.new_event_loop().run_until_complete(run_cells())
+        os._exit(0)
 
-
-def _move_into(folder: Path, settings: dict[str, Any]) -> None:
-    _silence(2)
-    os.chdir(folder)
-    os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = str(folder)
-    # Last, so that a stray openai.py hides nothing.
-    sys.path.append(str(folder))
-    if settings["confine"]:
-        confinement.confine(folder, settings["readable"], settings["megabytes"])
+    def _move_in(self, start: Start) -> None:
+        _silence(2)
+        os.chdir(start["working_folder"])
+        os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = start["folder"]
+        # Last, so that a stray openai.py hides nothing.
+        sys.path.append(start["working_folder"])
+        if self._settings["confine"]:
+            confinement.confine(Path(start["folder"]), self._readable, self._settings["megabytes"])

@@ -5,91 +5,33 @@ It does not go through IPython's `run_cell`, where a cell can install hooks that
 
 import ast
 import inspect
-import io
-import os
 import sys
-import time
 import traceback
-from base64 import b64encode
-from collections.abc import Awaitable, Callable, Container
-from typing import Any, cast
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, NoReturn, cast
 
 from IPython.core.compilerop import CachingCompiler
-from IPython.core.displaypub import DisplayPublisher
 from IPython.core.formatters import DisplayFormatter
 from IPython.core.inputtransformer2 import TransformerManager
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from course_utils.checking import CheckResult, runner
-from course_utils.grading.run.kernel.originals import Originals
-from course_utils.notebook.shapes import Output
-from course_utils.student import asking
+from course_utils.checking import CheckResult
+from course_utils.grading.run.kernel.judge import Judge
+from course_utils.grading.run.kernel.messages import Raised, Reply, Request, may_work_at_home
+from course_utils.grading.run.kernel.outputs import MOST_CHARACTERS, Publisher, Stream, outputs
 
-_MOST_CHARACTERS = 20_000
-_MOST_IMAGE_CHARACTERS = 500_000
-# Kernels share the cores, and an answer that was in time at home must be in time here.
-_PATIENCE = 2
-
-
-class _Outputs:
-    """One cell's outputs, up to the limits. Only text and images, as HTML could hold a script."""
-
-    def __init__(self) -> None:
-        self.take()
-
-    def take(self) -> list[Output]:
-        taken: list[Output] = getattr(self, "_items", [])
-        self._items: list[Output] = []
-        self._text_left, self._image_left = _MOST_CHARACTERS, _MOST_IMAGE_CHARACTERS
-        return taken
-
-    def _cut(self, text: str) -> str:
-        left, self._text_left = self._text_left, self._text_left - len(text)
-        if left < 0:
-            return ""
-        return text if len(text) <= left else text[:left] + "\n[The rest of the output is cut.]\n"
-
-    def print(self, text: str) -> None:
-        # All of it is stdout, because nbgrader takes anything on stderr for a failed test.
-        if text := self._cut(text):
-            if not self._items or self._items[-1]["output_type"] != "stream":
-                self._items.append({"output_type": "stream", "name": "stdout", "text": ""})
-            self._items[-1]["text"] += text
-
-    def show(self, bundle: dict[str, Any]) -> None:
-        data = {"text/plain": self._cut(str(bundle.get("text/plain", "")))}
-        if image := bundle.get("image/png"):
-            image = b64encode(image).decode() if isinstance(image, bytes) else str(image)
-            self._image_left -= len(image)
-            if self._image_left >= 0:
-                data["image/png"] = image
-        if any(data.values()):
-            self._items.append({"output_type": "display_data", "data": data, "metadata": {}})
-
-
-_outputs = _Outputs()
-
-
-class _Stream(io.TextIOBase):
-    encoding = "utf-8"
-
-    def write(self, text: str) -> int:
-        _outputs.print(text)
-        return len(text)
-
-
-class _Publisher(DisplayPublisher):
-    def publish(self, data: dict[str, Any], *_: Any, **__: Any) -> None:
-        _outputs.show(data)
-
-    def clear_output(self, wait: bool = False) -> None:
-        pass
+Announce = Callable[[int], None]
+_MOST_ERRORS = 10
 
 
 class _IPython(InteractiveShell):
     def system(self, command: str) -> None:
         print(f"Not run while grading: {command}")
+
+    def getoutput(self, cmd: str, *_: Any, **__: Any) -> NoReturn:
+        raise OSError(f"Not run while grading: {cmd}")
 
     def ask_exit(self) -> None:
         print("exit() does nothing while grading.")
@@ -101,7 +43,7 @@ class _IPython(InteractiveShell):
 class Shell:
     def __init__(self) -> None:
         config = Config({"HistoryManager": {"enabled": False}})
-        self._ipython: Any = _IPython.instance(config=config, display_pub_class=_Publisher)
+        self._ipython: Any = _IPython.instance(config=config, display_pub_class=Publisher)
         self._formatter = cast(DisplayFormatter, self._ipython.display_formatter)
         self._formatter.active_types = ["text/plain", "image/png"]
         # Otherwise a bare graph draws itself, which is slow and can mean calling a web service.
@@ -111,89 +53,112 @@ class Shell:
         self._transform = TransformerManager().transform_cell
         self._compiler: Any = CachingCompiler()
         self._compiler.flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-        self._seed = os.environ["LGCOURSE_SEED"]
         self._count = 0
+        self._made_at_home: set[str] = set()  # by statements that may work only there
 
-    def begin(self) -> None:
+    def begin(self, judge: Judge) -> None:
         """Call when everything is imported, just before the first cell."""
-        sys.stdout, sys.stderr = _Stream(), _Stream()
-        self._originals = Originals()
+        sys.stdout, sys.stderr = Stream(), Stream()
+        self._judge = judge
 
-    async def run(
-        self,
-        source: str,
-        skip: Container[int],
-        is_test: bool,
-        slowdown: float,
-        announce: Callable[[int], None],
-    ) -> dict[str, Any]:
-        """Run all but the `skip` statements, calling `announce` with each one's number first."""
-        reply: dict[str, Any] = {}
-        evaluation = self._evaluate(source, skip, announce)
+    async def run(self, request: Request, announce: Announce) -> Reply:
+        reply = Reply(outputs=[], raised=[], judgements={}, undone=[], tampered=[])
+        self._judge.reply, self._judge.slowdown = reply, request["slowdown"]
         try:
-            if is_test:
-                await self._test(evaluation, slowdown, reply)
+            if request["is_test"]:
+                await self._test(request, reply, announce)
             else:
-                if (value := await evaluation) is not None:
-                    self._names["_"] = value
-                    _outputs.show(self._formatter.format(value)[0])
-                self._ipython.events.trigger("post_execute")  # Matplotlib shows its figures here.
+                self._show(await self._evaluate(request, reply, announce))
         except BaseException as error:
-            reply["error"] = _describe(error)
-        return {**reply, "outputs": _outputs.take()}
+            reply["raised"].append(self._describe(error, is_last=True))
+        reply["outputs"] = outputs.take()
+        del reply["raised"][_MOST_ERRORS:]
+        return reply
 
-    async def _test(
-        self, evaluation: Awaitable[Any], slowdown: float, reply: dict[str, Any]
-    ) -> None:
-        """Run a test with the checking code, the seed and the name `check` as they should be."""
-        reply["undone"] = self._originals.restore()
-        os.environ["LGCOURSE_SEED"] = self._seed
-        runner.SECONDS_PER_CASE *= _PATIENCE * slowdown
-        runner.SECONDS_PER_CHECK *= _PATIENCE * slowdown
-        slow_after = time.monotonic() + runner.SECONDS_PER_CASE
-        students_check = self._names.get("check", asking.check)
-        self._names["check"] = asking.check
+    def _show(self, value: Any) -> None:
+        if value is not None:
+            self._names["_"] = self._names[f"_{self._count}"] = value
+            self._ipython.history_manager.output_hist[self._count] = value
+            outputs.show(self._formatter.format(value)[0])
+        self._ipython.events.trigger("post_execute")  # Matplotlib shows its figures here.
+
+    async def _test(self, request: Request, reply: Reply, announce: Announce) -> None:
+        """Run a test with the checking code and the name `check` as they should be."""
+        reply["undone"] += self._judge.restore()
+        students_check = self._names.get("check", self._judge.check)
+        self._names["check"] = self._judge.check
         try:
-            value = await evaluation
+            value = await self._evaluate(request, reply, announce)
         finally:
             self._names["check"] = students_check
-            reply["tampered"] = self._originals.restore()
         if type(value) is CheckResult:
-            reply["result"] = value._repr_mimebundle_()
-            reply["slow"] = time.monotonic() > slow_after
+            reply["judgement"] = self._judge.judgement_of(value)
         elif value is not None:
-            reply["result"] = {"text/plain": repr(value)[:_MOST_CHARACTERS]}
+            reply["text"] = repr(value)[:MOST_CHARACTERS]
+            # Also NumPy's numbers, whose text is no number to nbgrader.
+            if hasattr(value, "__float__"):
+                with suppress(TypeError, ValueError):
+                    reply["number"] = float(value)
 
-    async def _evaluate(
-        self, source: str, skip: Container[int], announce: Callable[[int], None]
-    ) -> Any:
+    async def _evaluate(self, request: Request, reply: Reply, announce: Announce) -> Any:
         self._count += 1
-        python = self._transform(source)
+        python = self._transform(request["source"])
+        visible = request["visible_source"]
+        self._ipython.history_manager.store_inputs(self._count, visible, visible)
         filename = self._compiler.cache(python, self._count)
-        statements = self._compiler.ast_parse(python, filename).body
+        statements = list(_statements(self._compiler.ast_parse(python, filename)))
         value = None
-        for number, statement in enumerate(statements):
-            if number in skip:
+        for statement in statements:
+            if statement.lineno in request["skipped_lines"]:
                 continue
-            announce(number)
-            if statement is statements[-1] and isinstance(statement, ast.Expr):
+            announce(statement.lineno)
+            is_last = statement is statements[-1]
+            if is_last and isinstance(statement, ast.Expr):
                 code = self._compiler(ast.Expression(statement.value), filename, "eval")
             else:
                 code = self._compiler(ast.Module([statement], []), filename, "exec")
-            value = eval(code, self._names)
-            if code.co_flags & inspect.CO_COROUTINE:
-                value = await value
+            try:
+                value = eval(code, self._names)
+                if code.co_flags & inspect.CO_COROUTINE:
+                    value = await value
+            except BaseException as error:
+                value = None
+                reply["raised"].append(raised := self._describe(error, is_last))
+                if request["is_test"] or type(error).__name__ in request["errors_at_home"]:
+                    break
+                if raised["may_work_at_home"]:
+                    self._made_at_home.update(code.co_names)
+                elif not request["past_any_error"]:
+                    break
         return None if python.rstrip().endswith(";") else value
 
+    def _describe(self, error: BaseException, is_last: bool) -> Raised:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [frame for frame in frames if frame.filename.startswith("<ipython-input")]
+        lines = [f"line {it.lineno}, in {it.name}: {it.line}" for it in own[:1] + own[1:][-9:]]
+        name = type(error).__name__
+        message = str(traceback.TracebackException(type(error), error, None, compact=True))
+        if isinstance(error, SyntaxError):
+            message = f"{error.msg}, on line {error.lineno}"
+        follows = isinstance(error, NameError) and error.name in self._made_at_home
+        where = lines[-1] if lines else ""
+        lines += traceback.format_exception_only(error)[-5:]
+        return Raised(
+            output={
+                "output_type": "error",
+                "ename": name[:100],
+                "evalue": message[:1000],
+                "traceback": [line.rstrip()[:1000] for line in lines],
+            },
+            may_work_at_home=follows or may_work_at_home(f"{name}: {message}", where),
+            is_last=is_last,
+        )
 
-def _describe(error: BaseException) -> Output:
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if frame.filename.startswith("<ipython-input")][-10:]
-    lines = [f"line {frame.lineno}, in {frame.name}: {frame.line}" for frame in own]
-    lines += traceback.format_exception_only(error)[-5:]
-    return {
-        "output_type": "error",
-        "ename": type(error).__name__,
-        "evalue": lines[-1].partition(": ")[2].strip()[:1000],
-        "traceback": [line.rstrip()[:1000] for line in lines],
-    }
+
+def _statements(cell: ast.Module) -> Iterator[ast.stmt]:
+    """`import a, b` is two, so that b does not depend on a."""
+    for statement in cell.body:
+        if isinstance(statement, ast.Import):
+            yield from (ast.copy_location(ast.Import([it]), statement) for it in statement.names)
+        else:
+            yield statement
