@@ -1,9 +1,15 @@
-"""Times `lgcourse grade` on a made-up class that answers the course's real lessons.
+"""Times `lgcourse grade` on made-up classes that answer the course's real lessons.
 
-    python benchmarks/grading.py 1_state 50              against stock `nbgrader autograde`
-    python benchmarks/grading.py 1_state 20 200 2000 --scaling      alone, with peak memory
+    python benchmarks/grading.py                  every module, against stock `nbgrader autograde`
+    python benchmarks/grading.py 1_state --sample 30          stock nbgrader grades all 30 students
+    python benchmarks/grading.py 1_state --students 20 200 2000 --sample 0         without stock
 
-Of the answers, 60% are right, 25% are wrong ones from tests/answers/, and 15% are blank.
+One class has only the reference answers. In the mixed one, 60% of the answers are right, 25% are
+wrong ones from tests/answers/, and 15% are blank.
+
+Stock nbgrader starts a kernel per notebook, one after another, so its time grows linearly. It
+grades a sample of the class, whose scores must agree with ours. Its start-up is timed apart and
+counted once, and the rest is scaled to the whole class.
 """
 
 import argparse
@@ -16,10 +22,12 @@ import subprocess
 import sys
 import tempfile
 import textwrap
+import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -33,9 +41,11 @@ from course_utils.grading.grader import module_seed
 from course_utils.notebook.cells import grade_id
 from course_utils.notebook.files import read_notebook
 from course_utils.notebook.statements import names_bound, names_read
+from course_utils.paths import SOLUTIONS, lessons_in
 
 CATALOGUE = Path(__file__).parent.parent / "tests" / "answers"
 PROGRAMS = Path(sys.executable).parent
+SAMPLES = {"right": 1, "mixed": 3}  # In the first class, all students cost the same.
 STOCK_CONFIG = """\
 c = get_config()
 c.CourseDirectory.course_id = "langgraph"
@@ -74,7 +84,7 @@ def _with_helpers(name: str, statements: list[str]) -> list[str]:
         wanted = more
 
 
-def hand_in(course: Path, module: str, size: int) -> None:
+def hand_in(course: Path, module: str, size: int, mixed: bool = True) -> None:
     for solved in sorted((course / "solutions" / module).glob("*.ipynb")):
         blank = read_notebook(course / "notebooks" / module / solved.name)
         solution = read_notebook(solved)
@@ -84,14 +94,20 @@ def hand_in(course: Path, module: str, size: int) -> None:
         for number in range(size):
             rng = Random(f"{solved.stem}/{number}")
             cells = [dict(cell) for cell in blank["cells"]]
+            unsolved: set[str] = set()
             for cell in (it for it in cells if it["cell_type"] == "code"):
-                cell["outputs"] = outputs.get(cell["id"], [])
+                cell["outputs"], cell["execution_count"] = outputs.get(cell["id"], []), 1
+                if grade_id(cell) in unsolved:
+                    cell["outputs"] = []
                 if (exercise := grade_id(cell)) in modules_by_id():
                     check: Any = ast.parse(reference[f"{exercise}-check"], mode="eval").body
                     name = ast.unparse(check.args[1])
                     right = [reference[exercise], *catalogued(exercise, "right", name)]
                     wrong = catalogued(exercise, "wrong", name) or [cell["source"]]
-                    if pool := rng.choices([right, wrong, []], [60, 25, 15])[0]:
+                    pool = rng.choices([right, wrong, []], [60, 25, 15])[0] if mixed else right[:1]
+                    if pool is not right and mixed:
+                        unsolved.add(f"{exercise}-check")
+                    if pool:
                         cell["source"] = f"# Student {number}\n{rng.choice(pool)}"
             path = course / "submitted" / f"student{number:04}" / module / solved.name
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -105,23 +121,19 @@ class Cost:
     megabytes: float
 
 
-def measure(command: list[str], folders: list[Path], seed: str = "") -> Cost:
-    """Run a command in each folder at once. Memory is the peak over all their processes."""
+def measure(command: list[str], folder: Path, seed: str = "") -> Cost:
+    """Memory is the peak over all the command's processes, sampled once a second."""
     environment = {**os.environ, "LGCOURSE_SEED": seed}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     cpu, start, peak = _cpu_of_children(), time.monotonic(), 0
     with tempfile.TemporaryFile() as log:
         program = [str(PROGRAMS / command[0]), *command[1:]]
-        runs = [
-            subprocess.Popen(program, cwd=folder, env=environment, stdout=log, stderr=log)
-            for folder in folders
-        ]
-        for run in runs:
-            while run.returncode is None:
-                peak = max(peak, _memory_of_children())
-                with suppress(subprocess.TimeoutExpired):
-                    run.wait(1)
-        if any(run.returncode for run in runs):
+        run = subprocess.Popen(program, cwd=folder, env=environment, stdout=log, stderr=log)
+        (waiter := threading.Thread(target=run.wait)).start()
+        while waiter.is_alive():
+            peak = max(peak, _memory_of_children())
+            waiter.join(1)
+        if run.returncode:
             log.seek(0)
             sys.exit(f"{' '.join(command)} failed:\n{log.read().decode()[-3000:]}")
     return Cost(time.monotonic() - start, _cpu_of_children() - cpu, peak / 2**20)
@@ -141,66 +153,68 @@ def _memory_of_children() -> int:
     return total
 
 
-def scores(courses: list[Path]) -> dict[tuple[str, str], float]:
-    found: dict[tuple[str, str], float] = {}
-    for course in courses:
-        with Gradebook(f"sqlite:///{course}/gradebook.db", "langgraph") as gradebook:
-            found |= {(it.student.id, it.name): it.auto_score for it in gradebook.db.query(Grade)}
-    return found
+def scores(course: Path) -> dict[tuple[str, str], float]:
+    with Gradebook(f"sqlite:///{course}/gradebook.db", "langgraph") as gradebook:
+        return {(it.student.id, it.name): it.auto_score for it in gradebook.db.query(Grade)}
 
 
-def stock_copies(course: Path, parts: int) -> list[Path]:
-    """The ungraded course with stock settings, its students dealt into separate courses."""
-    copies = [course.with_name(f"stock-{part}-of-{parts}") for part in range(parts)]
-    for part, copy in enumerate(copies):
-        shutil.copytree(course, copy)
-        (copy / "nbgrader_config.py").write_text(STOCK_CONFIG, encoding="utf-8")
-        for number, student in enumerate(sorted((copy / "submitted").iterdir())):
-            if number % parts != part:
-                shutil.rmtree(student)
-    return copies
+def stock_cost(course: Path, module: str, size: int, sample: int) -> Cost:
+    """Call it on the ungraded course. The sample is graded in the folder `stock` beside it."""
+    stock = shutil.copytree(course, course.with_name("stock"))
+    (stock / "nbgrader_config.py").write_text(STOCK_CONFIG, encoding="utf-8")
+    for student in sorted((stock / "submitted").iterdir())[sample:]:
+        shutil.rmtree(student)
+    command = ["nbgrader", "autograde", module]
+    whole = measure(command, stock, module_seed(course, module))
+    start = measure(command, stock)  # It finds nothing left to do.
+    wall, cpu = (
+        once + (total - once) * size / sample
+        for once, total in [(start.wall, whole.wall), (start.cpu, whole.cpu)]
+    )
+    return Cost(wall, cpu, whole.megabytes)
 
 
-def run(course: Path, module: str, size: int, scaling: bool) -> None:
-    create_course(course)
-    hand_in(course, module, size)
-    notebooks = len(list(course.glob("submitted/*/*/*.ipynb")))
-    cores = len(os.sched_getaffinity(0))
-    rivals = {} if scaling else {n: stock_copies(course, n) for n in sorted({1, cores})}
-
-    def report(label: str, cost: Cost) -> None:
-        print(
-            f"  {label:<30}{cost.wall:8.1f} s{cost.cpu:8.1f} s CPU"
-            f"{cost.wall / notebooks:8.3f} s a notebook{cost.megabytes:6.0f} MB",
-            flush=True,
+def compare(course: Path, module: str, size: int, sample: int, mixed: bool) -> None:
+    hand_in(course, module, size, mixed)
+    stock = stock_cost(course, module, size, sample) if sample else None
+    command = ["lgcourse", "grade", module]
+    ours = measure(command, course)
+    line = f"{module:<14}{'mixed' if mixed else 'right':<6}{size:5} students: "
+    line += f"{ours.wall:6.1f} s, {ours.cpu:6.1f} s CPU, {ours.megabytes:4.0f} MB."
+    got = scores(course)
+    if stock:
+        expected = scores(course.with_name("stock"))
+        if differences := expected.items() - got.items():
+            sys.exit(f"Stock nbgrader gives other scores: {sorted(differences, key=str)}")
+        line += (
+            f" Stock: {stock.wall:4.0f} s, {stock.cpu:4.0f} s CPU, {len(expected)} scores agree."
         )
-
-    print(f"{module}: {size} students, {notebooks} notebooks, {cores} cores", flush=True)
-    ours = measure(["lgcourse", "grade", module], [course])
-    report("lgcourse grade", ours)
-    for parts, copies in rivals.items():
-        stock = measure(["nbgrader", "autograde", module], copies, module_seed(course, module))
-        report(f"nbgrader autograde, {parts} at once", stock)
-        expected, got = scores(copies), scores([course])
-        if differences := expected.items() ^ got.items():
-            sys.exit(f"The scores differ: {sorted(differences, key=str)}")
-        print(
-            f"    {stock.wall / ours.wall:.1f}x the time and {stock.cpu / ours.cpu:.1f}x the CPU, "
-            f"for the same {len(got)} scores ({sum(map(bool, got.values()))} above 0)"
-        )
+        line += f" {stock.wall / ours.wall:.1f}x the time, {stock.cpu / ours.cpu:.1f}x the CPU."
+    if not mixed:
+        with next(course.glob("submitted/*/*/*.ipynb")).open("a") as resubmitted:
+            resubmitted.write("\n")
+        again = measure(command, course)
+        line += f" One resubmission: {again.wall:.1f} s, {again.cpu:.1f} s CPU."
+    print(line, flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("module")
-    parser.add_argument("sizes", type=int, nargs="+", metavar="students")
-    parser.add_argument("--scaling", action="store_true", help="do not run stock nbgrader")
+    modules = sorted({lesson.parent.name for lesson in lessons_in(SOLUTIONS)})
+    parser.add_argument("modules", nargs="*", default=modules)
+    parser.add_argument("--students", type=int, nargs="+", default=[30])
+    parser.add_argument("--classes", nargs="+", choices=SAMPLES, default=list(SAMPLES))
+    parser.add_argument("--sample", type=int, help=f"students for stock nbgrader; {SAMPLES}")
     arguments = parser.parse_args()
-    for size in arguments.sizes:
-        with tempfile.TemporaryDirectory() as folder:
-            run(Path(folder, "course"), arguments.module, size, arguments.scaling)
+    with tempfile.TemporaryDirectory() as name:
+        create_course(empty := Path(name, "empty"))
+        for module, size, kind in product(arguments.modules, arguments.students, arguments.classes):
+            sample = SAMPLES[kind] if arguments.sample is None else arguments.sample
+            with tempfile.TemporaryDirectory() as folder:
+                course = shutil.copytree(empty, Path(folder, "course"))
+                compare(course, module, size, min(sample, size), mixed=kind == "mixed")
 
 
 if __name__ == "__main__":

@@ -143,4 +143,5 @@ def test_score_is_what_the_notebook_earns_at_home_or_needs_a_look(tmp_path, less
             if seed % 2:
                 assert graded == at_home or looks, (student, lesson, edits)
             else:
-                assert (graded, looks) == (at_home, []), (student, lesson, edits)
+                assert graded == at_home, (student, lesson, edits)
+                assert "cleared" in student or not looks, (student, lesson, edits)

@@ -86,7 +86,7 @@ def course(tmp_path_factory):
         course.hand_in("runs the solution", course.blank().add(copied, after="merge_preferences"))
         asked = "exec(solution('merge_preferences').text.strip('`python'))"
         course.hand_in("asks for the solution", course.blank().set("merge_preferences", asked))
-        refused = f"open('{course.root}/.env')\n{MERGE}"
+        refused = MERGE.replace("return", f"open('{course.root}/.env'); return")
         course.hand_in("is refused", course.solved().set("merge_preferences", refused))
         course.hand_in("links", course.solved().add("open('key.txt')", after="imports"))
         (course.root / "submitted/links" / MODULE / "key.txt").symlink_to(course.root / ".env")
@@ -164,7 +164,8 @@ from pathlib import Path
 from course_utils.grading.run.kernel import confinement
 landlock.landlock_abi_version = landlock.plumbing.landlock_abi_version = lambda: int(sys.argv[1])
 assert confinement.obstacle() is None
-confinement.confine(Path("own").resolve(), [Path("readable").resolve()], 2048)
+readable = [*confinement.readable_paths([]), Path("readable").resolve()]
+confinement.confine(Path("own").resolve(), readable, 2048)
 for name in ["readable", "private"]:
     tries = [(os.truncate, 0), *((os.open, os.O_TRUNC | mode) for mode in range(4))]
     for call, argument in tries:

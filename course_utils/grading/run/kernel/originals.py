@@ -14,6 +14,7 @@ from typing import Any
 from course_utils.checking import Exercise
 
 _ABSENT = object()
+_IMMUTABLE = 1 << 8  # a flag of classes such as `dict`
 _CHECKING = ("course_utils.checking", "course_utils.exercises")
 _PARTS = ("__code__", "__defaults__", "__kwdefaults__")
 _parts_of = attrgetter(*_PARTS)
@@ -41,8 +42,8 @@ def _owners(ours: list[ModuleType]) -> Iterator[Any]:
     modules = [builtins, *ours, *(sys.modules[it] for it in (homes - _HOOKS) & sys.modules.keys())]
     yield from modules
     for value in (value for module in modules for value in vars(module).values()):
-        if isinstance(value, type):
-            yield from (it for it in type.mro(value) if not it.__flags__ & (1 << 8))  # immutable
+        if issubclass(type(value), type):  # `isinstance` would make a lazy value load itself.
+            yield from (it for it in value.__mro__ if not it.__flags__ & _IMMUTABLE)
         elif type(value) is Exercise:
             yield from [value, *value.criteria]
 
