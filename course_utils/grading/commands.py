@@ -66,12 +66,15 @@ def grade(module: str, force: bool) -> None:
 
     Run this in the course folder.
     """
-    from course_utils.grading.course import open_course
-    from course_utils.grading.reports.writing import write_reports
-    from course_utils.grading.run.classroom import grade_class
+    from course_utils.grading.run.head_start import head_start
 
-    course = open_course(Path.cwd(), module)
-    grade_class(Path.cwd(), module, force=force)
+    with head_start() as launcher:
+        from course_utils.grading.course import open_course
+        from course_utils.grading.reports.writing import write_reports
+        from course_utils.grading.run.classroom import grade_class
+
+        course = open_course(Path.cwd(), module)
+        grade_class(Path.cwd(), module, force=force, launcher=launcher)
     click.echo(write_reports(course, module))
 
 

@@ -63,13 +63,12 @@ class Grader(LoggingConfigurable):
     cell_seconds = Float(30, help="How long one cell may run.").tag(config=True)
     notebook_seconds = Float(300, help="How long one notebook may run.").tag(config=True)
     megabytes = Int(2048, help="A confined kernel's address space.").tag(config=True)
-    show_hidden_tests = Bool(False, help="Whether feedback shows them.").tag(config=True)
 
     def __init__(self, course: CourseDirectory, module: str, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.course, self.module = course, module
         self.seed = module_seed(Path(course.root), module)
-        self.lessons = load_lessons(course, module, self.show_hidden_tests)
+        self.lessons = load_lessons(course, module)
 
     def require_confinement(self) -> None:
         if self.confine and (reason := confinement.obstacle()):

@@ -26,6 +26,10 @@ def checked_exercise(test: Cell) -> str | None:
     return match[1] if (match := _CHECK.fullmatch(test["source"].strip())) else None
 
 
+def visible_source(cell: Cell) -> str:
+    return about_cell(cell).get("without_hidden_tests", cell["source"])
+
+
 @dataclass(frozen=True)
 class Lesson:
     name: str
@@ -55,17 +59,17 @@ class Lesson:
         return found
 
 
-def load_lessons(course: CourseDirectory, module: str, show_hidden_tests: bool) -> list[Lesson]:
+def load_lessons(course: CourseDirectory, module: str) -> list[Lesson]:
     release, source = (
         Path(course.format_path(step, ".", module))
         for step in (course.release_directory, course.source_directory)
     )
     with Gradebook(course.db_url, course.course_id) as gradebook:
         recorded = gradebook.find_assignment(module).notebooks
-        return [_load(it, release, source, show_hidden_tests) for it in recorded]
+        return [_load(it, release, source) for it in recorded]
 
 
-def _load(recorded: RecordedNotebook, release: Path, source: Path, show_hidden: bool) -> Lesson:
+def _load(recorded: RecordedNotebook, release: Path, source: Path) -> Lesson:
     path, solved = release / f"{recorded.name}.ipynb", source / f"{recorded.name}.ipynb"
     fix = (
         f"Run `nbgrader generate_assignment {path.parent.name} --force`. "
@@ -81,7 +85,7 @@ def _load(recorded: RecordedNotebook, release: Path, source: Path, show_hidden: 
         raise CourseError(f"{path} does not have the cells that the gradebook records. {fix}")
     for cell in cells:
         if (name := grade_id(cell)) in sources:
-            if role(cell) == "test" and cell["source"] != sources[name].source and not show_hidden:
+            if role(cell) == "test" and cell["source"] != sources[name].source:
                 about_cell(cell)["without_hidden_tests"] = cell["source"]
             cell["source"] = sources[name].source
             nbgrader_fields(cell)["checksum"] = sources[name].checksum

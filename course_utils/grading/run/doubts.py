@@ -6,8 +6,7 @@ The results that were saved in the submitted file are evidence here. They never 
 import re
 from itertools import takewhile
 
-from course_utils.grading.hidden_tests import visible_part, visible_source
-from course_utils.grading.lesson import checked_exercise
+from course_utils.grading.lesson import checked_exercise, visible_source
 from course_utils.grading.run.execution import Execution, cell_name
 from course_utils.grading.run.kernel.messages import Raised, may_work_at_home
 from course_utils.grading.run.marking import checks_of, deciding_check, fail, score
@@ -39,7 +38,7 @@ def own_errors(execution: Execution) -> list[tuple[Cell, Raised]]:
 def things_lacked(test: Cell, execution: Execution) -> list[str]:
     """The errors in a test that say that a name, a file, a package or a key was not there."""
     judgement = deciding_check(test, execution)[1]
-    errors = [(_quote(it), "".join(it["traceback"])) for it in saved_errors(visible_part(test))]
+    errors = [(_quote(it), "".join(it["traceback"])) for it in _errors_to_tell(test)]
     errors += judgement["raised"] if judgement else []
     return [
         error[:_LONGEST_QUOTE]
@@ -106,12 +105,18 @@ def _explain_loss(notebook: Notebook, test: Cell, execution: Execution) -> None:
             break
 
 
+def _errors_to_tell(test: Cell) -> list[Output]:
+    """Students read the notes, and an error's message can quote a hidden test."""
+    hides = visible_source(test) != test["source"]
+    return [it | {"evalue": ""} if hides else it for it in saved_errors(test)]
+
+
 def _quote(error: Output) -> str:
     return f"{error['ename']}: {error['evalue']}".rstrip(": .")[:_LONGEST_QUOTE]
 
 
 def _why(test: Cell) -> str:
-    reasons = [f"{_quote(error)}." for error in saved_errors(visible_part(test))]
+    reasons = [f"{_quote(error)}." for error in _errors_to_tell(test)]
     for result in saved_results(test):
         reasons += [it["diagnosis"] for it in result["criteria"] if it["diagnosis"]]
     return f"Run from top to bottom, it gets: {reasons[0]}" if reasons else ""

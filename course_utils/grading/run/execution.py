@@ -8,8 +8,7 @@ from contextlib import AbstractContextManager
 
 import psutil
 
-from course_utils.grading.hidden_tests import visible_source
-from course_utils.grading.lesson import checked_exercise
+from course_utils.grading.lesson import checked_exercise, visible_source
 from course_utils.grading.run.kernel.launcher import Kernel, KernelLost
 from course_utils.grading.run.kernel.messages import Reply, Request
 from course_utils.notebook.cells import about_cell, name_of, role

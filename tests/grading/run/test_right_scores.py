@@ -4,7 +4,6 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from course_utils.grading.hidden_tests import without_hidden_tests
 from course_utils.grading.run.classroom import grade_class
 from course_utils.notebook.metadata import read_notes
 from course_utils.notebook.results import RESULT_MIME
@@ -615,15 +614,9 @@ def test_score_below_the_saved_one_is_explained(course):
     assert "None means that the key must go" in note["text"]
 
 
-def test_feedback_shows_no_hidden_test(course):
-    for student in ("plain fails the hidden test", "plain prints the hidden test"):
-        notebook = course.graded(student, "plain")
-        assert "double(21)" in str(notebook)
-        shown = [
-            (it["source"], it.get("outputs")) for it in without_hidden_tests(notebook)["cells"]
-        ]
-        assert "a hidden test failed" in str(shown)
-        assert "21" not in str([shown, read_notes(notebook)])
+def test_answer_cannot_read_a_hidden_test_from_the_history(course):
+    assert "21 assert double(1) == 2\n" in course.printed("plain prints the hidden test", "plain")
+    assert "42" not in course.printed("plain prints the hidden test", "plain")
 
 
 def test_unreadable_notebook_costs_no_other(course):
