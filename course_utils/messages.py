@@ -6,10 +6,11 @@ from typing import Any
 from langchain_core.messages import BaseMessage, RemoveMessage, ToolMessage
 
 _REMOVE_ALL = "__remove_all__"  # LangGraph's REMOVE_ALL_MESSAGES, which is slow to import
+_MEDIA = ("image", "audio", "video", "file")
 
 
 def role(message: BaseMessage) -> str:
-    return message.type.removesuffix("MessageChunk").lower()
+    return getattr(message, "role", None) or message.type.removesuffix("MessageChunk").lower()
 
 
 def call_text(name: str, arguments: Mapping[str, Any]) -> str:
@@ -17,7 +18,7 @@ def call_text(name: str, arguments: Mapping[str, Any]) -> str:
 
 
 def said(message: BaseMessage, *, ids: bool = False) -> str:
-    """Its text, then a line for each tool call. `ids` adds the ids that pair calls and results."""
+    """Its text, then a line per attachment and tool call. `ids` pairs calls with results."""
     if isinstance(message, RemoveMessage):
         what = "all messages" if message.id == _REMOVE_ALL else "one message"
         return str(message.id) if ids else what
@@ -25,7 +26,9 @@ def said(message: BaseMessage, *, ids: bool = False) -> str:
         status = " error" if message.status == "error" else ""
         return f"[{message.tool_call_id}{status}] {message.text}"
     calls = [f"[{id_}] {text}" if ids else text for id_, text in _calls(message)]
-    return "\n".join(filter(None, [message.text, *calls]))
+    blocks = message.content_blocks if isinstance(message.content, list) else []
+    media = [f"[{block['type']}]" for block in blocks if block["type"] in _MEDIA]
+    return "\n".join(filter(None, [message.text, *media, *calls]))
 
 
 def brief(message: BaseMessage, *, with_text: bool) -> str:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from concurrent.futures import Future
 from functools import partial
+from html import escape
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -15,12 +17,21 @@ from langgraph.types import Command, Interrupt
 
 from course_utils.display import chat_panels as panels
 from course_utils.display.chat_thread import ChatThread
+from course_utils.display.markup import div
 from course_utils.display.pauses import agent_answers
 from course_utils.display.running import adopt, at_newest, finish, has_saver, on_a_thread, start
 from course_utils.display.view import View, button, one_of, row
 from course_utils.errors import CourseError
 
 _APPROVE, _REJECT = {"action": "approve"}, {"action": "reject"}
+_ANSWER_KEPT = (
+    "LangGraph keeps an answer once it is given. Try again goes on with that answer. "
+    "Ask again runs the whole step from its start."
+)
+_NO_ANSWER = "This request allows neither approve nor reject. Give chat() an answer as approve=."
+_JAVASCRIPT = Path(__file__).with_name("chat.js").read_text(encoding="utf-8")
+# A widget's HTML runs no <script>, but it does run the handler of an image that fails to load.
+_SCRIPT = f'<img src="data:," onerror="{escape(_JAVASCRIPT)}">'
 
 
 def chat(
@@ -44,7 +55,7 @@ def chat(
         raise CourseError("chat() needs a graph whose state has a `messages` key.")
     if not has_saver(graph):
         graph = graph.copy({"checkpointer": InMemorySaver()})
-    thread = ChatThread(graph, on_a_thread(config), context)
+    thread = ChatThread(graph, on_a_thread(graph, config), context)
     finish(thread.load())
     for text in [say] if isinstance(say, str) else say:
         finish(thread.run(_saying(text), lambda _: None))
@@ -75,7 +86,9 @@ class Chat(View):
     def controls(self) -> list[widgets.Widget]:
         self._said, self._arriving, self._beside = widgets.HTML(), widgets.HTML(), widgets.HTML()
         self._beside.add_class("lg-beside")
-        self._box = widgets.Text(placeholder="Type a message", layout={"flex": "1 1 160px"})
+        # Sent key by key, the end of a message could reach the kernel after Send.
+        self._box = widgets.Text(placeholder="Type a message", continuous_update=False)
+        self._box.add_class("lg-box")
         self._box.on_msg(lambda *_: self._send())  # its only message says that Enter was pressed
         self._threads = widgets.Dropdown(
             options=[("Thread 1", self.thread)], tooltip="Thread", layout={"width": "auto"}
@@ -89,6 +102,7 @@ class Chat(View):
         lines = widgets.VBox([self._said, self._arriving, self._waiting])
         talk = widgets.Box([lines], _dom_classes=["lg-talk"])
         return [
+            widgets.HTML(_SCRIPT, layout={"display": "none"}),
             widgets.Box([talk, self._beside], _dom_classes=["lg-chat"]),
             row(self._box, self._send_button, self._stop_button, self._threads, self._new_button),
         ]
@@ -108,12 +122,23 @@ class Chat(View):
             return [widgets.HTML(unfinished), row(*one_of({label: partial(self._start, None)}))]
         parts = []
         for asked in self.thread.interrupts:
-            answers = self._answers_to(asked).items()
-            buttons = one_of({label: partial(self._resume, asked, it) for label, it in answers})
-            if isinstance(asked.value, str):
-                buttons.append(button("Answer with the typed text", partial(self._reply, asked)))
-            parts += [widgets.HTML(panels.question(asked)), row(*buttons)]
+            parts += [widgets.HTML(panels.question(asked)), row(*self._ways_to_answer(asked))]
         return parts
+
+    def _ways_to_answer(self, asked: Interrupt) -> list[widgets.Widget]:
+        if asked.id in self.thread.answered:  # LangGraph would ignore a second answer.
+            actions = {"Try again": partial(self._start, None), "Ask again": self._ask_again}
+            return [widgets.HTML(div("note", _ANSWER_KEPT)), *one_of(actions)]
+        answers = self._answers_to(asked).items()
+        buttons = one_of({label: partial(self._resume, asked, it) for label, it in answers})
+        if isinstance(asked.value, str):
+            buttons.append(button("Answer with the typed text", partial(self._reply, asked)))
+        return buttons or [widgets.HTML(div("note", _NO_ANSWER))]
+
+    def _ask_again(self) -> None:
+        if not self._busy:
+            self.thread.rewind()
+            self._start(None)
 
     def _answers_to(self, asked: Interrupt) -> dict[str, Any]:
         decisions = agent_answers(asked)
@@ -125,15 +150,10 @@ class Chat(View):
         return (decisions or {}) | chosen
 
     def _take_text(self) -> str:
-        self._keep_focus()
         if self._busy or not self._box.value.strip():
             return ""
         text, self._box.value = self._box.value, ""
         return text
-
-    def _keep_focus(self) -> None:
-        """With the focus anywhere else, Lab takes what is typed for shortcuts that edit cells."""
-        self._box.focus()
 
     def _send(self) -> None:
         if text := self._take_text():
@@ -149,7 +169,6 @@ class Chat(View):
             self._start(Command(resume={asked.id: answer}))
 
     def _stop(self) -> None:
-        self._keep_focus()
         if self.turn:
             self.turn.cancel()
 
@@ -162,14 +181,12 @@ class Chat(View):
                 self._show()
                 self.update_static_form()
 
-        self._keep_focus()
         if not self._busy:
             self._busy = True
             self._show()
             self.turn = start(turn())
 
     def _switch(self, change: dict[str, Any]) -> None:
-        self._keep_focus()
         self.thread = change["new"]
         self._show()
 

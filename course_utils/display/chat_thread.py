@@ -7,13 +7,13 @@ from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessageChunk, BaseMessage, convert_to_messages
+from langchain_core.messages import AIMessageChunk, BaseMessage, ChatMessage, convert_to_messages
 from langchain_core.messages.utils import count_tokens_approximately
 from langchain_core.outputs import LLMResult
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import merge_configs
 from langgraph.pregel import Pregel
-from langgraph.types import Interrupt
+from langgraph.types import Command, Interrupt
 
 from course_utils.display.pauses import PauseWatcher, question_text, waiting_nodes
 from course_utils.display.running import at_newest
@@ -64,6 +64,13 @@ class PromptRecorder(BaseCallbackHandler):
             self.prompts[run_id].reported_tokens = usage["input_tokens"]
 
 
+def _as_message(item: Any) -> BaseMessage:
+    try:
+        return convert_to_messages([item])[0]
+    except (ValueError, NotImplementedError):  # Without `add_messages`, the key takes anything.
+        return ChatMessage(describe(item), role=type(item).__name__, id=None)
+
+
 class ChatThread:
     def __init__(self, graph: Pregel, config: RunnableConfig, context: Any) -> None:
         self.graph, self.config, self.context = graph, config, context
@@ -72,6 +79,7 @@ class ChatThread:
         self.in_state: set[object] = set()
         self.state: dict[str, Any] = {}
         self.interrupts: tuple[Interrupt, ...] = ()
+        self.answered: set[str] = set()  # by id: the thread lists them until their node ends
         self.waiting = ""  # the nodes that are still to run
         self.failed = False  # whether an error or Stop left them so, and not a pause
         self.turns: list[PromptRecorder] = []
@@ -82,17 +90,24 @@ class ChatThread:
 
     async def load(self) -> None:
         snapshot = await self.graph.aget_state(self.config, subgraphs=True)
+        self._checkpoint = snapshot.config["configurable"]
         self._take_state(snapshot.values)
         self.interrupts, self.waiting = snapshot.interrupts, waiting_nodes(snapshot)
         if not self.turns:
             for task in snapshot.tasks:
                 if task.error and task.name in snapshot.next:
                     self._fail("error", f"{task.name} raised {task.error}")
+                    self.answered |= {asked.id for asked in task.interrupts}
+
+    def rewind(self) -> None:
+        """Make the next run a replay of the unfinished step, which forgets its answers."""
+        self.config = at_newest(self.config, **self._checkpoint)
 
     async def run(self, inputs: Any, changed: Callable[[bool], None]) -> None:
         """Run one turn. `changed(False)` says that only `arriving` has changed."""
         for question in self.interrupts if isinstance(inputs, dict) else ():
             self.aside("note", f"A new message drops the question: {question_text(question)}")
+        self.answered |= set(inputs.resume or ()) if isinstance(inputs, Command) else set()
         self.turns.append(PromptRecorder())
         self.interrupts, self.waiting, self.failed = (), "", False
         config = merge_configs(self.config, {"callbacks": [self.turns[-1]]})
@@ -114,9 +129,9 @@ class ChatThread:
                         changed(True)
             finally:  # However the run ended, the thread knows what is still waiting.
                 self.arriving.clear()
+                self.answered -= watcher.questions.keys()
                 await self.load()
-            # The thread keeps an answered question if its subgraph then stopped at a breakpoint.
-            self.interrupts = tuple(it for it in self.interrupts if it.id in watcher.questions)
+            self.interrupts = tuple(it for it in self.interrupts if it.id not in self.answered)
         except CancelledError:
             self._fail("note", "Stopped.")
             raise
@@ -132,7 +147,7 @@ class ChatThread:
         self.state.pop("__interrupt__", None)
         self.arriving.clear()
         given = self.state.get("messages") or []
-        messages = convert_to_messages(given if isinstance(given, list | tuple) else [given])
+        messages = list(map(_as_message, given if isinstance(given, list | tuple) else [given]))
         held = {key: messages[at] for key, at in positions(messages).items()}
         self.transcript.update(held)
         self.in_state = set(held)

@@ -61,6 +61,9 @@ class CheckpointTree:
         self, graph: Pregel, config: RunnableConfig, parents: dict[str, str | None]
     ) -> None:
         self.graph, self.config = graph, config
+        # Reading builds the next node's input, which a Pydantic state may refuse.
+        unchecked = {name: node.copy({"mapper": None}) for name, node in graph.nodes.items()}
+        self._reader = graph.copy({"nodes": unchecked})
         self.size = len(parents)
         self.unread = list(parents)  # oldest first
         self._parents = {id_: it if it in parents else None for id_, it in parents.items()}
@@ -114,7 +117,7 @@ class CheckpointTree:
     async def _read(self, id_: str) -> StateSnapshot:
         if id_ not in self._snapshots:
             config = at_newest(self.config, checkpoint_id=id_)
-            self._snapshots[id_] = await self.graph.aget_state(config)
+            self._snapshots[id_] = await self._reader.aget_state(config)
         return self._snapshots[id_]
 
 

@@ -11,7 +11,15 @@ from langgraph.pregel import Pregel
 from course_utils.display.checkpoints import CheckpointRow, CheckpointTree
 from course_utils.display.markup import count, div, span, table
 from course_utils.display.pauses import paused_by
-from course_utils.display.running import adopt, at_newest, finish, has_saver, start
+from course_utils.display.running import (
+    adopt,
+    at_newest,
+    finish,
+    has_saver,
+    on_a_thread,
+    settings_of,
+    start,
+)
 from course_utils.display.values import (
     describe_error,
     in_full,
@@ -35,9 +43,9 @@ def checkpoint_history(graph: Pregel, config: RunnableConfig, *, context: Any = 
     graph = adopt(graph)
     if not has_saver(graph):
         raise CourseError("This graph keeps no checkpoints. Compile it with checkpointer=...")
-    if "thread_id" not in config.get("configurable", {}):
+    if "thread_id" not in settings_of(graph, config):
         raise CourseError('The config names no thread: {"configurable": {"thread_id": ...}}.')
-    return History(finish(CheckpointTree.open(graph, config)), context)
+    return History(finish(CheckpointTree.open(graph, on_a_thread(graph, config))), context)
 
 
 class History(View):

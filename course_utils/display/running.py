@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import merge_configs
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.pregel import Pregel
@@ -133,10 +134,17 @@ def has_saver(graph: Pregel) -> bool:
     return isinstance(graph.checkpointer, BaseCheckpointSaver)
 
 
-def on_a_thread(config: RunnableConfig | None) -> RunnableConfig:
-    """`config`, on a new thread unless it names one."""
-    config = config or {}
-    return {**config, "configurable": {"thread_id": str(uuid4()), **config.get("configurable", {})}}
+def settings_of(graph: Pregel, config: RunnableConfig | None) -> dict[str, Any]:
+    """What a run finds under "configurable", from `config` and from `graph.with_config`."""
+    return merge_configs(graph.config, config).get("configurable", {})
+
+
+def on_a_thread(graph: Pregel, config: RunnableConfig | None) -> RunnableConfig:
+    """`config`, on a new thread unless it or the graph names one."""
+    settings = {"thread_id": str(uuid4()), **settings_of(graph, config)}
+    # A setting may also stand at the top of a config, where it would win.
+    rest: Any = {key: value for key, value in (config or {}).items() if key not in settings}
+    return rest | {"configurable": settings}
 
 
 def at_newest(config: RunnableConfig, **settings: Any) -> RunnableConfig:

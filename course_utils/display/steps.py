@@ -25,7 +25,7 @@ def step_through(
     An `@entrypoint` has no state, so what is shown is each call of a `@task`, and its result.
     """
     graph = adopt(graph)
-    steps = finish(record(graph, inputs, on_a_thread(config), context))
+    steps = finish(record(graph, inputs, on_a_thread(graph, config), context))
     return (TaskCalls if is_entrypoint(graph) else StepThrough)(graph, steps)
 
 

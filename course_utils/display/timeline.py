@@ -59,7 +59,7 @@ def event_timeline(
     graph = adopt(graph)
     # Unless the call names a limit, astream_events puts its own 25 in place of the graph's.
     limit = (graph.config or {}).get("recursion_limit", _LANGGRAPHS_LIMIT)
-    config = {"recursion_limit": limit, **on_a_thread(config)}
+    config = {"recursion_limit": limit, **on_a_thread(graph, config)}
     finish(timeline.record(graph, inputs, config, context))
     return timeline
 

@@ -73,6 +73,11 @@ def press(view, label):
     button.click()
 
 
+def press_and_wait(view, label):
+    press(view, label)
+    view.turn.result(timeout=60)
+
+
 def type_and_send(view, text):
     find(view, widgets.Text)[0].value = text
     press(view, "Send")

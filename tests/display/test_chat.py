@@ -1,5 +1,7 @@
 import asyncio
+import operator
 import threading
+from typing import Annotated, TypedDict
 
 import ipywidgets as widgets
 import pytest
@@ -22,6 +24,7 @@ from tests.display.graphs import (
     find,
     on_screen,
     press,
+    press_and_wait,
     send,
     type_and_send,
 )
@@ -91,8 +94,7 @@ def test_the_buttons_resume_an_interrupt(label, options, answer):
     graph = chain(MessagesState, ask=lambda _: {"messages": [AIMessage(f"Got {interrupt('OK?')}")]})
     view = chat(graph, say="Refund me", **options)
     assert repr(view).endswith("waiting on: 'OK?'")
-    press(view, label)
-    view.turn.result(timeout=60)
+    press_and_wait(view, label)
     assert f"Got {answer}" in on_screen(view)
     assert label not in [button.description for button in find(view, widgets.Button)]
 
@@ -138,3 +140,37 @@ def test_stop_ends_a_turn_that_hangs():
 def test_a_graph_without_messages_is_refused():
     with pytest.raises(CourseError, match="`messages` key"):
         chat(chain(Basket, tea=add_tea))
+
+
+@pytest.mark.parametrize("inside", [False, True], ids=["node", "subgraph"])
+@pytest.mark.parametrize("reopened", [False, True], ids=["same view", "new view"])
+def test_after_an_error_a_question_stays_and_takes_no_answer_that_would_be_ignored(
+    inside, reopened
+):
+    def pay(state):
+        if interrupt("Pay?")["action"] == "approve":
+            raise ConnectionError("The bank is down")
+        return {"messages": [AIMessage("Not paid.")]}
+
+    graph = chain(
+        MessagesState, InMemorySaver(), pay=chain(MessagesState, pay=pay) if inside else pay
+    )
+    view = chat(graph, THREAD, say="Refund me")
+    press_and_wait(view, "Approve")
+    view = chat(graph, THREAD) if reopened else view
+    assert repr(view).endswith("waiting on: 'Pay?'")
+    assert "Reject" not in [button.description for button in find(view, widgets.Button)]
+    press_and_wait(view, "Try again")
+    assert repr(view).count("The bank is down") == 2
+    press_and_wait(view, "Ask again")
+    press_and_wait(view, "Reject")
+    assert repr(view).endswith("ai: Not paid.")
+
+
+def test_a_message_with_a_picture_and_a_list_item_that_is_no_message():
+    class State(TypedDict):
+        messages: Annotated[list, operator.add]
+
+    picture = AIMessage([{"type": "text", "text": "Look"}, {"type": "image", "url": "tea.png"}])
+    view = chat(chain(State, add=lambda _: {"messages": [picture, 3]}), say="Hi")
+    assert repr(view) == "human: Hi\nai: Look [image]\nint: 3"

@@ -101,3 +101,13 @@ def test_an_async_saver_and_node_inside_a_running_loop_as_in_a_cell(show):
 def test_a_builder_is_refused(show):
     with pytest.raises(CourseError, match=r"builder\.compile\(\)"):
         show(StateGraph(MessagesState), "Hi")
+
+
+@pytest.mark.parametrize("config", [None, {"thread_id": "omar"}])
+def test_a_thread_that_is_named_in_another_way_is_the_one_that_invoke_would_use(config):
+    graph = chain(MessagesState, InMemorySaver(), echo=echo).with_config(THREAD)
+    graph.invoke({"messages": "one"}, config)
+    step_through(graph, {"messages": "two"}, config)
+    event_timeline(graph, {"messages": "three"}, config)
+    chat(graph, config, say="four")
+    assert "8 messages, ai: You said four" in repr(checkpoint_history(graph, config or {}))

@@ -1,10 +1,12 @@
 import ipywidgets as widgets
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from pydantic import BaseModel, ValidationError
 
 from course_utils import checkpoint_history
 from course_utils.errors import CourseError
-from tests.display.graphs import THREAD, Basket, add_tea, chain, find, on_screen, press
+from tests.display.graphs import THREAD, Basket, add_tea, chain, find, on_screen, press, talker
 
 
 @pytest.fixture
@@ -57,3 +59,43 @@ def test_nothing_to_show(graph):
         checkpoint_history(graph, {"thread": "maya"})
     with pytest.raises(CourseError, match="keeps no checkpoints"):
         checkpoint_history(chain(Basket, tea=add_tea), THREAD)
+
+
+def test_a_change_at_the_end_of_a_long_value_shows():
+    graph = chain(
+        Basket,
+        InMemorySaver(),
+        first=lambda _: {"total": "tea " * 500 + "hot"},
+        second=lambda _: {"total": "tea " * 500 + "cold"},
+    )
+    graph.invoke({}, THREAD)
+    assert repr(checkpoint_history(graph, THREAD)).endswith("tea cold'")
+
+
+def test_a_value_that_the_state_refuses_can_be_found():
+    class Checked(BaseModel):
+        total: int
+
+    graph = chain(Checked, InMemorySaver(), spoil=lambda _: {"total": "ten"}, pay=lambda _: {})
+    with pytest.raises(ValidationError):
+        graph.invoke({"total": 0}, THREAD)
+    assert repr(checkpoint_history(graph, THREAD)).endswith("total='ten'")
+
+
+def test_a_long_thread_is_read_a_page_at_a_time():
+    class Counting(JsonPlusSerializer):
+        lengths = set()
+
+        def loads_typed(self, data):
+            value = super().loads_typed(data)
+            self.lengths.add(len(value) if isinstance(value, list) else 0)
+            return value
+
+    graph = talker(60, InMemorySaver(serde=Counting()))
+    graph.invoke({"messages": "Go"}, THREAD)
+    view = checkpoint_history(graph, THREAD)
+    assert "… 22 earlier checkpoints" in repr(view)
+    assert Counting.lengths - {0, 1} == set(range(21, 62))
+    press(view, "Show earlier")
+    view.working.result(timeout=60)
+    assert len(find(view, widgets.Select)[0].options) == 62

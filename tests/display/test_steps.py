@@ -8,6 +8,7 @@ import ipywidgets as widgets
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, Overwrite, Send, interrupt
 from pydantic import BaseModel
@@ -124,3 +125,29 @@ def test_a_long_run_stays_short_on_the_page_and_keeps_every_step():
     assert "… 97 messages ai Line 97 ai Line 98 ai Line 99 ai Line 100 added" in on_screen(view)
     assert "… 109 more steps" in repr(view)
     assert len(view.html()) < 20_000
+
+
+def test_a_pydantic_default_is_shown_as_the_node_saw_it():
+    class Order(BaseModel):
+        total: int = 3
+
+    view = step_through(chain(Order, tip=lambda state: {"total": state.total + 1}), {})
+    assert repr(view).endswith("step 1: tip\n  total: 3 (default) → 4")
+
+
+def test_an_entrypoint_shows_its_calls_and_which_ones_a_resume_skips():
+    @task
+    def double(number):
+        return number * 2
+
+    @entrypoint(checkpointer=InMemorySaver())
+    def price(number):
+        return double(number).result() + interrupt("Tip?")
+
+    assert repr(step_through(price, 21, THREAD)).splitlines() == [
+        "price(21) did not finish",
+        "  double(21) → 42",
+        "paused by interrupt('Tip?')",
+    ]
+    resumed = step_through(price, Command(resume=1), THREAD)
+    assert repr(resumed) == "price(21) → 43\n  double(21) → 42 (saved earlier)"

@@ -1,12 +1,14 @@
 import asyncio
 import re
+from typing import TypedDict
 
 import ipywidgets as widgets
 from langchain_core.callbacks import adispatch_custom_event
 from langgraph.graph import START, StateGraph
+from langgraph.types import Command, interrupt
 
 from course_utils import event_timeline, offline_model
-from tests.display.graphs import Basket, agent, chain, find, on_screen, talker
+from tests.display.graphs import Basket, add_tea, agent, chain, find, on_screen, talker
 
 
 def test_spans_nest_and_can_be_filtered():
@@ -57,3 +59,19 @@ def test_a_run_has_the_graphs_own_recursion_limit():
     assert not event_timeline(talker(30), {"messages": "Go"}).error
     limited = talker(30).with_config(recursion_limit=5)
     assert "limit of 5" in event_timeline(limited, {"messages": "Go"}).error
+
+
+def test_a_hand_off_and_a_pause_are_no_failures():
+    desk = chain(Basket, hand=lambda _: Command(graph=Command.PARENT, goto="ask"))
+    builder = StateGraph(Basket).add_node("desk", desk).add_node("ask", lambda _: interrupt("OK?"))
+    view = event_timeline(builder.add_edge(START, "desk").compile(), {})
+    assert [span.outcome for span in view.spans] == ["paused", *["handed off"] * 3, "paused"]
+
+
+def test_it_says_where_streaming_events_changes_the_run():
+    class Total(TypedDict):
+        total: int
+
+    inner = StateGraph(Basket, output_schema=Total).add_node(add_tea).add_edge(START, "add_tea")
+    view = event_timeline(chain(Basket, price=inner.compile()), {"total": 0})
+    assert repr(view).endswith("the output_schema of price, which may also write items.")
