@@ -5,10 +5,7 @@ from typing import Any
 from course_utils.checking import Wrong, describe
 
 APPROVE, REJECT = {"action": "approve"}, {"action": "reject"}
-
-
-def on_thread(thread_id: str = "maya") -> Any:
-    return {"configurable": {"thread_id": thread_id}, "recursion_limit": 20}
+UNKNOWN = {"action": "do not approve"}
 
 
 def expect_question(question: Any, holds: dict[str, Any], diagnosis: str) -> None:

@@ -1,20 +1,31 @@
-from collections.abc import Callable
 from random import Random
 from typing import Any
 
-from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
-from langchain_core.tools import tool
+from langchain_core.messages import HumanMessage, ToolMessage
+from langchain_core.tools import StructuredTool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
+from pydantic import BaseModel
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
+from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.graphs import on_thread, run
 from course_utils.exercises.l09_interrupts_and_time_travel._shared import (
     APPROVE,
     REJECT,
+    UNKNOWN,
     expect_question,
-    on_thread,
 )
 from course_utils.model import offline_model
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_show, value))}]"
+    if isinstance(value, dict):
+        return f"{_effect(value['name'], **value['args'])}: {value.get('decision', 'unguarded')}"
+    return describe(value)
+
 
 build_careful_agent = Exercise(
     "build_careful_agent",
@@ -31,130 +42,154 @@ build_careful_agent = Exercise(
         "needs its ToolMessage too.",
         "validation error.*Field required": "A tool lost an argument. An edit names only those "
         "that change, so merge it into the rest.",
+        "KeyError: 'args'": "Only an edit has args. Look at the action first.",
     },
+    show=_show,
 )
 
 _DECLINED = "The manager declined this."
 
 
-def _call(name: str, decision: dict[str, Any] | None = None, **args: Any) -> dict[str, Any]:
-    """A call that the model makes, and the manager's decision if its tool is guarded."""
-    return {"name": name, "args": args} | ({"decision": decision} if decision else {})
+class _Order(BaseModel):
+    order_id: str
+    amount: int
 
 
-def _shop_tools(ran: list[str]) -> list[Any]:
-    def done(name: str, **args: Any) -> str:
-        ran.append(_effect(name, args))
-        return _effect(name, args)
-
-    @tool
-    def voucher(order_id: str) -> str:
-        """Send a voucher."""
-        return done("voucher", order_id=order_id)
-
-    @tool
-    def refund(order_id: str, amount: int) -> str:
-        """Refund part of an order."""
-        return done("refund", order_id=order_id, amount=amount)
-
-    return [voucher, refund]
-
-
-def _effect(name: str, args: dict[str, Any]) -> str:
-    return f"{name}({', '.join(map(str, args.values()))})"
+def _effect(name: str, order_id: str, amount: int) -> str:
+    return f"{name}({order_id}, {amount})"
 
 
 def _outcome(call: dict[str, Any]) -> str:
     decision = call.get("decision", APPROVE)
     if decision["action"] not in ("approve", "edit"):
         return _DECLINED
-    return _effect(call["name"], call["args"] | decision.get("args", {}))
+    return _effect(call["name"], **call["args"] | decision.get("args", {}))
 
 
-def _answer_questions(build: Callable[[], Any], calls: list[Any], ran: list[str]) -> Any:
-    result = build().invoke({"messages": [HumanMessage("My order is broken.")]}, on_thread())
-    for call in (call for call in calls if "decision" in call):
-        if "__interrupt__" not in result:
-            raise Wrong("A guarded call got no question of its own. Interrupt once for each.")
-        if ran:
+class _Desk:
+    """The learner's agent, whose model makes one message of calls for each round."""
+
+    def __init__(self, answer: Answer, rounds: list[list[dict[str, Any]]]) -> None:
+        self.ran: list[str] = []
+        script = [
+            calling(*(tool_call(c["name"], f"call_{r}{n}", **c["args"]) for n, c in enumerate(it)))
+            for r, it in enumerate(rounds)
+        ]
+        self.model, self.saver = offline_model([*script, "All done."]), InMemorySaver()
+        self.answer, self.tools = answer, [self._tool("voucher"), self._tool("refund")]
+        self.guarded = {call["name"] for calls in rounds for call in calls if "decision" in call}
+        self.start()
+
+    def _tool(self, name: str) -> StructuredTool:
+        def work(order_id: str, amount: int) -> str:
+            self.ran.append(_effect(name, order_id, amount))
+            return _effect(name, order_id, amount)
+
+        return StructuredTool(name=name, description="Pays.", args_schema=_Order, func=work)
+
+    def start(self) -> None:
+        self.graph = expect_graph(self.answer(self.model, self.tools, self.guarded, self.saver))
+        if self.graph.checkpointer is not self.saver:
+            raise Wrong("A paused run lives in the saver. Compile with the one that is given.")
+
+    def expect_asked(self, result: Any, call: dict[str, Any], model_calls: int) -> Any:
+        if "__interrupt__" not in result or len(self.model.provider.requests) > model_calls:
             raise Wrong(
-                "A tool ran while a question was open, so a resume may repeat it. Ask every "
-                "question first.",
-                ran=describe(ran),
+                "A guarded call got no question of its own. Interrupt for each one every time "
+                "that the node runs, even if it looks like an earlier call."
             )
         question = result["__interrupt__"][0]
         why = "Ask about each guarded call in order, with a dict of its name and args."
         expect_question(question.value, {"name": call["name"], "args": call["args"]}, why)
-        result = build().invoke(Command(resume={question.id: call["decision"]}), on_thread())
-    if "__interrupt__" in result:
-        raise Wrong("It paused once too often. Only a tool named in guarded needs approval.")
-    return result
+        return question
 
 
-def _serves(answer: Answer, calls: list[dict[str, Any]]) -> None:
-    ran: list[str] = []
-    made = [{"name": c["name"], "args": c["args"], "id": f"call_{n}"} for n, c in enumerate(calls)]
-    model = offline_model([AIMessage("", tool_calls=made), "All done."])
-    tools, saver = _shop_tools(ran), InMemorySaver()
-    guarded = {call["name"] for call in calls if "decision" in call} or {"cancel"}
+def _serves(answer: Answer, rounds: list[list[dict[str, Any]]], restarts: bool = False) -> None:
+    desk, finished = _Desk(answer, rounds), 0
+    decided: list[dict[str, Any]] = []
+    result = run(desk.graph, {"messages": [HumanMessage("My order is broken.")]}, on_thread())
+    for number, calls in enumerate(rounds, 1):
+        for call in (call for call in calls if "decision" in call):
+            question = desk.expect_asked(result, call, number)
+            if len(desk.ran) > finished:
+                why = "A tool ran while a question was open, so a resume may repeat it."
+                raise Wrong(f"{why} Ask every question first.", ran=describe(desk.ran))
+            if restarts:
+                desk.start()
+            result = run(desk.graph, Command(resume={question.id: call["decision"]}), on_thread())
+        if "__interrupt__" in result and len(desk.model.provider.requests) <= number:
+            raise Wrong("It paused once too often. Only a tool named in guarded needs approval.")
+        decided += calls
+        if number < len(rounds):  # The next round's voucher, if it ran, is another fault.
+            _expect_effects([it for it in desk.ran if it.startswith("refund")], decided)
+        finished = sum(_outcome(call) != _DECLINED for call in decided)
+    _expect_effects(desk.ran, decided)
 
-    def build() -> Any:
-        graph = expect_graph(answer(model, tools, guarded, saver))
-        if graph.checkpointer is not saver:
-            raise Wrong("A paused run lives in the saver. Compile with the one that is given.")
-        return graph
-
-    result = _answer_questions(build, calls, ran)
-    outcomes = [_outcome(call) for call in calls]
-    effects = sorted(outcome for outcome in outcomes if outcome != _DECLINED)
-    why = "The wrong calls ran. Only an approved, edited or unguarded call runs, and just once."
-    unedited = sorted(_effect(call["name"], call["args"]) for call in calls)
-    edits = any(call.get("decision", {}).get("action") == "edit" for call in calls)
-    known = {"The call ran with the model's arguments, not the manager's.": unedited}
-    expect(sorted(ran), effects, why, known if edits else None)
-    requests = model.provider.requests
-    why = "The model is called once for the question, and once more with the results."
-    expect(len(requests), 2, why, show="model calls: {}".format)
-    why = "The model was not told of the tools. Bind them."
+    requests = desk.model.provider.requests
+    why = "The model is called once for the question, and once more after each round of results."
+    expect(len(requests), len(rounds) + 1, why, show="model calls: {}".format)
+    why = "The model was not told of all the tools. Bind them."
     expect(sorted(requests[0].tools), ["refund", "voucher"], why)
-    sent = [(m.tool_call_id, m.text) for m in requests[1].messages if isinstance(m, ToolMessage)]
-    wanted = [(f"call_{n}", outcome) for n, outcome in enumerate(outcomes)]
-    expect(sorted(sent), wanted, "Each call's result is what its tool returned, or DECLINED.")
+    sent = {m.tool_call_id: m.text for m in requests[-1].messages if isinstance(m, ToolMessage)}
+    wanted = {f"call_{r}{n}": _outcome(c) for r, it in enumerate(rounds) for n, c in enumerate(it)}
+    expect(sent, wanted, "Each call's result is what its tool returned, or DECLINED.")
     expect(result["messages"][-1].text, "All done.", "The run ends with the model's reply.")
 
 
-def _refund(rng: Random, decision: dict[str, Any]) -> dict[str, Any]:
-    order_id = f"A{rng.randint(1000, 9999)}"
-    return _call("refund", decision, order_id=order_id, amount=rng.randint(50, 99))
+def _expect_effects(ran: list[str], calls: list[dict[str, Any]]) -> None:
+    kept = [call for call in calls if _outcome(call) != _DECLINED]
+    unedited = sorted(_effect(call["name"], **call["args"]) for call in kept)
+    why = (
+        "The wrong calls ran. Each follows its own answer, and only an approved, edited or "
+        "unguarded call runs, just once."
+    )
+    known = {"The call ran with the model's arguments, not the manager's.": unedited}
+    expect(sorted(ran), sorted(map(_outcome, kept)), why, known)
 
 
-def _edit(rng: Random) -> dict[str, Any]:
-    return {"action": "edit", "args": {"amount": rng.randint(10, 49)}}
+def _payment(name: str, decision: dict[str, Any] | None = None, amount: int = 34) -> dict[str, Any]:
+    """A call that the model makes, and the manager's decision if its tool is guarded."""
+    call = {"name": name, "args": {"order_id": "A1001", "amount": amount}}
+    return call | {"decision": decision} if decision else call
+
+
+def _edit(amount: int) -> dict[str, Any]:
+    return {"action": "edit", "args": {"amount": amount}}
 
 
 def _several(rng: Random) -> Case:
-    decisions = rng.sample([APPROVE, REJECT, _edit(rng)], 3)
-    return {"calls": [_call("voucher", order_id="A1001"), *(_refund(rng, d) for d in decisions)]}
+    decisions = rng.sample([APPROVE, REJECT, _edit(rng.randint(10, 49))], 3)
+    amounts = rng.sample(range(50, 99), 3)
+    refunds = map(_payment, ["refund"] * 3, decisions, amounts)
+    calls = [_payment("voucher"), *refunds, _payment("voucher")]
+    return {"rounds": [calls], "restarts": True}
 
 
 build_careful_agent.criterion(
-    "runs an unguarded tool without asking",
-    examples=[{"calls": [_call("refund", order_id="A1001", amount=34)]}],
+    "runs an unguarded tool without asking", examples=[{"rounds": [[_payment("refund")]]}]
 )(_serves)
 build_careful_agent.criterion(
     "asks about a guarded call, and runs it on approval",
-    examples=[{"calls": [_call("voucher", APPROVE, order_id="A1001")]}],
+    examples=[{"rounds": [[_payment("voucher", APPROVE)]]}],
 )(_serves)
 build_careful_agent.criterion(
     "tells the model of a declined call",
+    examples=[{"rounds": [[_payment("refund", decision)]]} for decision in (REJECT, UNKNOWN)],
+)(_serves)
+build_careful_agent.criterion(
+    "runs an edited call", examples=[{"rounds": [[_payment("refund", _edit(0))]]}]
+)(_serves)
+build_careful_agent.criterion(
+    "asks every question first, and runs nothing twice", generate=_several, count=1
+)(_serves)
+build_careful_agent.criterion(
+    "asks again about a call that is just like an earlier one",
     examples=[
-        {"calls": [_call("refund", decision, order_id="A1001", amount=34)]}
-        for decision in (REJECT, {"action": "later"})
+        {
+            "rounds": [
+                [_payment("refund", APPROVE), _payment("refund", REJECT)],
+                [_payment("voucher"), _payment("refund", _edit(5))],
+            ]
+        }
     ],
-)(_serves)
-build_careful_agent.criterion(
-    "runs an edited call", generate=lambda rng: {"calls": [_refund(rng, _edit(rng))]}, count=1
-)(_serves)
-build_careful_agent.criterion(
-    "asks every question first, and runs nothing twice", generate=_several, count=1, points=2
 )(_serves)

@@ -1,12 +1,14 @@
 from contextlib import suppress
 from random import Random
-from typing import Any
 
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from course_utils.checking import Answer, Case, Exercise, Wrong, expect, expect_graph
-from course_utils.exercises.l09_interrupts_and_time_travel._shared import APPROVE, REJECT, on_thread
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
+from course_utils.checking.kit.faults import outages
+from course_utils.checking.kit.graphs import on_thread, run
+from course_utils.checking.kit.restarts import earlier_process
+from course_utils.exercises.l09_interrupts_and_time_travel._shared import APPROVE, REJECT, UNKNOWN
 
 build_payout = Exercise(
     "build_payout",
@@ -17,36 +19,48 @@ build_payout = Exercise(
         "from `START` at it.",
         '`uuid4()` is new on each attempt. Make the key from `state["claim_id"]`.',
     ],
+    errors={"KeyError: 'granted'": "granted is not in the state until a node has returned it."},
 )
 
 
+class _Killed(BaseException):
+    """The process dies, which no `except` and no retry policy survives."""
+
+
 class _Office:
-    """The learner's graph, built anew for each call as if after a restart, and its bank."""
+    """The learner's graph and its bank."""
 
     def __init__(self, answer: Answer) -> None:
-        self.answer, self.saver = answer, InMemorySaver()
+        self.saver = InMemorySaver()
         self.payments: dict[str, int] = {}
         self.notified: list[str] = []
-        self.loses_reply = False
+        self.before_paying: list[BaseException] = []
+        self.after_paying: list[BaseException] = []
+        self.start(answer)
+
+    def start(self, answer: Answer) -> None:
+        self.graph = expect_graph(answer(self.saver, self, self.notified.append))
+        if self.graph.checkpointer is not self.saver:
+            raise Wrong("A paused run lives in the saver. Compile with the one that is given.")
 
     def pay(self, amount: int, key: str) -> None:
+        if self.before_paying:
+            raise self.before_paying.pop()
         self.payments.setdefault(key, amount)
-        if self.loses_reply:
-            self.loses_reply = False
-            raise ConnectionError("The bank paid, but its reply was lost.")
+        if self.after_paying:
+            raise self.after_paying.pop()
 
-    def run(self, inputs: Any, claim_id: str) -> Any:
-        graph = expect_graph(self.answer(self.saver, self, self.notified.append))
-        return graph.invoke(inputs, on_thread(claim_id))
-
-    def submit(self, claim_id: str, amount: int) -> None:
+    def submit(self, claim_id: str, amount: int, thread: str = "check") -> None:
         paid_before = len(self.payments)
-        if "__interrupt__" not in self.run({"claim_id": claim_id, "amount": amount}, claim_id):
-            raise Wrong(
-                "The run never paused. interrupt works by raising, so nothing may catch it."
-            )
+        claim = {"claim_id": claim_id, "amount": amount}
+        if "__interrupt__" not in run(self.graph, claim, on_thread(thread)):
+            why = "The run never paused. interrupt works by raising, so nothing may catch it."
+            raise Wrong(why, claim=describe(claim))
         if len(self.payments) > paid_before:
             raise Wrong("Money was paid before the manager had answered.")
+
+    def resume(self, decision: dict[str, str] | None, thread: str = "check") -> None:
+        run(self.graph, Command(resume=decision) if decision else None, on_thread(thread))
 
     def expect_paid(self, amounts: list[int], diagnosis: str) -> None:
         expect(list(self.payments.values()), amounts, diagnosis, show="payments: {}".format)
@@ -56,45 +70,78 @@ def _claim(rng: Random) -> Case:
     return {"claim_id": f"C{rng.randint(100, 999)}", "amount": rng.randint(21, 99)}
 
 
+_REJECTED = "A claim that was not approved reached the bank."
+_SHARED_KEY = "Two claims shared one key, so the bank ignored the second."
+_SAME_THREAD = "A second claim on one thread was not paid. A key names a claim, not a thread."
+_LEFT_OVER = "A rejected claim was paid, on a thread that still holds an earlier approval."
+
+
 @build_payout.criterion("pauses, and pays each approved claim", generate=_claim, count=1)
 def _pays(answer: Answer, claim_id: str, amount: int) -> None:
     office = _Office(answer)
-    for its_id, decision, amounts, why in [
-        ("C1", REJECT, [], "A claim that was not approved reached the bank."),
-        ("C3", {"action": "later"}, [], "An unknown action was paid. Only approve may pay."),
-        (claim_id, APPROVE, [amount], "An approved claim is paid its amount, once."),
-        (
-            "C2",
-            APPROVE,
-            [amount] * 2,
-            "Two claims shared one key, so the bank ignored the second.",
-        ),
-    ]:
-        office.submit(its_id, amount)
-        office.run(Command(resume=decision), its_id)
-        office.expect_paid(amounts, why)
+    claims = [
+        ("lena", REJECT, 0, _REJECTED),
+        ("lena", UNKNOWN, 0, "An unknown action was paid. Only approve may pay."),
+        ("maya", APPROVE, 1, "An approved claim is paid its amount, once."),
+        ("omar", APPROVE, 2, _SHARED_KEY),
+        ("omar", APPROVE, 3, _SAME_THREAD),
+        ("omar", REJECT, 3, _LEFT_OVER),
+    ]
+    for number, (thread, decision, payments, why) in enumerate(claims):
+        office.submit(f"{claim_id}{number}", amount, thread)
+        office.resume(decision, thread)
+        office.expect_paid([amount] * payments, why)
+    office.submit(f"{claim_id}8", 5, "maya")
+    office.submit(f"{claim_id}9", amount, "omar")
+    office.resume(APPROVE, "maya")
+    why = "Two claims were waiting, and one was paid the wrong amount. Read it from the state."
+    office.expect_paid([amount] * 3 + [5], why)
 
 
 @build_payout.criterion("notifies the manager once, before the pause", generate=_claim, count=1)
 def _notifies(answer: Answer, claim_id: str, amount: int) -> None:
-    office = _Office(answer)
-    office.submit(claim_id, amount)
-    expect(
-        office.notified, [claim_id], "By the pause, the manager must have been told the id once."
-    )
-    office.run(Command(resume=APPROVE), claim_id)
-    why = "The resume notified again. A node that interrupts runs again from its first line."
+    with earlier_process(answer) as earlier:
+        office = _Office(earlier)
+        office.submit(claim_id, amount)
+    why = "By the pause, the manager must have been told the id once."
     expect(office.notified, [claim_id], why)
+    office.start(answer)
+    office.resume(APPROVE)
+    why = (
+        "The resume notified again. A node that interrupts runs again from its first line, "
+        "perhaps in a new process."
+    )
+    expect(office.notified, [claim_id], why)
+    office.submit("C2", amount)
+    expect(office.notified, [claim_id, "C2"], "The thread's next claim needs a notice of its own.")
 
 
-@build_payout.criterion("pays once when the payment is retried", generate=_claim, count=1)
+@build_payout.criterion("pays once, whatever fails on the way", generate=_claim, count=1)
 def _retries(answer: Answer, claim_id: str, amount: int) -> None:
     office = _Office(answer)
     office.submit(claim_id, amount)
-    office.loses_reply = True
+    office.after_paying.append(ConnectionError("The bank paid, but its reply was lost."))
     with suppress(ConnectionError):
-        office.run(Command(resume=APPROVE), claim_id)
-    office.run(None, claim_id)
+        office.resume(APPROVE)
+    office.resume(None)
     office.expect_paid([amount], "A retry must use the same key as the first attempt.")
-    if any(str(abs(hash(claim_id))) in str(key) for key in office.payments):
-        raise Wrong("hash() differs in each process, so a restart would change this key.")
+
+    office.submit(f"{claim_id}1", amount)
+    for attempt, fault in enumerate(outages()):
+        office.before_paying[:] = [fault]
+        with suppress(type(fault)):
+            office.resume(None if attempt else APPROVE)
+    office.before_paying.clear()
+    office.resume(None)
+    why = "The bank was down, and a resume did not pay. Let its error end the run."
+    office.expect_paid([amount] * 2, why)
+
+    with earlier_process(answer) as earlier, suppress(_Killed):
+        office = _Office(earlier)
+        office.submit(f"{claim_id}2", amount)
+        office.after_paying.append(_Killed())
+        office.resume(APPROVE)
+    office.start(answer)
+    office.resume(None)
+    why = "After a restart it paid again. The clock, hash() and variables all differ by then."
+    office.expect_paid([amount], why)

@@ -3,10 +3,11 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.graph import END, START, MessagesState, StateGraph
 
-from course_utils.checking import Answer, Case, Exercise, Wrong, expect, expect_type
-from course_utils.exercises.l09_interrupts_and_time_travel._shared import on_thread
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.graphs import on_thread
 
 regenerate = Exercise(
     "regenerate",
@@ -16,6 +17,11 @@ regenerate = Exercise(
         "`snapshot = graph.get_state(snapshot.parent_config)` instead.",
         "End with `graph.invoke(None, snapshot.config)`. Any other input would start a new turn.",
     ],
+    errors={
+        "tuple index out of range": 'A finished run has an empty next. Test "agent" in next.',
+        "'generator' object is not (subscriptable|reversible)": "get_state_history gives a "
+        "generator. Loop over it, or make a list of it.",
+    },
 )
 
 
@@ -25,14 +31,14 @@ class _Chat:
     def __init__(self, questions: list[str], nodes_after: int) -> None:
         self.prompts: list[list[str]] = []
         self.tool_runs = self.starts = 0
-        after = [(f"log_{n}", lambda state: None) for n in range(nodes_after)]
+        self.sign_off = ["Best wishes"] if nodes_after else []
+        after: list[Any] = [(f"agent_log_{n}", lambda state: None) for n in range(1, nodes_after)]
         builder = StateGraph(MessagesState).add_node("agent", self._agent)
         builder.add_node("tools", self._tools).add_edge("tools", "agent")
         builder.add_node("new_turn", self._start).add_edge(START, "new_turn")
         builder.add_edge("new_turn", "agent")
-        if after:
-            builder.add_sequence(after)
-        done = "log_0" if after else "__end__"
+        builder.add_sequence([("sign", lambda _: {"messages": AIMessage("Best wishes")}), *after])
+        done = "sign" if nodes_after else END
         builder.add_conditional_edges(
             "agent", lambda state: "tools" if state["messages"][-1].tool_calls else done
         )
@@ -49,8 +55,8 @@ class _Chat:
         last = state["messages"][-1]
         self.prompts.append([message.text for message in state["messages"]])
         if last.type == "human" and "order" in last.text:
-            call = {"name": "lookup_order", "args": {}, "id": f"call_{len(self.prompts)}"}
-            return {"messages": [AIMessage("Looking.", tool_calls=[call])]}
+            call = tool_call("lookup_order", f"call_{len(self.prompts)}")
+            return {"messages": [calling(call, text="Looking.")]}
         return {"messages": [AIMessage(f"Reply {len(self.prompts)}")]}
 
     def _tools(self, state: Any) -> dict[str, Any]:
@@ -62,8 +68,8 @@ class _Chat:
         return [message.text for message in self.graph.get_state(on_thread()).values["messages"]]
 
     def expect_regenerated(self, answer: Answer, if_misplaced: str) -> None:
-        prompt, calls, tool_runs = self.texts()[:-1], len(self.prompts), self.tool_runs
-        starts = self.starts
+        prompt = self.texts()[: -1 - len(self.sign_off)]
+        calls, tool_runs, starts = len(self.prompts), self.tool_runs, self.starts
         result = answer(self.graph, on_thread())
         if self.tool_runs > tool_runs:
             raise Wrong("A tool ran again. Go back to the last agent step, not to the question.")
@@ -72,10 +78,12 @@ class _Chat:
         expect(self.prompts[calls:], [prompt], if_misplaced)
         if self.starts > starts:
             raise Wrong("A node before agent ran again. Replay from just before agent, with None.")
-        wanted = [*prompt, f"Reply {calls + 1}"]
+        wanted = [*prompt, f"Reply {calls + 1}", *self.sign_off]
         expect(self.texts(), wanted, "The new reply must take the old one's place on the thread.")
-        returned = [message.text for message in expect_type(result, dict).get("messages", [])]
-        expect(returned, wanted, "Return the state that the replay ends with.")
+        why = "Return what invoke returns: the whole state that the replay ends with."
+        if not isinstance(result, dict):
+            raise Wrong(why, got=describe(result))
+        expect([message.text for message in result.get("messages", [])], wanted, why)
 
 
 _NOT_AS_BEFORE = "The model must be called once, with just what came before the last reply."
@@ -99,7 +107,10 @@ def _replaces(answer: Answer, questions: list[str]) -> None:
 
 @regenerate.criterion(
     "repeats no tool, whatever nodes follow the agent",
-    examples=[{"questions": ["Hi", "Where is my order?"], "nodes_after": n} for n in (0, 2)],
+    examples=[
+        {"questions": ["Hi", "Where is my order?"], "nodes_after": 0},
+        {"questions": ["Where is my order?"], "nodes_after": 12},
+    ],
 )
 def _after_tools(answer: Answer, questions: list[str], nodes_after: int) -> None:
     _Chat(questions, nodes_after).expect_regenerated(answer, _NOT_AS_BEFORE)

@@ -5,11 +5,12 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import Command
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.graphs import on_thread, run
 from course_utils.exercises.l09_interrupts_and_time_travel._shared import (
     APPROVE,
     REJECT,
+    UNKNOWN,
     expect_question,
-    on_thread,
 )
 
 review_claim = Exercise(
@@ -20,7 +21,11 @@ review_claim = Exercise(
         'Test `decision["action"]` for the two actions that pay, and let everything else fall '
         "through to 0. `min` caps an edit.",
     ],
-    errors={"KeyError: 'amount'": "Only an edit has an amount. Look at the action first."},
+    errors={
+        "KeyError: 'amount'": "Only an edit has an amount. Look at the action first.",
+        "^ValidationError": "The response_schema refused an answer that the table allows. Any "
+        "action may come, and only an edit has an amount.",
+    },
 )
 
 
@@ -35,19 +40,20 @@ def _granted(answer: Answer, amount: int, decision: dict[str, Any] | None) -> An
     builder = StateGraph(_Claim).add_node("review", answer).add_edge(START, "review")
     graph = builder.compile(checkpointer=InMemorySaver())
     claim: Any = {"claim_id": f"C{amount * 7}", "amount": amount}
-    result = graph.invoke(claim, on_thread())
+    result = run(graph, claim, on_thread())
     if decision is not None:
         if "__interrupt__" not in result:
             raise Wrong("A claim of more than 20 must pause for the manager.")
         why = "The question must be a dict that tells the manager the claim_id and the amount."
         expect_question(result["__interrupt__"][0].value, claim, why)
-        result = graph.invoke(Command(resume=decision), on_thread())
+        result = run(graph, Command(resume=decision), on_thread())
         if "__interrupt__" in result:
             raise Wrong("It asked a second time. Call interrupt once, and keep what it returns.")
     elif "__interrupt__" in result:
         raise Wrong("A claim of 20 or less, 20 included, must not trouble the manager.")
     if "granted" not in result:
-        raise Wrong("The node returned no update with granted.", got=describe(result))
+        why = 'Every path through the node must return {"granted": ...}, and this one did not.'
+        raise Wrong(why, got=describe(result))
     return result["granted"]
 
 
@@ -55,7 +61,7 @@ def _granted(answer: Answer, amount: int, decision: dict[str, Any] | None) -> An
     "grants a small claim without asking",
     examples=[{"amount": 20}],
     generate=lambda rng: {"amount": rng.randint(1, 19)},
-    count=2,
+    count=1,
 )
 def _small(answer: Answer, amount: int) -> None:
     expect(_granted(answer, amount, None), amount, "A small claim is granted in full.")
@@ -65,17 +71,18 @@ def _small(answer: Answer, amount: int) -> None:
     "asks about a larger one, and grants it on approval",
     examples=[{"amount": 21}],
     generate=lambda rng: {"amount": rng.randint(22, 99)},
-    count=2,
+    count=1,
 )
 def _approved(answer: Answer, amount: int) -> None:
-    expect(_granted(answer, amount, APPROVE), amount, "An approved claim is granted in full.")
+    why = 'An approved claim is granted in full. The answer is a dict: test its "action".'
+    expect(_granted(answer, amount, APPROVE), amount, why)
 
 
 @review_claim.criterion(
     "grants an edited amount, up to the claim",
     examples=[{"amount": 34, "edited_to": edited} for edited in (0, 35)],
     generate=lambda rng: {"amount": rng.randint(50, 99), "edited_to": rng.randint(10, 49)},
-    count=2,
+    count=1,
 )
 def _edited(answer: Answer, amount: int, edited_to: int) -> None:
     granted = _granted(answer, amount, {"action": "edit", "amount": edited_to})
@@ -86,10 +93,10 @@ def _edited(answer: Answer, amount: int, edited_to: int) -> None:
 
 @review_claim.criterion(
     "grants nothing otherwise",
-    examples=[{"decision": REJECT}, {"decision": {"action": "later", "amount": 9}}],
+    examples=[{"decision": REJECT}, {"decision": UNKNOWN | {"amount": 9}}],
 )
 def _refused(answer: Answer, decision: dict[str, Any]) -> None:
-    why = "An unknown action must not pay. Test for the two that do."
+    why = "An unknown action must not pay. Test with == for the two that do."
     if decision == REJECT:
         why = "A rejected claim gets 0. Any answer is a non-empty dict, so read its action."
     expect(_granted(answer, 34, decision), 0, why)

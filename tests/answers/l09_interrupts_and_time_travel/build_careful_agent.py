@@ -1,3 +1,6 @@
+import asyncio
+from types import SimpleNamespace
+
 from langchain_core.messages import ToolMessage
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
@@ -35,9 +38,11 @@ def reviews_then_uses_tool_node(model, tools, guarded, saver):
     return loop(model.bind_tools(tools), saver, ("review", review), ("run", run))
 
 
-def careful(model, tools, guarded, saver, gather=list, edit=dict.__or__, refusals=True):
+def careful(
+    model, tools, guarded, saver, gather=list, edit=dict.__or__, refusals=True, ask=interrupt
+):
     def decide(call):
-        return call, interrupt(call) if call["name"] in guarded else {"action": "approve"}
+        return call, ask(call) if call["name"] in guarded else {"action": "approve"}
 
     def run(state):
         results = []
@@ -76,3 +81,65 @@ def ignores_the_edit(model, tools, guarded, saver):
 @wrong("build_careful_agent", "paused once too often")
 def guards_refunds_by_name(model, tools, guarded, saver):
     return careful(model, tools, guarded | {"refund"}, saver)
+
+
+@right("build_careful_agent")
+def with_async_nodes(model, tools, guarded, saver):
+    by_name = {each.name: each for each in tools}
+
+    async def carry_out(call, decision):
+        if decision["action"] not in ("approve", "edit"):
+            return ToolMessage(DECLINED, tool_call_id=call["id"])
+        call["args"].update(decision.get("args", {}))
+        return await by_name[call["name"]].ainvoke(call)
+
+    async def run(state):
+        calls = state["messages"][-1].tool_calls
+        decisions = [interrupt(c) if c["name"] in guarded else {"action": "approve"} for c in calls]
+        return {"messages": await asyncio.gather(*map(carry_out, calls, decisions))}
+
+    return loop(model.bind_tools(tools), saver, ("run", run))
+
+
+@wrong("build_careful_agent", "follows its own answer")
+def files_answers_by_name_and_arguments(model, tools, guarded, saver):
+    def gather(decided):
+        decided = list(decided)
+        filed = {(call["name"], str(call["args"])): decision for call, decision in decided}
+        return [(call, filed[call["name"], str(call["args"])]) for call, _ in decided]
+
+    return careful(model, tools, guarded, saver, gather=gather)
+
+
+@wrong("build_careful_agent", "not the manager's")
+def takes_zero_for_no_edit(model, tools, guarded, saver):
+    def edit(old, new):
+        return {name: new.get(name) or value for name, value in old.items()}
+
+    return careful(model, tools, guarded, saver, edit=edit)
+
+
+def remembering(name_of):
+    filed = {}
+
+    def ask(call):
+        if name_of(call) not in filed:
+            filed[name_of(call)] = interrupt(call)
+        return filed[name_of(call)]
+
+    return ask
+
+
+@wrong("build_careful_agent", "no question of its own")
+def asks_once_about_equal_calls(*parts):
+    return careful(*parts, ask=remembering(lambda call: str(call["args"])))
+
+
+@wrong("build_careful_agent", "follows its own answer")
+def skips_a_question_that_it_remembers(*parts):
+    return careful(*parts, ask=remembering(lambda call: call["id"]))
+
+
+@wrong("build_careful_agent", "Bind them")
+def binds_nothing(model, tools, guarded, saver):
+    return careful(SimpleNamespace(bind_tools=lambda tools: model), tools, guarded, saver)

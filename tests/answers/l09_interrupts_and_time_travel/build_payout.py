@@ -1,6 +1,13 @@
+import time
+from contextlib import suppress
+from datetime import date
+from functools import cache
+from types import SimpleNamespace
 from typing import TypedDict
 from uuid import uuid4
 
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.config import get_config
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import interrupt
 
@@ -66,7 +73,7 @@ def keys_by_amount(saver, bank, notify):
     return payout(saver, bank, notify, key=lambda state: str(state["amount"]))
 
 
-@wrong("build_payout", "differs in each process")
+@wrong("build_payout", "After a restart it paid again")
 def keys_by_hash(saver, bank, notify):
     return payout(saver, bank, notify, key=lambda state: str(hash(state["claim_id"])))
 
@@ -77,3 +84,77 @@ def pays_whatever_is_not_rejected(saver, bank, notify):
         return {"action": "reject" if ask()["action"] == "reject" else "approve"}
 
     return payout(saver, bank, notify, leniently)
+
+
+@right("build_payout")
+def pays_in_the_async_node_that_asks(saver, bank, notify):
+    async def review(state):
+        if interrupt("Pay?")["action"] == "approve":
+            bank.pay(amount=state["amount"], key=state["claim_id"])
+
+    builder = StateGraph(Claim).add_sequence([("tell", lambda s: notify(s["claim_id"])), review])
+    return builder.add_edge(START, "tell").compile(saver)
+
+
+@right("build_payout")
+def tries_the_bank_twice(saver, bank, notify):
+    def pay(amount, key):
+        try:
+            bank.pay(amount, key)
+        except ConnectionError:
+            bank.pay(amount, key)
+
+    return payout(saver, SimpleNamespace(pay=pay), notify)
+
+
+@wrong("build_payout", "After a restart it paid again")
+def keys_by_the_day(saver, bank, notify):
+    return payout(saver, bank, notify, key=lambda state: f"{state['claim_id']} {date.today()}")
+
+
+@wrong("build_payout", "After a restart it paid again")
+def remembers_its_keys(saver, bank, notify):
+    key_of = cache(lambda claim_id: str(time.time_ns()) + claim_id)
+    return payout(saver, bank, notify, key=lambda state: key_of(state["claim_id"]))
+
+
+@wrong("build_payout", "not a thread")
+def keys_by_thread(saver, bank, notify):
+    return payout(saver, bank, notify, key=lambda _: get_config()["configurable"]["thread_id"])
+
+
+@wrong("build_payout", "Let its error end the run")
+def hides_a_time_out(saver, bank, notify):
+    def pay(amount, key):
+        with suppress(TimeoutError):
+            bank.pay(amount, key)
+
+    return payout(saver, SimpleNamespace(pay=pay), notify)
+
+
+TOLD = set()
+
+
+@wrong("build_payout", "The resume notified again")
+def remembers_whom_it_told(saver, bank, notify):
+    def once(ask, state):
+        if (saver, state["claim_id"]) not in TOLD:
+            TOLD.add((saver, state["claim_id"]))
+            notify(state["claim_id"])
+        return ask()
+
+    return payout(saver, bank, str, once)
+
+
+@wrong("build_payout", "earlier approval")
+def never_takes_an_approval_back(saver, bank, notify):
+    def sticky(ask, state):
+        decision = ask()
+        return {"action": "approve"} if state.get("approved") else decision
+
+    return payout(saver, bank, notify, sticky)
+
+
+@wrong("build_payout", "the one that is given")
+def makes_its_own_saver(saver, bank, notify):
+    return payout(InMemorySaver(), bank, notify)

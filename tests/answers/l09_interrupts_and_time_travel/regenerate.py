@@ -41,3 +41,36 @@ def sends_the_old_state_as_input(graph, config):
     while "agent" not in snapshot.next:
         snapshot = graph.get_state(snapshot.parent_config)
     return graph.invoke(snapshot.values, snapshot.config)
+
+
+def walk_back(graph, config, fits):
+    snapshot = graph.get_state(config)
+    while not fits(snapshot):
+        snapshot = graph.get_state(snapshot.parent_config)
+    return snapshot
+
+
+@right("regenerate")
+def streams_the_replay(graph, config):
+    list(graph.stream(None, walk_back(graph, config, lambda it: "agent" in it.next).config))
+    return graph.get_state(config).values
+
+
+@wrong("regenerate", "has an empty next")
+def reads_the_first_of_next(graph, config):
+    return graph.invoke(None, walk_back(graph, config, lambda it: it.next[0] == "agent").config)
+
+
+@wrong("regenerate", "The model was not called")
+def any_node_with_agent_in_its_name(graph, config):
+    return graph.invoke(None, walk_back(graph, config, lambda it: "agent" in str(it.next)).config)
+
+
+@wrong("regenerate", "the whole state")
+def returns_the_reply(graph, config):
+    return streams_the_replay(graph, config)["messages"][-1]
+
+
+@wrong("regenerate", "gives a generator")
+def indexes_the_history(graph, config):
+    return graph.invoke(None, graph.get_state_history(config)[1].config)

@@ -1,3 +1,5 @@
+from typing import Literal
+
 from langgraph.types import interrupt
 from pydantic import BaseModel
 
@@ -55,4 +57,39 @@ def pays_unless_rejected(state):
 def asks_in_words(state):
     if state["amount"] > 20:
         interrupt("May I refund this?")
+    return {"granted": state["amount"]}
+
+
+@right("review_claim")
+async def as_an_async_node(state):
+    return with_a_schema(state)
+
+
+@wrong("review_claim", "unknown action must not pay")
+def looks_for_the_word(state):
+    if state["amount"] <= 20:
+        return {"granted": state["amount"]}
+    decision = interrupt(dict(state))
+    if "approve" in decision["action"]:
+        return {"granted": state["amount"]}
+    return {"granted": min(decision["amount"], state["amount"]) if "amount" in decision else 0}
+
+
+@wrong("review_claim", "The answer is a dict")
+def compares_the_whole_answer(state):
+    return reviewed(state, lambda decision: state["amount"] if decision == "approve" else 0)
+
+
+@wrong("review_claim", "Every path")
+def changes_the_state_in_place(state):
+    state["granted"] = with_a_schema(state)["granted"]
+
+
+@wrong("review_claim", "response_schema refused")
+def schema_without_an_edit(state):
+    class Strict(BaseModel):
+        action: Literal["approve", "reject"]
+
+    if state["amount"] > 20 and interrupt(dict(state), response_schema=Strict).action == "reject":
+        return {"granted": 0}
     return {"granted": state["amount"]}
