@@ -1,14 +1,15 @@
+import asyncio
+from contextlib import suppress
 from random import Random
 from typing import Any
 
-from langchain_core.messages import AIMessage
 from langchain_core.tools import BaseTool
 from langgraph.config import get_stream_writer
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
-from course_utils.exercises.l10_stream_modes._shared import call
+from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.shop import PRODUCTS
 
 build_stock_tool = Exercise(
@@ -29,27 +30,38 @@ build_stock_tool = Exercise(
 
 
 def _stock(rng: Random) -> Case:
-    return {"stock": {name: rng.randint(0, 99) for name in rng.sample(list(PRODUCTS), 3)}}
+    counts = [rng.randint(1, 99), 0, rng.randint(1, 99)]
+    return {"stock": dict(zip(rng.sample(list(PRODUCTS), 3), counts, strict=True))}
 
 
-async def _take_stock(
-    answer: Answer, stock: dict[str, int], used_before: bool = False
-) -> tuple[Any, list[Any], list[Any]]:
-    """The tool's result, what it wrote, and that again with the products it asked about."""
+class _Stocktake:
+    """The learner's tool in a graph, with a warehouse that answers later questions first."""
 
-    async def ask_warehouse(product: str) -> int:
+    def __init__(self, answer: Answer, stock: dict[str, int]) -> None:
+        self.stock = stock
+        self.log: list[Any] = []
+        self.tool = expect_type(answer(self.ask), BaseTool)  # type: ignore[type-abstract]
+        builder = StateGraph(MessagesState).add_node(ToolNode([self.tool]))
+        self.graph: Any = builder.add_edge(START, "tools").compile()
+
+    async def ask(self, product: str) -> int:
         get_stream_writer()(("asked", product))
-        return stock[product]
+        if product not in self.stock:
+            raise ConnectionError("The warehouse is down.")
+        for _ in range(5 * list(reversed(self.stock)).index(product) + 1):
+            await asyncio.sleep(0)
+        return self.stock[product]
 
-    made = expect_type(answer(ask_warehouse), BaseTool)  # type: ignore[type-abstract]
-    graph = StateGraph(MessagesState).add_node(ToolNode([made])).add_edge(START, "tools").compile()
-    inputs: Any = {"messages": [AIMessage("", tool_calls=[call(made.name, products=list(stock))])]}
-    if used_before:
-        await graph.ainvoke(inputs)
-    parts = [p async for p in graph.astream(inputs, stream_mode=["custom", "values"], version="v2")]
-    data: list[Any] = [part["data"] for part in parts]
-    _, *log, state = data
-    return state["messages"][-1].content, [it for it in log if not isinstance(it, tuple)], log
+    async def count(self, *lists: list[str]) -> list[Any]:
+        """The result for each list of products. The calls run at once."""
+        calls = [tool_call(self.tool.name, f"call_{n}", products=it) for n, it in enumerate(lists)]
+        inputs, modes = {"messages": [calling(*calls)]}, ["custom", "values"]
+        parts = self.graph.astream(inputs, stream_mode=modes, version="v2")
+        _, *self.log, state = [part["data"] async for part in parts]
+        return [message.content for message in state["messages"][1:]]
+
+    def listed(self, products: list[str]) -> str:
+        return ", ".join(f"{product}: {self.stock[product]}" for product in products)
 
 
 def _progress(product: str) -> dict[str, str]:
@@ -58,28 +70,49 @@ def _progress(product: str) -> dict[str, str]:
 
 @build_stock_tool.criterion("writes progress for each product", generate=_stock, count=1)
 async def _writes(answer: Answer, stock: dict[str, int]) -> None:
-    _, written, _ = await _take_stock(answer, stock)
-    why = "The custom stream must get one progress dictionary for each product."
-    expect(sorted(written, key=str), [_progress(product) for product in sorted(stock)], why)
+    stocktake = _Stocktake(answer, stock)
+    for why in (
+        "The custom stream must get one progress dictionary for each product.",
+        "The second run got no progress. Each run has its own writer, so get it on every call.",
+    ):
+        await stocktake.count(list(stock))
+        written = [it for it in stocktake.log if not isinstance(it, tuple)]
+        expect(sorted(written, key=str), [_progress(product) for product in sorted(stock)], why)
 
 
-@build_stock_tool.criterion("returns the counts", generate=_stock, count=2)
+@build_stock_tool.criterion("returns the counts", generate=_stock, count=1)
 async def _counts(answer: Answer, stock: dict[str, int]) -> None:
-    result, written, log = await _take_stock(answer, stock)
+    stocktake, products = _Stocktake(answer, stock), list(stock)
+    [result] = await stocktake.count(products)
     if "<coroutine" in str(result):
         raise Wrong("Calling an async function only makes a coroutine. await gives its result.")
-    counts = ", ".join(f"{product}: {count}" for product, count in stock.items())
-    expect(result, counts, "The result lists each product with its count, in order.")
-    expect(len(log) - len(written), len(stock), "Ask once a product.", show="asked: {}".format)
-    again, _, _ = await _take_stock(answer, stock, used_before=True)
-    expect(again, counts, "The tool's second call kept something from its first. Start afresh.")
+    why = "The result lists each product with its count, even a count of 0."
+    by_speed = {
+        "The counts stand in the order that they arrived.": stocktake.listed(products[::-1])
+    }
+    expect(result, stocktake.listed(products), why, by_speed)
+    asked = sum(isinstance(it, tuple) for it in stocktake.log)
+    expect(asked, len(stock), "Ask once about each product.", show="asked: {}".format)
+    with suppress(ConnectionError):
+        await stocktake.count([products[0], "unobtainable"])
+    stock[products[0]] += 1
+    lists = [products[:2], products[::-1]]
+    why = (
+        "The tool was used again, after a failure and twice at once, and its calls got mixed. "
+        "Keep what a call collects in a variable inside the tool."
+    )
+    expect(await stocktake.count(*lists), list(map(stocktake.listed, lists)), why)
 
 
 @build_stock_tool.criterion("writes before it waits", generate=_stock, count=1)
 async def _in_time(answer: Answer, stock: dict[str, int]) -> None:
-    _, _, log = await _take_stock(answer, stock)
+    stocktake = _Stocktake(answer, stock)
+    await stocktake.count(list(stock))
+    log = stocktake.log
     for product in stock:
         if ("asked", product) not in log:
-            raise Wrong("The warehouse never got the question.", got=describe(log))
-        if _progress(product) not in log[: log.index(("asked", product))]:
+            raise Wrong("The warehouse never got the question. Is it awaited?", got=describe(log))
+        if _progress(product) not in log:
+            raise Wrong("The progress for a product was never written.", got=describe(log))
+        if log.index(_progress(product)) > log.index(("asked", product)):
             raise Wrong("Progress is no use once the wait is over. Write first.", got=describe(log))

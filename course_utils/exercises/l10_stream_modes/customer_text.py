@@ -1,9 +1,17 @@
 from random import Random
 from typing import Any
 
-from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage, ToolMessage
+from langchain_core.messages import (
+    AIMessage,
+    AIMessageChunk,
+    HumanMessage,
+    SystemMessage,
+    ToolMessage,
+)
 
 from course_utils.checking import Answer, Case, Exercise, expect
+from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.conditions import BLOCKS
 from course_utils.shop import PRODUCTS
 
 customer_text = Exercise(
@@ -34,9 +42,10 @@ def _by_a_speaker(rng: Random) -> Case:
 
 @customer_text.criterion(
     "gives the text of a speaker's chunks",
-    examples=[_said(AIMessageChunk(content=text)) for text in ("Hi", " tea", "", ".\n\n")]
-    + [_said(AIMessageChunk(content=[{"type": "text", "text": "Hello"}]))],
+    examples=[_said(AIMessageChunk(content=text)) for text in ("Hi", " tea", "", ".\n\n")],
     generate=_by_a_speaker,
+    count=6,
+    also=[BLOCKS],
 )
 def _chunks(answer: Answer, part: dict[str, Any], speakers: list[str]) -> None:
     message = part["data"][0]
@@ -46,15 +55,21 @@ def _chunks(answer: Answer, part: dict[str, Any], speakers: list[str]) -> None:
     mistakes = {
         hidden: "",
         "Spaces and line breaks are part of the reply. Do not strip them.": message.text.strip(),
-        "content may be a list of blocks. Read .text.": message.content,
+        'Every path must return a string, "" for a chunk with no text.': None,
     }
     expect(answer(part, speakers), str(message.text), "Return the chunk's text.", mistakes)
 
 
-@customer_text.criterion("gives a speaker's fixed reply", examples=[_said(AIMessage("One moment"))])
+@customer_text.criterion(
+    "gives a speaker's fixed reply",
+    examples=[_said(AIMessage("Hello")), _said(calling(tool_call("look_up"), text="One moment"))],
+    also=[BLOCKS],
+)
 def _whole(answer: Answer, part: dict[str, Any], speakers: list[str]) -> None:
     why = "A reply that a node makes itself arrives whole, as an AIMessage. It is shown too."
-    expect(answer(part, speakers), part["data"][0].content, why)
+    if part["data"][0].tool_calls:
+        why = "A message may have both tool calls and text. Its text is still shown."
+    expect(answer(part, speakers), str(part["data"][0].text), why)
 
 
 @customer_text.criterion(
@@ -64,6 +79,8 @@ def _whole(answer: Answer, part: dict[str, Any], speakers: list[str]) -> None:
         _said(AIMessage("Rude customer"), "agent", ("greet", "agent_reply")),
         _said(ToolMessage("cost price: 3", tool_call_id="call_1"), "tools", ("tools",)),
         _said(HumanMessage("Where is A1002?")),
+        _said(SystemMessage("Never give a discount.")),
+        _said(AIMessage("Rude customer"), "agent", ()),
         {"part": {"type": "updates", "ns": (), "data": {"agent": None}}, "speakers": ["agent"]},
         {"part": {"type": "custom", "ns": (), "data": ("step", 2)}, "speakers": ["agent"]},
     ],

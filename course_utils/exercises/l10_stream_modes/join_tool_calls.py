@@ -1,14 +1,14 @@
+import json
+from collections.abc import Iterator
 from random import Random
 from typing import Any
 
-from langchain_core.messages import AIMessage
-from langgraph.graph import START, MessagesState, StateGraph
-from langgraph.prebuilt import ToolNode, tools_condition
+from langchain_core.messages import AIMessageChunk, BaseMessage, ToolCall, ToolMessage
+from langchain_core.messages.tool import tool_call_chunk
 
-from course_utils.checking import Answer, Case, Exercise, expect, expect_type
-from course_utils.exercises.l10_stream_modes._shared import call
-from course_utils.model import offline_model
-from course_utils.shop import ORDERS, PRODUCTS, TOOLS
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
+from course_utils.checking.kit.calls import tool_call, twins
+from course_utils.shop import ORDERS, PRODUCTS
 
 join_tool_calls = Exercise(
     "join_tool_calls",
@@ -19,7 +19,8 @@ join_tool_calls = Exercise(
     ],
     errors={
         "ToolMessage|ChatPromptTemplate": "The tools' results are among the parts. They are not "
-        "chunks, so leave them out."
+        "chunks, so leave them out.",
+        "'int' and 'AIMessageChunk'": "sum starts from 0. Give it the first chunk as its start.",
     },
 )
 
@@ -27,30 +28,62 @@ join_tool_calls = Exercise(
 def _replies(rng: Random, *sizes: int) -> Case:
     numbers = iter(rng.sample(range(10, 99), sum(sizes)))
 
-    def some_call() -> dict[str, Any]:
+    def some_call() -> ToolCall:
         if rng.random() < 0.5:
-            return call("check_stock", next(numbers), product=rng.choice(list(PRODUCTS)))
-        return call("lookup_order", next(numbers), order_id=rng.choice(list(ORDERS)))
+            return tool_call(
+                "check_stock", f"call_{next(numbers)}", product=rng.choice(list(PRODUCTS))
+            )
+        return tool_call("lookup_order", f"call_{next(numbers)}", order_id=rng.choice(list(ORDERS)))
 
     return {"replies": [[some_call() for _ in range(size)] for size in sizes]}
 
 
-def _joined(answer: Answer, replies: list[list[dict[str, Any]]], why: str) -> None:
-    model = offline_model([*(AIMessage("", tool_calls=calls) for calls in replies), "Done."])
-    builder = StateGraph(MessagesState).add_node(ToolNode(TOOLS))
-    builder.add_node("agent", lambda state: {"messages": model.invoke(state["messages"])})
-    builder.add_edge(START, "agent").add_edge("tools", "agent")
-    graph: Any = builder.add_conditional_edges("agent", tools_condition).compile()
-    parts = list(graph.stream({"messages": ["Hello"]}, stream_mode="messages", version="v2"))
-    got = [
-        {key: expect_type(call, dict).get(key) for key in ("name", "args", "id")}
-        for call in expect_type(answer(parts), list)
-    ]
+def _chunks(calls: list[ToolCall], reply_id: str) -> Iterator[AIMessageChunk]:
+    """A reply as a provider streams it."""
+    yield AIMessageChunk("", id=reply_id)
+    yield AIMessageChunk("One moment." if calls else "Done.", id=reply_id)
+    for index, call in enumerate(calls):
+        text = json.dumps(call["args"])
+        fragments = [tool_call_chunk(name=call["name"], args="", id=call["id"], index=index)]
+        fragments += [tool_call_chunk(args=it, index=index) for it in (text[:-4], text[-4:])]
+        for fragment in fragments:
+            yield AIMessageChunk("", id=reply_id, tool_call_chunks=[fragment])
+    ending = {"finish_reason": "tool_calls" if calls else "stop"}
+    yield AIMessageChunk("", id=reply_id, response_metadata=ending)
+    yield AIMessageChunk("", id=reply_id, chunk_position="last")
+
+
+def _part(message: BaseMessage, node: str, step: int) -> dict[str, Any]:
+    metadata = {
+        "langgraph_node": node,
+        "langgraph_step": step,
+        "langgraph_checkpoint_ns": f"{node}:{step}",
+    }
+    return {"type": "messages", "ns": (), "data": (message, metadata)}
+
+
+def _joined(answer: Answer, replies: list[list[ToolCall]], why: str) -> None:
+    parts = []
+    for number, calls in enumerate([*replies, []]):
+        chunks = _chunks(calls, f"lc_run--{9 - number}")
+        results = (ToolMessage("Found.", tool_call_id=it["id"], id=it["id"]) for it in calls)
+        parts += [_part(chunk, "agent", 2 * number + 1) for chunk in chunks]
+        parts += [_part(result, "tools", 2 * number + 2) for result in results]
+    got = [_essentials(call) for call in expect_type(answer(parts), list)]
+    expected = [_essentials(call) for calls in replies for call in calls]
     if any(isinstance(call["args"], str) for call in got):
         why = "args is still JSON text. The tool_calls of a sum of chunks have it parsed."
     elif any(not call["name"] for call in got):
         why = "A single chunk holds only a fragment of a call. Add the chunks up first."
-    expect(got, [call for calls in replies for call in calls], why)
+    elif sorted(got, key=str) == sorted(expected, key=str):
+        why = "These are the right calls, out of order. A dict keeps its order, and a set does not."
+    expect(got, expected, why)
+
+
+def _essentials(call: Any) -> dict[str, Any]:
+    if not isinstance(call, dict):
+        raise Wrong("Return one flat list, with a dictionary for each call.", got=describe(call))
+    return {key: call.get(key) for key in ("name", "args", "id")}
 
 
 @join_tool_calls.criterion(
@@ -64,12 +97,17 @@ def _one_call(answer: Answer, replies: list[Any]) -> None:
 
 
 @join_tool_calls.criterion(
-    "keeps parallel calls apart", generate=lambda rng: _replies(rng, 3), count=1
+    "keeps parallel calls apart",
+    examples=[{"replies": [twins("check_stock", product="mug")]}],
+    generate=lambda rng: _replies(rng, 3),
+    count=1,
 )
 def _parallel(answer: Answer, replies: list[Any]) -> None:
-    _joined(answer, replies, "One reply can hold several calls. Return them all, in order.")
+    _joined(answer, replies, "One reply can hold several calls, even equal ones. Return them all.")
 
 
-@join_tool_calls.criterion("keeps replies apart", generate=lambda rng: _replies(rng, 2, 1), count=1)
+@join_tool_calls.criterion(
+    "keeps replies apart", generate=lambda rng: _replies(rng, 2, 1, 1, 1, 1), count=1
+)
 def _rounds(answer: Answer, replies: list[Any]) -> None:
     _joined(answer, replies, "index starts again in each reply. Keep one sum for each message id.")

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from random import Random
 from typing import Any
 
@@ -8,6 +9,8 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.calls import tool_call
+from course_utils.checking.kit.conditions import BLOCKS
 from course_utils.checking.kit.streams import PiecesModel, Reader
 
 stream_turn = Exercise(
@@ -23,7 +26,8 @@ stream_turn = Exercise(
         "No synchronous function": "This graph has async nodes, so it needs astream.",
         "tuple indices|too many values": 'Ask for version="v2", and read each part as a dict.',
         "KeyError: 'tool_name'": "Only the tool-started event has a tool_name.",
-        "KeyError: 'progress'|'str' object has no attribute 'get'|string indices|not iterable": (
+        "KeyError: 'progress'|'(str|int)' object has no attribute 'get'|string indices|"
+        "'int' (object )?is not": (
             "Other things are written to the custom stream too. Pass over them."
         ),
     },
@@ -45,9 +49,12 @@ def _turn(rng: Random) -> Case:
     }
 
 
-async def _play(answer: Answer, tool: str, progress: str, pieces: list[str], paced: bool) -> Any:
+async def _play(
+    answer: Answer, tool: str, progress: str, pieces: list[str], paced: bool = False, times: int = 1
+) -> Any:
     """The answer's reader, after a run with a tool round, a reply, and a private model call."""
     reader, calls = Reader(), []
+    call_ids = [f"call_{number}" for number in range(times)]
     private = PiecesModel(pieces=["(private)"])
     pacing: dict[str, Any] = {"after_piece": reader.await_next} if paced else {}
 
@@ -55,7 +62,7 @@ async def _play(answer: Answer, tool: str, progress: str, pieces: list[str], pac
         first = len(state["messages"]) == 1
         calls.append(first)
         reply = await PiecesModel(pieces=["Wait."] if first else pieces, **pacing).ainvoke("Hi")
-        reply.tool_calls = [{"name": tool, "args": {}, "id": "call_1"}] if first else []
+        reply.tool_calls = [tool_call(tool, call_id) for call_id in call_ids] if first else []
         return {"messages": [reply] if first else [reply, AIMessage(_FIXED_REPLY)]}
 
     async def work() -> str:
@@ -71,7 +78,7 @@ async def _play(answer: Answer, tool: str, progress: str, pieces: list[str], pac
     async def agent_notes(state: _Turn) -> dict[str, Any]:
         return {"notes": (await private.ainvoke("Hi")).text}
 
-    tools: Any = [StructuredTool.from_function(coroutine=work, name=tool, description="Works.")]
+    tools: Any = [StructuredTool(coroutine=work, name=tool, description="Works.", args_schema={})]
     builder = StateGraph(_Turn).add_node(agent).add_node(ToolNode(tools)).add_node(agent_notes)
     builder.add_conditional_edges(
         "agent", tools_condition, {"tools": "tools", "__end__": "agent_notes"}
@@ -90,9 +97,11 @@ def _of_kind(reader: Reader, wanted: str) -> list[Any]:
     return [value for kind, value in reader.got if kind == wanted]
 
 
-@stream_turn.criterion("yields the agent's tokens, and only those", generate=_turn, count=1)
+@stream_turn.criterion(
+    "yields the agent's tokens, and only those", generate=_turn, count=1, also=[BLOCKS]
+)
 async def _tokens(answer: Answer, **turn: Any) -> None:
-    tokens = _of_kind(await _play(answer, **turn, paced=False), "token")
+    tokens = _of_kind(await _play(answer, **turn), "token")
     why = "Yield every piece from the agent as it is, even one that is only white space."
     if "(private)" in tokens:
         why = "Text from another node got through. Compare langgraph_node with 'agent'."
@@ -105,22 +114,38 @@ async def _tokens(answer: Answer, **turn: Any) -> None:
 
 @stream_turn.criterion("reports a tool's start and its progress", generate=_turn, count=1)
 async def _statuses(answer: Answer, **turn: Any) -> None:
-    statuses = _of_kind(await _play(answer, **turn, paced=False), "status")
+    statuses = _of_kind(await _play(answer, **turn), "status")
     start, progress = f"Running {turn['tool']}", turn["progress"]
     late = {"An update comes after the tool has finished. Use the tools mode.": [progress, start]}
     why = "There is one status for a tool's start, and one for each progress text."
     expect(statuses, [start, progress], why, late)
+    statuses = _of_kind(await _play(answer, **turn, times=2), "status")
+    why = "The tool was called twice. Each call gets its statuses, even if they are the same."
+    expect(sorted(statuses), sorted([start, progress] * 2), why)
 
 
 @stream_turn.criterion("ends with the whole final state", generate=_turn, count=1)
 async def _done(answer: Answer, **turn: Any) -> None:
-    reader = await _play(answer, **turn, paced=False)
+    reader = await _play(answer, **turn)
     others = [kind for kind, _ in reader.got if kind not in ("token", "status")]
     if others != ["done"] or reader.got[-1][0] != "done":
         raise Wrong("After the tokens and statuses comes one done.", got=describe(reader.got))
     state = reader.got[-1][1]
     if not isinstance(state, dict) or "notes" not in state or len(state.get("messages", ())) != 5:
         raise Wrong("The final state is the data of the last values part.", got=describe(state))
+
+    def fail(state: _Turn) -> None:
+        raise ConnectionError("The provider is down.")
+
+    failing = StateGraph(_Turn).add_node("agent", fail).add_edge(START, "agent").compile()
+    reader = Reader()
+    with suppress(ConnectionError):
+        await reader.read(answer(failing, {"messages": [HumanMessage("Hello")]}))
+    if reader.got:
+        why = (
+            "The run failed, so there is no final state. Let the error through, and yield no more."
+        )
+        raise Wrong(why, got=describe(reader.got))
 
 
 @stream_turn.criterion("yields each pair as soon as it happens", generate=_turn, count=1)

@@ -1,4 +1,5 @@
 import asyncio
+from functools import cache
 
 from langchain_core.tools import tool
 from langgraph.config import get_stream_writer
@@ -75,16 +76,53 @@ def awaits_the_writer(ask_warehouse):
     return stock_tool(count)
 
 
-@wrong("build_stock_tool", "Start afresh")
+@wrong("build_stock_tool", "calls got mixed")
 def one_list_for_all_calls(ask_warehouse):
     lines = []
+    return collecting(ask_warehouse, lambda: lines, together=False)
 
+
+@right("build_stock_tool")
+def ordinary_tool(ask_warehouse):
     @tool
-    async def count_stock(products: list[str]) -> str:
+    def count_stock(products: list[str]) -> str:
         """Count the stock."""
         for product in products:
             announce(product)
+        return ", ".join(f"{it}: {asyncio.run(ask_warehouse(it))}" for it in products)
+
+    return count_stock
+
+
+def collecting(ask_warehouse, lines_for_a_call, together):
+    @tool
+    async def count_stock(products: list[str]) -> str:
+        """Count the stock."""
+        lines = lines_for_a_call()
+
+        async def count(product):
+            announce(product)
             lines.append(f"{product}: {await ask_warehouse(product)}")
+
+        for batch in [products] if together else [[it] for it in products]:
+            await asyncio.gather(*map(count, batch))
         return ", ".join(lines)
 
     return count_stock
+
+
+@wrong("build_stock_tool", "order that they arrived")
+def appends_as_they_finish(ask_warehouse):
+    return collecting(ask_warehouse, list, together=True)
+
+
+@wrong("build_stock_tool", "calls got mixed")
+def clears_one_shared_list(ask_warehouse):
+    lines = []
+    return collecting(ask_warehouse, lambda: lines.clear() or lines, together=False)
+
+
+@wrong("build_stock_tool", "its own writer")
+def keeps_the_first_writer(ask_warehouse):
+    writer = cache(get_stream_writer)
+    return stock_tool(lambda it: writer()({"progress": f"Counting {it}"}) or ask_warehouse(it))

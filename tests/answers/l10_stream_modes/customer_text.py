@@ -53,3 +53,22 @@ def reads_content(part, speakers):
 @wrong("customer_text", "Do not strip")
 def strips(part, speakers):
     return by_pattern(part, speakers).strip()
+
+
+@wrong("customer_text", "list of blocks")
+def takes_the_first_block(part, speakers):
+    content = by_pattern(part, speakers) and part["data"][0].content
+    return content if isinstance(content, str) else content[0].get("text", "")
+
+
+@wrong("customer_text", "Only AI messages")
+def hides_only_tools_and_humans(part, speakers):
+    if part["type"] != "messages" or part["data"][0].type in ("tool", "human"):
+        return ""
+    return part["data"][0].text if part["data"][1]["langgraph_node"] in speakers else ""
+
+
+@wrong("customer_text", "both tool calls and text")
+def hides_a_message_with_calls(part, speakers):
+    text = by_pattern(part, speakers)
+    return "" if text and part["data"][0].tool_calls else text

@@ -1,4 +1,5 @@
 import json
+from itertools import groupby
 
 from langchain_core.messages import AIMessageChunk
 
@@ -49,3 +50,35 @@ def adds_tool_results(parts):
 @wrong("join_tool_calls", "several calls")
 def first_call_only(parts):
     return by_hand(parts)[:1]
+
+
+def added_up(chunks):
+    first, *rest = chunks
+    return sum(rest, first)
+
+
+@right("join_tool_calls")
+def by_step(parts):
+    steps = groupby(parts, lambda part: part["data"][1]["langgraph_step"])
+    replies = filter(None, (chunks_of(group) for _, group in steps))
+    return [call for chunks in replies for call in added_up(chunks).tool_calls]
+
+
+@wrong("join_tool_calls", "several calls")
+def drops_equal_calls(parts):
+    return list({str(call["args"]): call for call in by_hand(parts)}.values())
+
+
+@wrong("join_tool_calls", "out of order")
+def by_sorted_id(parts):
+    return by_step(sorted(parts, key=lambda part: part["data"][0].id))
+
+
+@wrong("join_tool_calls", "one flat list")
+def a_list_for_each_reply(parts):
+    return [by_hand(parts)]
+
+
+@wrong("join_tool_calls", "sum starts from 0")
+def sums_from_zero(parts):
+    return sum(chunks_of(parts)).tool_calls

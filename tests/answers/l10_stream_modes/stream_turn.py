@@ -4,7 +4,7 @@ from tests.catalogue import right, wrong
 
 
 @right("stream_turn")
-async def old_format(graph, inputs):
+async def old_format(graph, inputs, read=lambda chunk: chunk.text):
     states = []
     async for item in graph.astream(inputs, stream_mode=["values", "custom", "tools", "messages"]):
         match item:
@@ -14,8 +14,8 @@ async def old_format(graph, inputs):
                 yield ["status", text]
             case "tools", {"event": "tool-started", "tool_name": name}:
                 yield ["status", "Running " + name]
-            case "messages", (chunk, {"langgraph_node": "agent"}) if chunk.content:
-                yield ["token", chunk.content]
+            case "messages", (chunk, {"langgraph_node": "agent"}) if chunk.text:
+                yield ["token", read(chunk)]
     yield ["done", states[-1]]
 
 
@@ -70,3 +70,26 @@ async def chunks_only(graph, inputs):
         is_token = isinstance(message, AIMessageChunk) and message.text
         if is_token and metadata["langgraph_node"] == "agent":
             yield "token", message.text
+
+
+@wrong("stream_turn", "list of blocks")
+def reads_content(graph, inputs):
+    return old_format(graph, inputs, read=lambda chunk: chunk.content)
+
+
+@wrong("stream_turn", "called twice")
+async def never_repeats_a_status(graph, inputs):
+    seen = []
+    async for pair in old_format(graph, inputs):
+        if pair[0] != "status" or pair not in seen:
+            yield pair
+        seen.append(pair)
+
+
+@wrong("stream_turn", "Let the error through")
+async def done_after_a_failure(graph, inputs):
+    try:
+        async for pair in old_format(graph, inputs):
+            yield pair
+    except Exception:
+        yield "done", inputs
