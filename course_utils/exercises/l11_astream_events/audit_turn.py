@@ -1,18 +1,23 @@
 from collections import Counter
+from collections.abc import Iterator
 from random import Random
 from typing import Any
 
 from langchain_core.callbacks import adispatch_custom_event
-from langchain_core.messages import AIMessage, RemoveMessage
-from langchain_core.runnables import RunnableConfig, RunnableLambda
+from langchain_core.messages import AIMessageChunk, RemoveMessage
+from langchain_core.messages.ai import UsageMetadata
+from langchain_core.outputs import ChatGenerationChunk
+from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import StructuredTool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
+from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.graphs import on_thread
+from course_utils.checking.kit.streams import PiecesModel
 from course_utils.exercises.l11_astream_events._shared import result
-from course_utils.model import offline_model
 
 audit_turn = Exercise(
     "audit_turn",
@@ -32,29 +37,42 @@ audit_turn = Exercise(
 )
 
 
+_FREE_TOOL = "opening_hours"
+
+
+class _Paid(PiecesModel):
+    cost: int
+
+    def _stream(self, *args: Any, **kwargs: Any) -> Iterator[ChatGenerationChunk]:
+        usage = UsageMetadata(input_tokens=self.cost - 1, output_tokens=1, total_tokens=self.cost)
+        yield ChatGenerationChunk(message=AIMessageChunk("OK", usage_metadata=usage))
+
+
 class _AuditedShop:
-    """Calls two tools at once, keeps the last turn only, and does its own accounts."""
+    """Calls its tools at once, keeps the last turn only, and does its own accounts."""
 
     def __init__(self, tools: list[str]) -> None:
-        self.tools, self.model, self.runs = tools, offline_model(), 0
+        self.tools, self.runs = tools, 0
         self.tokens: Counter[str] = Counter()
         builder = StateGraph(MessagesState).add_edge(START, "agent")
-        tool_node = ToolNode([self.tool(name) for name in tools])
+        tool_node = ToolNode([self.tool(name) for name in dict.fromkeys(tools)])
         builder.add_node(self.agent).add_node(tool_node).add_node(self.tidy)
         builder.add_edge("agent", "tools").add_edge("tools", "tidy")
         self.graph = builder.compile(InMemorySaver(), name="shop")
 
     async def spend(self, spender: str) -> None:
-        reply: Any = await self.model.ainvoke(f"Hello, I am {spender.title()}. " * len(spender))
-        self.tokens[spender] += reply.usage_metadata["total_tokens"]
+        cost = 10 + self.tokens.total()
+        self.tokens[spender] += cost
+        await _Paid(pieces=["OK"], cost=cost).ainvoke("Hi", stream=True)
 
     def tool(self, name: str) -> StructuredTool:
         async def work() -> str:
-            # Named like the custom events, but not one of them.
-            await RunnableLambda(self.spend, name="audit").ainvoke(name)
+            if name != _FREE_TOOL:
+                # Named like the custom events, but not one of them.
+                await RunnableLambda(self.spend, name="audit").ainvoke(name)
             return "Done."
 
-        return StructuredTool.from_function(coroutine=work, name=name, description="Works.")
+        return StructuredTool(coroutine=work, name=name, description="Works.", args_schema={})
 
     async def agent(self, state: MessagesState) -> dict[str, Any]:
         self.runs += 1
@@ -62,11 +80,12 @@ class _AuditedShop:
         await adispatch_custom_event("progress", "Thinking")
         await self.spend("agent")
         await self.spend("agent")
-        calls = [{"name": name, "args": {}, "id": f"call_{name}"} for name in self.tools]
-        return {"messages": [AIMessage("", tool_calls=calls)]}
+        calls = [tool_call(name, f"call_{n}") for n, name in enumerate(self.tools)]
+        return {"messages": [calling(*calls)]}
 
     async def tidy(self, state: MessagesState) -> dict[str, Any]:
-        await adispatch_custom_event("audit", "tidied")
+        for _ in range(2):
+            await adispatch_custom_event("audit", "tidied")
         await self.spend("tidy")
         # All but the first message of the thread's older turns.
         old = state["messages"][1 : -2 - len(self.tools)]
@@ -74,16 +93,13 @@ class _AuditedShop:
 
     async def turn(self, answer: Answer, text: str, key: str) -> Any:
         self.runs, self.tokens = 0, Counter()
-        record = expect_type(await result(answer(self.graph, text, _THREAD)), dict)
+        record = expect_type(await result(answer(self.graph, text, on_thread())), dict)
         expect(self.runs, 1, "The graph must run exactly once.", show="runs: {}".format)
         if key not in record:
             raise Wrong(
                 "The record needs the keys messages, notes and tokens.", got=describe(record)
             )
         return record[key]
-
-
-_THREAD: RunnableConfig = {"configurable": {"thread_id": "maya-1"}}
 
 
 def _request(rng: Random) -> Case:
@@ -99,16 +115,16 @@ async def _audit_messages(answer: Answer, text: str, tools: list[str]) -> None:
         "On the second turn old messages were removed. Compare ids with the thread as it was.",
     ):
         got = await shop.turn(answer, text, "messages")
-        expect(got, shop.graph.get_state(_THREAD).values["messages"][-3:], why)
+        expect(got, shop.graph.get_state(on_thread()).values["messages"][-3:], why)
 
 
 @audit_turn.criterion("collects the audit notes", generate=_request, count=1)
 async def _audit_notes(answer: Answer, text: str, tools: list[str]) -> None:
     got = await _AuditedShop(tools[:1]).turn(answer, text, "notes")
-    why = "The notes are the data of the custom events named audit, and of no others."
+    why = "The notes are the data of every custom event named audit, and of no others."
     if any(isinstance(note, dict) and "output" in note for note in expect_type(got, list)):
         why = "A runnable may be named audit too. Test the event's kind as well as its name."
-    expect(got, [{"heard": text}, "tidied"], why)
+    expect(got, [{"heard": text}, "tidied", "tidied"], why)
 
 
 @audit_turn.criterion("adds up each node's tokens", generate=_request, count=1)
@@ -122,10 +138,15 @@ async def _node_tokens(answer: Answer, text: str, tools: list[str]) -> None:
 
 @audit_turn.criterion("charges a tool for the calls inside it", generate=_request, count=1)
 async def _tool_tokens(answer: Answer, text: str, tools: list[str]) -> None:
-    shop = _AuditedShop(tools)
+    shop = _AuditedShop([*tools, tools[0], _FREE_TOOL])
     got = expect_type(await shop.turn(answer, text, "tokens"), dict)
-    why = "Two tools ran at once. Only a call's parent_ids say which one it is inside."
-    if "tools" in got:
+    why = (
+        "Two tools ran at once, and one of them twice. Only a call's parent_ids say which run it "
+        "is inside, so note each tool's name under its run_id."
+    )
+    if got.get(_FREE_TOOL) == 0:
+        why = "A tool that called no model is left out."
+    elif "tools" in got:
         why = "A tool may be any of a call's parents, not just the last. Use the tool's own name."
     of_tools = {name: count for name, count in got.items() if name not in ("agent", "tidy")}
     expect(of_tools, {name: shop.tokens[name] for name in tools}, why)

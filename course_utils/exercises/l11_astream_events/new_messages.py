@@ -1,10 +1,11 @@
-from copy import deepcopy
 from random import Random
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
+from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.purity import call_purely
 
 
 def _with_ids(messages: Any) -> str:
@@ -35,7 +36,7 @@ def _message(word: str) -> BaseMessage:
     if word[0] == "t":
         return ToolMessage(text, id=message_id, tool_call_id="call_1")
     if word[0] == "c":
-        return AIMessage("", id=message_id, tool_calls=[{"name": "f", "args": {}, "id": "call_1"}])
+        return calling(tool_call("look_up"), id=message_id)
     return {"h": HumanMessage, "a": AIMessage, "s": SystemMessage}[word[0]](text, id=message_id)
 
 
@@ -47,20 +48,18 @@ def _change(before: str, after: str) -> Case:
 
 
 def _random_change(rng: Random, removing: bool) -> Case:
-    ids = [rng.choice("hacts") + str(n) for n in rng.sample(range(200), rng.randint(8, 40))]
+    ids = [rng.choice("hacts") + str(n) for n in rng.sample(range(200), rng.randint(8, 16))]
     old = ids[: rng.randint(1, len(ids))]
     kept = rng.sample(ids, rng.randint(3, len(ids))) if removing else ids
     return _change(" ".join(old), " ".join(kept))
 
 
 def _finds_the_new(answer: Answer, before: list[Any], after: list[Any], why: str) -> None:
-    got = expect_type(answer(deepcopy(before), deepcopy(after)), list)
+    got = expect_type(answer(list(before), list(after)), list)
     if not all(isinstance(message, BaseMessage) for message in got):
         raise Wrong("Return the messages themselves.", got=describe(got))
-    new = list(after)
-    for old in before:
-        new = [message for message in new if message.id != old.id]
-    if sorted(map(repr, got)) == sorted(map(repr, new)):
+    new = [message for message in after if all(message.id != old.id for old in before)]
+    if got != new and sorted(map(repr, got)) == sorted(map(repr, new)):
         why = "These are the right messages, out of order. Keep the order of after."
     sliced = {"A slice by length fails once messages are removed or moved.": after[len(before) :]}
     expect(got, new, why, sliced, show=_with_ids)
@@ -121,8 +120,6 @@ def _by_id(answer: Answer, before: list[Any], after: list[Any]) -> None:
     "leaves both lists unchanged", examples=[_change("h3 a1", "a1 h4 a2")], guard=True
 )
 def _unchanged(answer: Answer, before: list[Any], after: list[Any]) -> None:
-    lists = [before, after]
-    originals = deepcopy(lists)
-    answer(before, after)
-    for now, original in zip(lists, originals, strict=True):
-        expect(now, original, "The lists belong to the graph. Build a new one.", show=_with_ids)
+    call_purely(
+        answer, "The lists belong to the graph. Build a new one.", before=before, after=after
+    )

@@ -11,6 +11,8 @@ from langgraph.config import get_stream_writer
 from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.conditions import BLOCKS
 from course_utils.checking.kit.streams import PiecesModel, Reader, comes_true
 from course_utils.model import offline_model
 from course_utils.shop import PRODUCTS
@@ -26,8 +28,7 @@ stream_answer = Exercise(
     errors={
         "KeyError: 'langgraph_node'": "The graph's own events are inside no node. Test the kind "
         "first, or use .get().",
-        "KeyError: 'chunk'|'dict' object has no attribute '(text|content)'": "Only the events of "
-        "the kind on_chat_model_stream hold a model's chunk.",
+        "KeyError: 'chunk'": "Only an on_chat_model_stream event holds a model's chunk.",
         "No synchronous function": "This graph has async nodes, so it must be run asynchronously.",
     },
 )
@@ -80,7 +81,10 @@ async def _hears(
     elif any(piece.startswith("(") for piece in got):
         why = _NOT_STREAMED
     elif not got:
-        why = "Nothing came. The node's name is in the metadata; an event's name is the model's."
+        why = (
+            "Nothing came. Is the kind on_chat_model_stream? And the node's name is in the "
+            "metadata; an event's name is the model's."
+        )
     elif "".join(got) != "".join(expected) and _squeezed(got) == _squeezed(expected):
         why = "White space is text too. Do not strip it, drop it or add to it."
     mistakes = {
@@ -98,10 +102,9 @@ def _squeezed(pieces: list[str]) -> str:
     "yields the node's pieces, exactly as they are",
     examples=[
         {"node": "reply", "pieces": pieces}
-        for pieces in (["Hi", " Maya"], ["Tea", " ", "\n", "", "0"], ["ha", "ha", "!", "ha", "茶 "])
+        for pieces in (["Hi", " Maya"], ["ha", "ha", " ", "\n", "", "0", "ha", "茶 "])
     ],
-    generate=_speech,
-    count=1,
+    also=[BLOCKS],
 )
 async def _pieces(answer: Answer, node: str, pieces: list[str]) -> None:
     why = "Yield each piece once, unchanged, even if it is the same as an earlier one."
@@ -149,8 +152,7 @@ async def _nothing_else(answer: Answer, node: str, pieces: list[str]) -> None:
         await adispatch_custom_event("note", {"chunk": AIMessage("(custom event)")})
         result = ToolMessage(await look_up.ainvoke({}), tool_call_id="call_1")
         await PiecesModel(pieces=["(not streamed)"], disable_streaming=True).ainvoke("Hi")
-        call = AIMessage("", tool_calls=[{"name": "look_up", "args": {}, "id": "call_1"}])
-        await offline_model([call]).ainvoke("Hi")
+        await offline_model([calling(tool_call("look_up"))]).ainvoke("Hi")
         # The parser streams each piece a second time, in events of its own.
         async for _ in (PiecesModel(pieces=state["pieces"]) | StrOutputParser()).astream("Hi"):
             pass

@@ -5,6 +5,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect
+from course_utils.checking.kit.graphs import on_thread
 from course_utils.exercises.l11_astream_events._shared import result
 
 watch_run = Exercise(
@@ -18,6 +19,7 @@ watch_run = Exercise(
         "Checkpointer requires": "The config never reached the graph. Pass it on.",
         "No checkpointer set": "The graph may have no checkpointer. Take the state from an event.",
         "NoneType.*await": "on_event is an ordinary function. Call it without await.",
+        "KeyError: 'output'": "Only an end event has an output. Test the event's kind too.",
     },
 )
 
@@ -43,10 +45,11 @@ async def _watch(answer: Answer, total: int, name: str, thread: str | None = Non
 
     builder = StateGraph(_Bill).add_node(add_postage).add_edge(START, "add_postage")
     graph = builder.compile(InMemorySaver() if thread else None, name=name)
-    config = {"configurable": {"thread_id": thread}, "tags": ["till"]} if thread else {}
+    config = on_thread(thread) | {"tags": ["shop"]} if thread else {}
     state = await result(answer(graph, {"total": total, "order_id": "A1"}, config, events.append))
     mistakes = {
-        "No event matched. A graph ends with on_chain_end, whatever its name.": None,
+        "No event matched. The root ends with on_chain_end, whatever its name, and its "
+        "parent_ids is an empty list.": None,
         "This is an inner graph's state. The root has no parent_ids.": {
             "total": 5,
             "order_id": "A1",
@@ -58,7 +61,7 @@ async def _watch(answer: Answer, total: int, name: str, thread: str | None = Non
     depths = [len(e["parent_ids"]) for e in events if e["event"].endswith(("_start", "_end"))]
     if depths != [0, 1, 2, 3, 3, 2, 1, 0] or len(events) == len(depths):
         raise Wrong("on_event must be given every event, once, the last one included.")
-    if thread and "till" not in events[0]["tags"]:
+    if thread and "shop" not in events[0]["tags"]:
         raise Wrong("A config holds more than the thread. Pass all of it on.")
 
 

@@ -77,3 +77,13 @@ harmless(
     "async for event in graph.astream_events(inputs, config):",
     "v2 is the default",
 )
+
+
+@wrong("audit_turn", "Two tools ran at once")
+async def one_run_for_each_name(graph, text, config):
+    def tool_of(event, earlier):
+        runs = {e["name"]: e["run_id"] for e in earlier if e["event"] == "on_tool_start"}
+        inside = (name for name, run in runs.items() if run in event["parent_ids"])
+        return next(inside, innermost_tool(event, earlier) and "unknown")
+
+    return await audit(graph, text, config, tool_of=tool_of)

@@ -15,7 +15,7 @@ harmless(
 async def model_events(graph, inputs):
     async for event in graph.astream_events(inputs, version="v2", include_types=["chat_model"]):
         if event["event"] == "on_chat_model_stream":
-            yield event, event["metadata"]["langgraph_node"], event["data"]["chunk"].content
+            yield event, event["metadata"]["langgraph_node"], event["data"]["chunk"].text
 
 
 @right("stream_answer")
@@ -180,3 +180,9 @@ async def joins_the_pieces(graph, inputs, node):
 def not_async(graph, inputs, node):
     for message, _ in graph.stream(inputs, stream_mode="messages"):
         yield message.text
+
+
+@wrong("stream_answer", "list of blocks")
+def reads_content(graph, inputs, node):
+    chunks = (e["data"]["chunk"] async for e, at, _ in model_events(graph, inputs) if at == node)
+    return (chunk.content async for chunk in chunks if chunk.content)
