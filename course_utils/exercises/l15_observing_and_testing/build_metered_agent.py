@@ -1,9 +1,16 @@
+from contextlib import suppress
 from typing import Any
 
+import openai
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, HumanMessage
 
-from course_utils.checking import Answer, Exercise, expect, expect_graph
-from course_utils.model import offline_model
+from course_utils.checking import Answer, Exercise, Wrong, expect, expect_graph
+from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.faults import ServiceError
+from course_utils.checking.kit.graphs import run
+from course_utils.checking.kit.timing import Meanwhile
+from course_utils.model import CutStream, offline_model
 from course_utils.shop import check_stock
 
 build_metered_agent = Exercise(
@@ -17,7 +24,8 @@ build_metered_agent = Exercise(
         "other, on every call.",
     ],
     errors={
-        "^OpenAI(API|RateLimit)Error": "The first model failed, and the backup was not asked.",
+        "^OpenAI|^ServiceError": "The first model failed, and the backup was not asked. It may "
+        "fail with any kind of Exception.",
         "Checkpointer requires": "This graph is run with no thread. Leave the checkpointer out.",
     },
 )
@@ -27,14 +35,17 @@ _PLENTY = 10**6
 
 
 def _ask_stock(call_id: str) -> AIMessage:
-    call = {"name": "check_stock", "args": {"product": "mug"}, "id": call_id}
-    return AIMessage("", tool_calls=[call])
+    return calling(tool_call("check_stock", call_id, product="mug"))
+
+
+def _ask(graph: Any, **state: Any) -> Any:
+    messages = [*state.get("messages", []), HumanMessage("Any mugs?")]
+    return run(graph, state | {"messages": messages})
 
 
 def _run_metered(answer: Answer, model: Any, backup: Any, budget: int, **spent: int) -> Any:
     graph = expect_graph(answer(model, backup, [check_stock], budget))
-    inputs = {"messages": [HumanMessage("Any mugs?")], **spent}
-    result = graph.invoke(inputs, {"recursion_limit": 30})
+    result = _ask(graph, **spent)
     for request in [*model.provider.requests, *backup.provider.requests]:
         expect(request.tools, ["check_stock"], "Both models must be offered the tools.")
     return result
@@ -73,9 +84,32 @@ def _counts(answer: Answer, spent: dict[str, int]) -> None:
     _expect_total(result, spent.get("tokens", 0))
 
 
-@build_metered_agent.criterion("makes no call once the budget is reached", points=2)
+def _interrupted_by(meanwhile: Meanwhile) -> Any:
+    def reply(request: Any) -> str:
+        meanwhile()
+        return "Yes."
+
+    return reply
+
+
+@build_metered_agent.criterion("keeps each run's count to itself")
+def _shared(answer: Answer) -> None:
+    other = Meanwhile(lambda: _ask(graph, tokens=7))
+    script = [_ask_stock("c1"), 500, _ask_stock("c2"), _interrupted_by(other), "No."]
+    backup = offline_model([500])
+    graph = expect_graph(answer(offline_model(script), backup, [check_stock], _PLENTY))
+    with suppress(openai.APIError):
+        _ask(graph)
+    why = "A run failed, and then two ran at once, and their counts got mixed. Count in the state."
+    for result, before in [(_ask(graph), 0), (other.result(), 7)]:
+        expect(result.get("tokens"), before + sum(_usage(result["messages"])), why)
+    if len(backup.provider.requests) > 1:
+        raise Wrong("After one failure, later runs went to the backup. Try model first each time.")
+
+
+@build_metered_agent.criterion("makes no call once the budget is reached")
 def _stops(answer: Answer) -> None:
-    def run(budget: int, **spent: int) -> Any:
+    def play(budget: int, **spent: int) -> Any:
         model = offline_model([_ask_stock("call_1"), "Yes."])
         result = _run_metered(answer, model, offline_model(), budget, **spent)
         calls, kept = len(model.provider.requests), len(_usage(result["messages"]))
@@ -83,27 +117,52 @@ def _stops(answer: Answer) -> None:
         return result
 
     why = "The budget was reached before the run began, so even the first call is not made."
-    result = run(500, tokens=500)
+    result = play(500, tokens=500)
     expect(_kinds(result), ["human", "OVER_BUDGET"], why)
     expect(result["messages"][-1].type, "ai", "OVER_BUDGET is the agent's, so an AIMessage.")
     expect(result["tokens"], 500, "A run that makes no call spends nothing.")
-    first = _usage(run(_PLENTY)["messages"])[0]
+    first = _usage(play(_PLENTY)["messages"])[0]
     unanswered = {
         "The tool call was left unanswered, so the next turn would get a 400.": (
             ["human", "ai", "OVER_BUDGET"]
         )
     }
     why = "The first call reached the budget exactly, so there is no second."
-    expect(_kinds(run(first)), ["human", "ai", "tool", "OVER_BUDGET"], why, unanswered)
+    expect(_kinds(play(first)), ["human", "ai", "tool", "OVER_BUDGET"], why, unanswered)
     why = "One token was left, so the second call is made, and its reply ends the run."
-    expect(_kinds(run(first + 1)), ["human", "ai", "tool", "ai"], why)
+    expect(_kinds(play(first + 1)), ["human", "ai", "tool", "ai"], why)
+    graph = expect_graph(answer(offline_model(), offline_model(), [check_stock], 5))
+    again = _ask(graph, **_ask(graph, tokens=9))
+    why = "The customer wrote again, far past the budget, and must be told again."
+    reused = {
+        "A message object that is used twice replaces itself. Make a new one each time.": [
+            "human",
+            "OVER_BUDGET",
+            "human",
+        ]
+    }
+    expect(_kinds(again), ["human", "OVER_BUDGET"] * 2, why, reused)
+
+
+class _FailsOnce(BaseCallbackHandler):
+    """Makes a model's first call raise an error that is not the OpenAI client's."""
+
+    raise_error, has_failed = True, False
+
+    def on_llm_end(self, *_: Any, **__: Any) -> None:
+        if not self.has_failed:
+            self.has_failed = True
+            raise ServiceError("The gateway is closed.")
 
 
 @build_metered_agent.criterion(
-    "falls back for just the call that failed", examples=[{"status": 500}, {"status": 429}]
+    "falls back for just the call that failed",
+    examples=[{"fault": fault} for fault in (500, 429, 400, CutStream(), "another library's")],
 )
-def _falls_back(answer: Answer, status: int) -> None:
-    model, backup = offline_model([status, "Yes."]), offline_model([_ask_stock("call_1")])
+def _falls_back(answer: Answer, fault: int | CutStream | str) -> None:
+    model, backup = offline_model([fault, "Yes."]), offline_model([_ask_stock("call_1")])
+    if isinstance(fault, str):
+        model.callbacks = [_FailsOnce()]
     result = _run_metered(answer, model, backup, _PLENTY)
     expect(
         {"model": len(model.provider.requests), "backup": len(backup.provider.requests)},

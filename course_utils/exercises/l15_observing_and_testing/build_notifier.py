@@ -1,7 +1,10 @@
+from contextlib import suppress
 from typing import Any
 
 from course_utils.checking import Answer, Exercise, expect, expect_graph
-from course_utils.model import offline_model
+from course_utils.checking.kit.conditions import BLOCKS, scripted_model
+from course_utils.checking.kit.graphs import run
+from course_utils.model import CutStream
 
 build_notifier = Exercise(
     "build_notifier",
@@ -11,11 +14,12 @@ build_notifier = Exercise(
         "The edge from `draft` is not followed after its handler. Return a `Command` with both "
         "the update and `goto`.",
     ],
+    errors={"^OpenAI": "The model's error ended the run. The plain status must go out instead."},
 )
 
 
 def _notify(
-    answer: Answer, timeouts: int, script: list[Any], status: str = "shipped"
+    answer: Answer, timeouts: int, script: list[Any], status: str = "shipped", notices: int = 1
 ) -> dict[str, Any]:
     asked: list[str] = []
     sent: list[str] = []
@@ -26,29 +30,32 @@ def _notify(
             raise TimeoutError("The warehouse did not answer.")
         return status
 
-    model = offline_model([*script, "Dear customer"])
+    model = scripted_model([*script, "Dear customer"])
     graph = expect_graph(answer(warehouse, model, sent.append))
-    try:
-        graph.invoke({"order_id": "A1002"}, {"recursion_limit": 20})
-    except TimeoutError:
-        sent.clear()
+    for _ in range(notices):
+        with suppress(TimeoutError):
+            run(graph, {"order_id": "A1002"})
     return {"warehouse": len(asked), "model": len(model.provider.requests), "sent": sent}
 
 
 @build_notifier.criterion(
-    "retries the warehouse", examples=[{"timeouts": count} for count in (1, 2, 5)]
+    "retries the warehouse", examples=[{"timeouts": count} for count in (1, 2, 5)], also=[BLOCKS]
 )
 def _warehouse(answer: Answer, timeouts: int) -> None:
-    run = _notify(answer, timeouts, [])
+    notice = _notify(answer, timeouts, [])
     expect(
-        run["warehouse"],
+        notice["warehouse"],
         min(timeouts + 1, 3),
         "The warehouse is tried until it answers, three times at most.",
         {"The default policy does not retry a TimeoutError.": 1},
         show="attempts: {}".format,
     )
     if timeouts < 3:
-        expect(run["sent"], ["Dear customer"], "The model's draft must be sent, once.")
+        expect(notice["sent"], ["Dear customer"], "The model's draft must be sent, once.")
+    else:
+        why = "One notice failed, and the next must get three attempts of its own."
+        attempts = _notify(answer, timeouts, [], notices=2)["warehouse"]
+        expect(attempts, 6, why, show="attempts: {}".format)
 
 
 @build_notifier.criterion(
@@ -68,12 +75,13 @@ def _model(answer: Answer, statuses: list[int]) -> None:
 
 @build_notifier.criterion(
     "sends the plain status when the model fails",
-    generate=lambda rng: {"status": f"due in {rng.randint(2, 30)} days"},
+    examples=[{"status": "at {depot}", "fault": fault} for fault in (400, CutStream())],
+    generate=lambda rng: {"status": f"due in {rng.randint(2, 30)} days", "fault": 500},
     count=1,
 )
-def _plain(answer: Answer, status: str) -> None:
+def _plain(answer: Answer, status: str, fault: int | CutStream) -> None:
     expect(
-        _notify(answer, 0, [500] * 9, status)["sent"],
+        _notify(answer, 0, [fault] * 9, status)["sent"],
         [status],
         "When the model has failed, the status itself is sent, once.",
         {"Nothing was sent. A failed node's edge is not followed after its handler.": []},

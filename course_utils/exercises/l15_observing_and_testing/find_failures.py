@@ -1,11 +1,17 @@
+import asyncio
+import inspect
+from copy import deepcopy
 from random import Random
 from typing import Any
 
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import AIMessage, RemoveMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe
+from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.conditions import BLOCKS, dressed
+from course_utils.checking.kit.faults import outages
 
 find_failures = Exercise(
     "find_failures",
@@ -15,7 +21,8 @@ find_failures = Exercise(
         "several calls, and a turn may hold several such messages.",
     ],
     errors={
-        "^ConnectionError": "One conversation raised. Count it as failed, and play the rest.",
+        "The graph crashed": "One conversation raised, with any kind of Exception. Count it as "
+        "failed, and play the rest.",
         "requires one or more of the following 'configurable'": "Each run needs a thread_id.",
     },
 )
@@ -26,15 +33,18 @@ def _puppet() -> Any:
 
     def act(state: MessagesState) -> dict[str, Any]:
         text = state["messages"][-1].text
-        if text == "crash":
-            raise ConnectionError("The provider is down.")
+        if text.startswith("crash"):
+            raise type(outages()[int(text.removeprefix("crash") or 0)])("The graph crashed.")
         turn = sum(message.type == "human" for message in state["messages"])
         messages: list[Any] = []
-        for step in text.removeprefix("hello").split():
-            calls = [{"name": name, "args": {}, "id": f"{name}_{turn}"} for name in step.split("+")]
-            messages.append(AIMessage("", tool_calls=calls))
+        if text.startswith("forget"):
+            messages += [RemoveMessage(str(message.id)) for message in state["messages"][:-1]]
+        for step in text.removeprefix("hello").removeprefix("forget").split():
+            names = enumerate(step.split("+"), len(messages))
+            calls = [tool_call(name, f"call_{turn}_{place}") for place, name in names]
+            messages.append(calling(*calls, text="A secret."))
             messages += [ToolMessage("secret", tool_call_id=c["id"], name=c["name"]) for c in calls]
-        return {"messages": [*messages, AIMessage(f"That was Turn {turn}.")]}
+        return {"messages": dressed([*messages, AIMessage(f"That was Turn {turn}.")])}
 
     builder = StateGraph(MessagesState).add_node(act).add_edge(START, "act")
     return builder.compile(checkpointer=InMemorySaver())
@@ -53,11 +63,15 @@ def _evaluates(answer: Answer, saved: list[Case], _failing: list[str], _why: str
     given = (
         f"conversations = {describe(saved)}\n"
         "graph calls the tools named in a text (a+b together, none for 'hello'), raises at "
-        "'crash', and replies 'That was Turn N.'"
+        "'crash', removes earlier turns at 'forget', and replies 'That was Turn N.'"
     )
     for diagnosis in (_why, "A second call differed from the first. Its threads must be new too."):
-        got = answer(graph, [dict(conversation) for conversation in saved])
+        got = answer(graph, deepcopy(saved))
+        if inspect.iscoroutine(got):
+            got = asyncio.run(got)
         if got != _failing:
+            if got and got == [it["name"] for it in saved] and not graph.checkpointer.storage:
+                diagnosis = "The graph never ran. Is your except hiding an error in your own code?"
             raise Wrong(diagnosis, given=given, expected=describe(_failing), got=describe(got))
 
 
@@ -78,6 +92,17 @@ find_failures.criterion(
             "Every call of the last turn counts, in order, parallel ones too.",
         ),
         _judged(
+            [_saved("twice", ["a+a a"], ["a"] * 3), _saved("once", ["a a"], ["a"])],
+            ["once"],
+            "A tool that is called twice counts twice.",
+        ),
+        _judged(
+            [_saved("again", ["a", "a"], ["a"]), _saved("cut", ["a b", "forget c"], ["c"])],
+            [],
+            "The last turn begins at the last HumanMessage, even if its text was said before or "
+            "older messages were removed.",
+        ),
+        _judged(
             [_saved("last", ["a", "b"], ["b"]), _saved("both", ["a", "b"], ["a", "b"])],
             ["both"],
             "Calls from earlier turns are still in messages, but do not count.",
@@ -93,8 +118,14 @@ find_failures.criterion(
             [_saved("case", ["hello"], [], "tURN"), _saved("absent", ["a"], ["a"], "secret")],
             ["absent"],
             "The mention must be in the last reply itself, ignoring case on both sides.",
-        )
+        ),
+        _judged(
+            [_saved("early", ["hello", "hello"], [], "Turn 1"), _saved("b", ["a"], ["a"], "n 1")],
+            ["early"],
+            "Only the last turn's reply is searched for the mention.",
+        ),
     ],
+    also=[BLOCKS],
 )(_evaluates)
 find_failures.criterion(
     "gives each conversation one new thread",
@@ -121,6 +152,11 @@ find_failures.criterion(
             ],
             ["raises", "bad"],
             "A conversation that raises in any turn fails, and those after it are judged as usual.",
-        )
+        ),
+        _judged(
+            [_saved(f"case_{n}", ["hello", f"crash{n}"], []) for n in range(len(outages()))],
+            [f"case_{n}" for n in range(len(outages()))],
+            "A conversation that raises fails once, even if its earlier turns went well.",
+        ),
     ],
 )(_evaluates)

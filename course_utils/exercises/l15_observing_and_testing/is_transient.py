@@ -2,13 +2,9 @@ from typing import Any
 
 import httpx2
 import openai
+from langgraph.errors import NodeTimeoutError
 
-from course_utils.checking import (
-    Answer,
-    Exercise,
-    expect,
-    expect_type,
-)
+from course_utils.checking import Answer, Exercise, expect, expect_type
 
 is_transient = Exercise(
     "is_transient",
@@ -31,9 +27,11 @@ _ERRORS: dict[str, tuple[Exception, bool]] = {
     "ConnectionResetError": (ConnectionResetError(), True),
     "openai.APIConnectionError": (openai.APIConnectionError(request=_REQUEST), True),
     "openai.APITimeoutError": (openai.APITimeoutError(_REQUEST), True),
+    "NodeTimeoutError": (NodeTimeoutError("agent", 31, kind="run", run_timeout=30), True),
     "KeyError": (KeyError("order_id"), False),
     "ValueError": (ValueError("500 is not a quantity"), False),
     "FileNotFoundError": (FileNotFoundError(), False),
+    "openai.OpenAIError": (openai.OpenAIError("The API key is not set."), False),
     "Exception": (Exception(), False),
     "an error of our own, with a status_code of 503": (_OurOwnError(), False),
 }
@@ -48,7 +46,7 @@ def _status_error(status_code: int, code: str | None = None) -> openai.APIStatus
 
 @is_transient.criterion(
     "retries a server's error, and not our own",
-    examples=[{"status_code": status} for status in (400, 401, 499, 500, 503)],
+    examples=[{"status_code": status} for status in (400, 401, 408, 499, 500, 503)],
     generate=lambda rng: {
         "status_code": rng.choice([rng.randint(430, 499), rng.randint(500, 599)])
     },
@@ -71,6 +69,8 @@ def _by_code(answer: Answer, code: str | None) -> None:
         expect(verdict, False, "This 429 means that the money has run out. Look at error.code.")
     else:
         expect(verdict, True, "An ordinary 429 passes if you wait.")
+    why = "Only a 429 is judged by its code. Look at the status first."
+    expect([answer(_status_error(status, code)) for status in (400, 500)], [False, True], why)
 
 
 @is_transient.criterion(
@@ -78,7 +78,9 @@ def _by_code(answer: Answer, code: str | None) -> None:
 )
 def _by_class(answer: Answer, error: str) -> None:
     exception, transient = _ERRORS[error]
-    if transient:
+    if isinstance(exception, NodeTimeoutError):
+        why = "NodeTimeoutError is not a subclass of TimeoutError. Name it too."
+    elif transient:
         why = "This is one of the listed classes or a subclass of one, so it is retried."
     else:
         why = "An error that is not on the list is not retried."

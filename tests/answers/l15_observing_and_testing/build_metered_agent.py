@@ -8,6 +8,8 @@ from langgraph.prebuilt import ToolNode, tools_condition
 
 from tests.catalogue import right, wrong
 
+OVER_BUDGET = "This is taking longer than it should. A colleague will write to you."
+
 
 class Plain(MessagesState):
     tokens: int
@@ -25,7 +27,9 @@ def metered(
     schema=Plain,
     bind_backup=True,
     cuts_in=False,
-    caught=openai.APIError,
+    caught=Exception,
+    stop=None,
+    counted=None,
 ):
     def agent(state):
         try:
@@ -33,6 +37,11 @@ def metered(
         except caught:
             reply = (backup.bind_tools(tools) if bind_backup else backup).invoke(state["messages"])
         total = state.get("tokens", 0) + reply.usage_metadata["total_tokens"]
+        if counted is not None:
+            counted.append(reply.usage_metadata["total_tokens"] if counted else total)
+            total = sum(counted)
+            if not reply.tool_calls:
+                counted.clear()
         return {"messages": reply, "tokens": total}
 
     def gate(state):
@@ -41,9 +50,10 @@ def metered(
     def after(state):
         return "stop" if cuts_in and gate(state) == "stop" else tools_condition(state)
 
-    stop = AIMessage("This is taking longer than it should. A colleague will write to you.")
     builder = StateGraph(schema).add_node(agent).add_node("tools", ToolNode(tools))
-    builder.add_node("stop", lambda state: {"messages": stop}).add_edge("stop", END)
+    builder.add_node("stop", lambda state: {"messages": stop or AIMessage(OVER_BUDGET)}).add_edge(
+        "stop", END
+    )
     builder.add_conditional_edges(START, gate).add_conditional_edges("tools", gate)
     return builder.add_conditional_edges("agent", after).compile()
 
@@ -76,3 +86,18 @@ def falls_back_only_after_a_500(*parts):
 @wrong("build_metered_agent", "even the first call")
 def only_when_exceeded(model, backup, tools, budget):
     return metered(model, backup, tools, budget + 1)
+
+
+@wrong("build_metered_agent", "backup was not asked")
+def falls_back_only_after_the_clients_errors(*parts):
+    return metered(*parts, caught=openai.APIError)
+
+
+@wrong("build_metered_agent", "counts got mixed")
+def counts_in_a_closure_and_resets_on_the_way_out(*parts):
+    return metered(*parts, counted=[])
+
+
+@wrong("build_metered_agent", "replaces itself")
+def one_message_for_every_run(*parts):
+    return metered(*parts, stop=AIMessage(OVER_BUDGET))

@@ -1,4 +1,6 @@
+import asyncio
 from itertools import count
+from uuid import uuid4
 
 from tests.catalogue import right, wrong
 
@@ -18,9 +20,9 @@ def failures(graph, conversations, thread=lambda saved: next(threads), caught=Ex
         except caught:
             failed.append(saved["name"])
             continue
-        fold = slips.get("fold", str.casefold)
+        fold, read = slips.get("fold", str.casefold), slips.get("read", lambda m: m.text)
         tools = [message.name for message in turn if message.type == "tool"]
-        if tools != saved["tools"] or fold(saved["mention"]) not in fold(turn[-1].text):
+        if tools != saved["tools"] or fold(saved["mention"]) not in fold(read(turn[-1])):
             failed.append(saved["name"])
     return failed
 
@@ -59,3 +61,29 @@ def stops_at_the_first_exception(graph, conversations):
         except Exception:
             return [*failed, saved["name"]]
     return failed
+
+
+@right("find_failures")
+async def awaited(graph, conversations):
+    return await asyncio.to_thread(failures, graph, conversations)
+
+
+@wrong("find_failures", "message.text")
+def reads_content(graph, conversations):
+    return failures(graph, conversations, fold=str.lower, read=lambda message: message.content)
+
+
+@wrong("find_failures", "play the rest")
+def catches_one_kind(graph, conversations):
+    return failures(graph, conversations, caught=ConnectionError)
+
+
+@wrong("find_failures", "hiding an error")
+def hides_its_own_slip(graph, conversations):
+    def passes(saved):
+        try:
+            return graph.invoke({"messages": saved["say"]}, {"thread": str(uuid4())})
+        except Exception:
+            return False
+
+    return [saved["name"] for saved in conversations if not passes(saved)]

@@ -1,8 +1,9 @@
 import openai
+from langgraph.errors import NodeTimeoutError
 
 from tests.catalogue import right, wrong
 
-LOST = (TimeoutError, ConnectionError, openai.APIConnectionError)
+LOST = (TimeoutError, NodeTimeoutError, ConnectionError, openai.APIConnectionError)
 
 
 @right("is_transient")
@@ -35,3 +36,8 @@ def only_500(error):
 @wrong("is_transient", "not on the list")
 def any_error_with_a_status(error):
     return getattr(error, "status_code", 0) >= 500 or by_openai_class(error)
+
+
+@wrong("is_transient", "Name it too")
+def gives_up_on_a_slow_node(error):
+    return by_openai_class(error) and not isinstance(error, NodeTimeoutError)

@@ -1,1 +1,0 @@
-"""What this lesson's checks share."""
