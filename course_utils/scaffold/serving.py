@@ -1,11 +1,14 @@
 """Runs a web app for a lesson: on a real server, or in process for a check."""
 
 import asyncio
+import os
 import threading
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
+from html import escape
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx2
 import uvicorn
@@ -46,6 +49,17 @@ def serve(app: ASGIApp) -> Iterator[str]:
     finally:
         server.should_exit = True
         thread.join()
+
+
+def show_link(url: str) -> None:
+    """Show a link to the page at this loopback URL, that works from the learner's browser."""
+    from IPython.display import display  # An exported app runs without IPython.
+
+    address = url
+    if prefix := os.environ.get("JUPYTERHUB_SERVICE_PREFIX"):  # Binder is a JupyterHub too.
+        address = f"{prefix}proxy/{urlsplit(url).port}/"
+    link = f'<a href="{escape(address)}" target="_blank">Open the chat page</a>'
+    display({"text/html": link, "text/plain": f"Open {address}"}, raw=True)
 
 
 async def read_events(response: httpx2.Response) -> AsyncIterator[tuple[str, Any]]:

@@ -3,12 +3,15 @@
 import sys
 
 import psutil
+import pytest
 from click.testing import CliRunner
 from playwright.sync_api import expect
 
 from course_utils.authoring.execute import strict_environment
 from course_utils.cli import main
+from course_utils.scaffold.serving import serve
 from tests.lessons import lesson_path
+from tests.lessons_live.apps import capstone
 from tests.lessons_live.backends import free_port, running
 from tests.scaffold.browser import chromium_page, say
 
@@ -40,6 +43,43 @@ def test_a_waiting_refund_survives_a_killed_server(tmp_path):
             expect(page.get_by_text("Order A1001 is refunded: $34.")).to_be_visible()
             say(page, "Where is order A1003?")
             expect(page.get_by_text("no order A1003 on your account")).to_be_visible()
+
+
+@pytest.mark.release
+def test_page_pays_what_was_approved_and_forgets_nothing(tmp_path):
+    app, payments = capstone(tmp_path)
+    with serve(app) as url, chromium_page(url) as page:
+        page.get_by_label("Customer").select_option(label="Omar")
+        page.get_by_label("Message").fill("Please refund orders A1003 and A1004.")
+        page.get_by_role("button", name="Send").dblclick()
+        approve, waiting = page.get_by_role("button", name="Approve"), page.locator(".approval dd")
+        expect(waiting).to_have_text("A1003")
+        other_tab = page.context.new_page()
+        other_tab.goto(url)
+        expect(other_tab.locator(".approval dd")).to_have_text("A1003")
+
+        # A double click, with the next refund's button under the pointer by its second half.
+        approve.click()
+        expect(waiting).to_have_text("A1004")
+        expect(approve).to_be_enabled()
+        approve.dispatch_event("click", {"detail": 2})
+        other_tab.get_by_role("button", name="Approve").click()
+        expect(other_tab.locator(".error")).to_contain_text("not waiting")
+        expect(other_tab.locator(".approval dd")).to_have_text("A1004")
+        assert payments == {}
+
+        questions = ["Where is order A1004?", "Thanks.", "Where is order A1003?", "Goodbye."]
+        for question in questions:
+            say(page, question)
+        expect(page.get_by_role("button", name="Send")).to_be_enabled()
+        assert payments == {"refund-A1003": 79}
+        expect(page.locator(".outcome")).to_contain_text(["A1003: The manager chose", "A1004: Not"])
+        expect(page.locator(".error, .approval")).to_have_count(0)
+        replies = page.locator(".ai").all_text_contents()
+        assert "A1003 is refunded: $79" in replies[0] and len(replies) == 5
+
+        page.reload()
+        expect(page.locator(".ai")).to_have_text(replies)
 
 
 def test_export_never_overwrites_a_program(tmp_path):

@@ -5,7 +5,6 @@ import asyncio
 import shutil
 import socket
 import subprocess
-import threading
 import time
 from contextlib import contextmanager, nullcontext
 from itertools import count
@@ -13,43 +12,27 @@ from itertools import count
 import httpx2
 import psutil
 import pytest
+from langchain_core.messages import AIMessage
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import RetryPolicy
 from playwright.sync_api import expect
 
 from course_utils import offline_model
-from course_utils.checking.kit.streams import PiecesModel
+from course_utils.checking.kit.apps import running
 from course_utils.model import CutStream
 from course_utils.scaffold.serving import bearer, serve
-from tests.lessons import Task, cells_of, lesson_path
+from tests.lessons import cells_of
+from tests.lessons_live.apps import (
+    CHAT_APP,
+    PIECES,
+    Shop,
+    ToollessModel,
+    build_agent,
+    build_chat_app,
+)
 from tests.scaffold.browser import chromium_page, say
 
 PATIENCE = 30
-PIECES = ["Steep", "\n\n", "煎茶 🍵", "<b>gently</b>"]
-TASK = Task(lesson_path("12"), "build_chat_app")
-build_chat_app = TASK.load(TASK.reference)
-build_agent = TASK.load("build_chat_app = build_agent")
-
-
-class ToollessModel(PiecesModel):
-    def bind_tools(self, tools, **kwargs):
-        return self
-
-
-class Shop:
-    """The lesson's app, with a model that waits for the test's leave after each piece."""
-
-    def __init__(self):
-        self.leave = threading.Semaphore(0)
-        self.waiting, self.stopped = threading.Event(), threading.Event()
-        self.app = build_chat_app(build_agent(ToollessModel(pieces=PIECES, after_piece=self.wait)))
-
-    async def wait(self):
-        self.waiting.set()
-        try:
-            while not self.leave.acquire(blocking=False):
-                await asyncio.sleep(0.005)
-        except asyncio.CancelledError:
-            self.stopped.set()
-            raise
 
 
 @contextmanager
@@ -144,12 +127,7 @@ def test_nginx_holds_tokens_back_without_the_header(shop, tmp_path):
 def test_page_shows_tokens_as_they_come_and_can_stop_them(shop):
     with serve(shop.app) as url, chromium_page(url) as page:
         say(page, "Hi")
-        for shown in range(1, len(PIECES) + 1):
-            page.wait_for_function(
-                "text => document.querySelector('.ai')?.textContent === text",
-                arg="".join(PIECES[:shown]),
-            )
-            shop.leave.release()
+        shop.expect_each_piece_in_turn(page)
 
         say(page, "Again")
         expect(page.locator(".ai")).to_have_count(2)
@@ -165,6 +143,45 @@ def test_page_shows_tokens_as_they_come_and_can_stop_them(shop):
                 ["Where is A1002?", "Running lookup_order", "It has", "Sorry"]
             )
 
+        model = offline_model([CUT]).with_fallbacks([offline_model([WHOLE])])
+        with serve(build_chat_app(one_node(model))) as falling_back:
+            page.goto(falling_back)
+            say(page, "Refund A1001.")
+            expect(page.locator(".ai")).to_have_text([WHOLE])
+
+
+CUT, WHOLE = CutStream("Your refund is on its way.", after=4), "We cannot refund that."
+
+
+def one_node(model, *extra, **options):
+    async def agent(state):
+        return {"messages": [await model.ainvoke("Hi"), *extra]}
+
+    return StateGraph(MessagesState).add_node(agent, **options).add_edge(START, "agent").compile()
+
+
+def apologize(state):
+    return {"messages": AIMessage(WHOLE)}
+
+
+@pytest.mark.parametrize(
+    "graph",
+    [
+        lambda: one_node(offline_model([CUT, WHOLE]), retry_policy=RetryPolicy(0, jitter=False)),
+        lambda: one_node(offline_model([CUT]).with_fallbacks([offline_model([WHOLE])])),
+        lambda: one_node(offline_model([CUT]), error_handler=apologize),
+        lambda: one_node(offline_model([500]), error_handler=apologize),
+        lambda: one_node(offline_model(["We cannot"]), AIMessage(" refund that.")),
+    ],
+    ids=["retry", "fallback", "handler after a cut", "handler", "two whole messages"],
+)
+def test_customer_reads_what_the_state_holds_with_lesson_15s_defenses(graph):
+    async def read():
+        async with running(build_chat_app(graph())) as client:
+            return await client.say(await client.new_thread(), "Refund A1001.")
+
+    assert asyncio.run(read()) == {"reply": WHOLE}
+
 
 def test_cells_that_serve_can_run_twice_and_leave_no_port_open(capsys):
     def listening():
@@ -176,7 +193,7 @@ def test_cells_that_serve_can_run_twice_and_leave_no_port_open(capsys):
         await (eval(code, names) or asyncio.sleep(0))
 
     before, names, served = listening(), {"__name__": "__main__"}, 0
-    for cell in cells_of(TASK.lesson):
+    for cell in cells_of(CHAT_APP.lesson):
         source = (
             cell["source"].replace("MINUTES = 0", "MINUTES = 1").replace("sleep(1)", "sleep(0)")
         )
@@ -187,4 +204,4 @@ def test_cells_that_serve_can_run_twice_and_leave_no_port_open(capsys):
             served += "serve(" in source
             assert listening() == before
     assert served == 10
-    assert capsys.readouterr().out.count("Open http://127.0.0.1:") == 2
+    assert capsys.readouterr().out.count("'Open http://127.0.0.1:") == 2

@@ -15,7 +15,7 @@ def chromium_page(url):
         browser = playwright.chromium.launch(
             executable_path=chromium, args=["--disable-background-networking"]
         )
-        page = browser.new_page()
+        page = browser.new_context().new_page()
         page.goto(url)
         yield page
         browser.close()

@@ -5,7 +5,6 @@ import inspect
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import Any
 
-import httpx2
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
@@ -28,17 +27,6 @@ async def comes_true(condition: Callable[[], object]) -> bool:
             return True
         await asyncio.sleep(pause)
     return False
-
-
-def expect_success(response: httpx2.Response) -> httpx2.Response:
-    """`response`, unless the app refused the request."""
-    if not response.is_success:
-        raise Wrong(
-            "A good request was refused. Compare its method, path and body with your endpoint's.",
-            request=f"{response.request.method} {response.request.url.path}",
-            got=f"status {response.status_code}",
-        )
-    return response
 
 
 class Reader:

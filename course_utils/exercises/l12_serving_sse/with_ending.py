@@ -5,8 +5,9 @@ from random import Random
 from typing import Any
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.apps import DONE, SORRY
+from course_utils.checking.kit.faults import outages
 from course_utils.checking.kit.streams import Reader
-from course_utils.exercises.l12_serving_sse._shared import SORRY
 from course_utils.shop import PRODUCTS
 
 with_ending = Exercise(
@@ -19,8 +20,6 @@ with_ending = Exercise(
     ],
     errors={"password=": "The run's exception escaped. It may be any kind of Exception."},
 )
-
-_DONE: tuple[str, dict[str, str]] = ("done", {})
 
 
 def _tokens(rng: Random) -> Case:
@@ -45,19 +44,19 @@ async def _ended(answer: Answer, pairs: list[Any], error: Exception | None) -> l
 
 @with_ending.criterion(
     "ends with done, after an apology if it failed",
-    examples=[{"pairs": []}],
+    examples=[{"pairs": []}, {"pairs": [("token", {"text": " "}), ("reset", {})] * 2}],
     generate=_tokens,
     count=1,
 )
 async def _ends(answer: Answer, pairs: list[Any]) -> None:
     why = "A stream that went well is its own pairs, and then one done."
-    expect(await _ended(answer, pairs, None), [*pairs, _DONE], why)
-    for error in (ConnectionError("password=oolong"), KeyError("password=oolong")):
-        got = await _ended(answer, pairs, error)
+    expect(await _ended(answer, pairs, None), [*pairs, DONE], why)
+    for kind in map(type, outages()):
+        got = await _ended(answer, pairs, kind("password=oolong"))
         why = "After a failure come one error, with SORRY as its text, and one done."
         if "password" in str(got):
             why = "The exception's own text reached the customer. It may hold secrets."
-        expect(got, [*pairs, ("error", {"text": SORRY}), _DONE], why)
+        expect(got, [*pairs, ("error", {"text": SORRY}), DONE], why)
 
 
 async def _then_cancelled(pairs: list[Any]) -> AsyncIterator[Any]:
@@ -82,7 +81,7 @@ async def _cancelled(answer: Answer, pairs: list[Any]) -> None:
         )
 
 
-@with_ending.criterion("can be closed half-way", generate=_tokens, count=1)
+@with_ending.criterion("can be closed halfway", generate=_tokens, count=1)
 async def _closed(answer: Answer, pairs: list[Any]) -> None:
     stream = answer(_then_cancelled(pairs))
     if not hasattr(stream, "athrow"):

@@ -1,6 +1,7 @@
 """What this lesson's checks share."""
 
 import asyncio
+import re
 from collections.abc import Iterable
 from random import Random
 from typing import Any
@@ -8,13 +9,10 @@ from typing import Any
 from langchain_core.callbacks import AsyncCallbackHandler
 from langchain_core.messages import AIMessage
 
-from course_utils.checking import (
-    Case,
-    Wrong,
-)
-from course_utils.model import offline_model
+from course_utils.checking import Case, Wrong
+from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.conditions import scripted_model
 
-DECLINED = "The manager declined this refund."
 SUMMARY = "SUMMARY, with the number left out."
 
 
@@ -23,6 +21,7 @@ class Shop:
         self.orders = orders
         self.payments: dict[str, int] = {}
         self.fault: Exception | None = None
+        self.bank_fault: Exception | None = None
 
     @property
     def paid(self) -> list[int]:
@@ -34,7 +33,14 @@ class Shop:
         return self.orders.get(order_id)
 
     def pay(self, amount: int, key: str) -> None:
+        if self.bank_fault:
+            raise self.bank_fault
         self.payments.setdefault(key, amount)
+
+
+def is_declined(text: str | None) -> bool:
+    """Whether this is the notebook's DECLINED. Answered notebooks hold it in two wordings."""
+    return bool(re.fullmatch(r"The manager (has not approved|declined) this refund\.", text or ""))
 
 
 def some_orders(rng: Random) -> Case:
@@ -63,7 +69,7 @@ def agent_model(script: Iterable[Any]) -> Any:
         item = next(items, None) if request.tools else SUMMARY
         return item(request) if callable(item) else item
 
-    return offline_model([reply] * 40)
+    return scripted_model([reply] * 40)
 
 
 class MustAwait(AsyncCallbackHandler):
@@ -81,8 +87,6 @@ class MustAwait(AsyncCallbackHandler):
             raise Wrong("A disconnect cannot stop invoke. Await ainvoke, in an async node.")
 
 
-def calling(*calls: tuple[str, str, str]) -> AIMessage:
+def about_orders(*calls: tuple[str, str, str]) -> AIMessage:
     """A message that makes each call, given as (tool, order number, call id)."""
-    return AIMessage(
-        "", tool_calls=[{"name": n, "args": {"order_id": o}, "id": i} for n, o, i in calls]
-    )
+    return calling(*(tool_call(name, id_, order_id=number) for name, number, id_ in calls))

@@ -6,13 +6,15 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_graph, outline
+from course_utils.checking.kit.conditions import BLOCKS, dressed
+from course_utils.checking.kit.graphs import arun, on_thread
 from course_utils.exercises.l16_capstone._shared import (
-    DECLINED,
     SUMMARY,
     MustAwait,
     Shop,
+    about_orders,
     agent_model,
-    calling,
+    is_declined,
     show_orders,
     some_orders,
 )
@@ -34,8 +36,6 @@ build_capstone_agent = Exercise(
     show=show_orders,
 )
 
-_CONFIG = {"configurable": {"thread_id": "capstone"}, "recursion_limit": 40}
-
 
 class _Agent:
     def __init__(self, answer: Answer, orders: dict[str, Any], script: list[Any]) -> None:
@@ -44,13 +44,16 @@ class _Agent:
         self.graph = expect_graph(answer(model, self.shop, saver))
         if self.graph.checkpointer is not saver:
             raise Wrong("Compile the graph with the saver that you were given.")
+        self.turns = 0
 
-    async def say(self, text: str) -> dict[str, Any]:
-        inputs = {"messages": [HumanMessage(text)], "customer": "maya"}
-        return await self.graph.ainvoke(inputs, _CONFIG)
+    async def say(self, text: str, thread: str = "check") -> dict[str, Any]:
+        self.turns += 1
+        message = HumanMessage(text, id=f"A{1000 + self.turns}")  # An id is not an order number.
+        inputs = {"messages": [dressed(message)], "customer": "maya"}
+        return await arun(self.graph, inputs, on_thread(thread))
 
-    async def decide(self, action: str) -> dict[str, Any]:
-        return await self.graph.ainvoke(Command(resume={"action": action}), _CONFIG)
+    async def decide(self, action: str, thread: str = "check") -> dict[str, Any]:
+        return await arun(self.graph, Command(resume={"action": action}), on_thread(thread))
 
 
 def _asked(result: dict[str, Any]) -> list[Any]:
@@ -58,16 +61,16 @@ def _asked(result: dict[str, Any]) -> list[Any]:
 
 
 @build_capstone_agent.criterion(
-    "runs tools, and survives their errors", generate=some_orders, count=1
+    "runs tools, and survives their errors", generate=some_orders, count=1, also=[BLOCKS]
 )
 async def _loops(answer: Answer, orders: dict[str, Any]) -> None:
     mine, _, omars = orders
     calls = [
-        calling(("lookup_order", number, f"c{n}"))
+        about_orders(("lookup_order", number, f"c{n}"))
         for n, number in enumerate([omars, mine, mine], 1)
     ]
     agent = _Agent(answer, orders, [*calls[:2], "There.", calls[2]])
-    result = await agent.say(f"Where are {mine} and {omars}?")
+    result = await agent.say(f"Where are {mine} and {{{omars}}}?")
     offered = sorted(agent.requests[0].tools) if agent.requests else []
     expect(offered, ["lookup_order", "refund_order"], "Call the model, with both tools bound.")
     agent.awaited.verify()
@@ -76,7 +79,10 @@ async def _loops(answer: Answer, orders: dict[str, Any]) -> None:
     expected = "[human, ai(c1), tool(c1), ai(c2), tool(c2), ai]"
     expect(outline(result["messages"]), expected, why, show=str)
     why = "Every number in the customer's message goes into orders, and none from a tool's result."
-    expect(result.get("orders"), [mine, omars], why)
+    from_id = {
+        "A1001 is the message's id. Search message.text, not str(message).": [mine, omars, "A1001"]
+    }
+    expect(result.get("orders"), [mine, omars], why, from_id)
     opening = agent.requests[0].messages[0]
     if opening.type != "system" or mine not in opening.text:
         raise Wrong("Note the orders first, and then send the model prompt_for(state).")
@@ -92,7 +98,7 @@ async def _loops(answer: Answer, orders: dict[str, Any]) -> None:
 async def _asks(answer: Answer, orders: dict[str, Any]) -> None:
     first, second, _ = orders
     refunds = [("refund_order", first, "c1"), ("refund_order", second, "c2")]
-    script = [calling(("lookup_order", first, "c0"), *refunds), "Done."]
+    script = [about_orders(("lookup_order", first, "c0"), *refunds), "Done."]
     agent = _Agent(answer, orders, script)
     why = "The graph pauses once for each refund, in order, with its order_id."
     expect(_asked(await agent.say("Refund both.")), [{"order_id": first}], why)
@@ -106,12 +112,24 @@ async def _asks(answer: Answer, orders: dict[str, Any]) -> None:
     expect(result.get("approved"), ["c1"], "approved holds the ids of the approved calls.")
     texts = {getattr(m, "tool_call_id", m.type): m.text for m in result["messages"]}
     why = "A refund that is not approved still needs its result, and then the model replies."
-    expect([texts.get("c2"), texts["ai"]], [DECLINED, "Done."], why)
+    if not is_declined(texts.get("c2")) or texts["ai"] != "Done.":
+        raise Wrong(why, got=describe(result["messages"][1:]))
+
+    twins = about_orders(("refund_order", first, "c1"), ("refund_order", first, "c2"))
+    agent = _Agent(answer, orders, [twins, about_orders(("refund_order", second, "c3"))])
+    await agent.say("Refund it, and refund it.")
+    why = "Two calls that look the same are two calls. Each gets its own question."
+    expect(_asked(await agent.decide("approve")), [{"order_id": first}], why)
+    await agent.say("A refund, please.", "another")
+    why = "Two threads waited at once, and one got the other's approval. Keep it in the state."
+    expect((await agent.decide("reject", "another")).get("approved"), [], why)
+    why = "Two calls look the same, and only the first was approved. Go by each call's id."
+    expect((await agent.decide("reject")).get("approved"), ["c1"], why)
 
 
 @build_capstone_agent.criterion("copes when the customer walks away", generate=some_orders, count=1)
 async def _moves_on(answer: Answer, orders: dict[str, Any]) -> None:
-    first, second, third = (calling(("refund_order", number, number)) for number in orders)
+    first, second, third = (about_orders(("refund_order", number, number)) for number in orders)
     agent = _Agent(answer, orders, [first, "Paid.", second, "Declined.", third, "Hello."])
     for action in ("approve", "reject"):
         await agent.say("A refund, please.")
@@ -129,7 +147,7 @@ async def _summarizes(answer: Answer, orders: dict[str, Any]) -> None:
     number = next(iter(orders))
     look_ups = [("lookup_order", number, f"c{place}") for place in range(4)]
     for calls, summary in [(3, None), (4, SUMMARY)]:
-        agent = _Agent(answer, orders, ["Hello.", calling(*look_ups[:calls]), "There."])
+        agent = _Agent(answer, orders, ["Hello.", about_orders(*look_ups[:calls]), "There."])
         await agent.say("Hello.")
         result = await agent.say(f"Where is {number}?")
         expect(result.get("orders"), [number], "Read the numbers from each turn's own message.")

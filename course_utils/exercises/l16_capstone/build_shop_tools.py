@@ -1,15 +1,19 @@
+from contextlib import suppress
 from random import Random
 from typing import Any
 
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, ToolException
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
+from course_utils.checking.kit.faults import outages
+from course_utils.checking.kit.graphs import on_thread, run
+from course_utils.checking.kit.restarts import earlier_process
 from course_utils.exercises.l16_capstone._shared import (
-    DECLINED,
     Shop,
-    calling,
+    about_orders,
+    is_declined,
     show_orders,
     some_orders,
 )
@@ -50,8 +54,12 @@ class _Tools:
         self.graph: Any = builder.compile()
 
     def call(self, name: str, order_id: str, call_id: str = "call_1", **state: Any) -> str:
-        inputs = {"messages": [calling((name, order_id, call_id))], "customer": "maya", **state}
-        return self.graph.invoke(inputs)["messages"][-1].text
+        inputs = {
+            "messages": [about_orders((name, order_id, call_id))],
+            "customer": "maya",
+            **state,
+        }
+        return run(self.graph, inputs, on_thread(f"thread-{call_id}"))["messages"][-1].text
 
 
 @build_shop_tools.criterion("looks up the customer's order", generate=some_orders, count=1)
@@ -60,6 +68,10 @@ def _looks_up(answer: Answer, orders: dict[str, Any]) -> None:
     text = tools.call("lookup_order", number)
     if number not in text or orders[number]["status"] not in text:
         raise Wrong("The result must hold the order's number and status.", got=describe(text))
+    try:
+        tools.call("lookup_order", list(orders)[-1], customer="omar")
+    except LookupError:
+        raise Wrong("Omar was refused his own order. Read customer on every call.") from None
 
 
 @build_shop_tools.criterion("keeps others' orders secret", generate=some_orders, count=1)
@@ -78,19 +90,40 @@ def _refuses(answer: Answer, orders: dict[str, Any]) -> None:
                 raise Wrong(why, call=f"{name}({omars!r})", got=describe(got))
         expect(refusals[0], refusals[1], "Different words tell a stranger which orders exist.")
     expect(shops[0].shop.payments, {}, "Money went out before the refusal.")
+    shops[0].shop.fault = ConnectionError("The order system is down.")
+    try:
+        with suppress(ConnectionError, ToolException):
+            shops[0].call("lookup_order", omars, customer="omar")
+    except LookupError as error:
+        if str(error) == refusals[0]:
+            why = "The shop was down, and Omar was told that he has no such order."
+            raise Wrong(f"{why} Let the error through.") from None
 
 
 @build_shop_tools.criterion("pays only an approved call", generate=some_orders, count=1)
 def _needs_approval(answer: Answer, orders: dict[str, Any]) -> None:
     tools, number = _Tools(answer, Shop(orders)), next(iter(orders))
-    for state in ({}, {"approved": ["call_9"]}):
+    for state in ({}, {"approved": []}, {"approved": ["call_19", number]}):
         text = tools.call("refund_order", number, "call_1", **state)
         expect(tools.shop.paid, [], "This call's own id was not in approved, yet it paid.")
-        expect(text, DECLINED, "A call that is not approved returns DECLINED.")
+        if not is_declined(text):
+            raise Wrong("A call that is not approved returns DECLINED.", got=describe(text))
     text, total = tools.call("refund_order", number, approved=["call_1"]), orders[number]["total"]
     expect(tools.shop.paid, [total], "An approved call pays the order's total.")
     if str(total) not in text:
         raise Wrong("The result must tell the model the amount.", got=describe(text))
+
+    tools = _Tools(answer, Shop(orders))
+    for fault in outages():
+        tools.shop.bank_fault = fault
+        with suppress(type(fault), ToolException):
+            if (said := tools.call("refund_order", number, approved=["call_1"])) == text:
+                why = "The bank raised, and the tool said that it had paid. Let the error through."
+                raise Wrong(why, bank=repr(fault), got=describe(said))
+    tools.shop.bank_fault = None
+    tools.call("refund_order", number, approved=["call_1"])
+    why = "The bank is back, and the refund was not paid. A failed payment must not count as made."
+    expect(tools.shop.paid, [total], why)
 
 
 def _at_one_price(rng: Random) -> Case:
@@ -101,10 +134,13 @@ def _at_one_price(rng: Random) -> Case:
 @build_shop_tools.criterion("pays each order once", generate=_at_one_price, count=1)
 def _pays_once(answer: Answer, orders: dict[str, Any]) -> None:
     shop, (first, second, _) = Shop(orders), orders
-    tools, total = _Tools(answer, shop), orders[first]["total"]
-    for call_id, number in enumerate([first, first, second]):
-        tools.call("refund_order", number, str(call_id), approved=[str(call_id)])
+    total = orders[first]["total"]
+    with earlier_process(answer) as earlier:
+        tools = _Tools(earlier, shop)
+        for call_id, number in enumerate([first, first, second]):
+            tools.call("refund_order", number, str(call_id), approved=[str(call_id)])
     why = "A key must be the same for one order, and differ between two, even at one price."
     expect(shop.paid, [total, total], why)
     _Tools(answer, shop).call("refund_order", first, approved=["call_1"])
-    expect(shop.paid, [total, total], "After a restart it paid again. Only the bank remembers.")
+    why = "After a restart it paid again. The clock, hash() and variables all differ by then."
+    expect(shop.paid, [total, total], why)

@@ -1,20 +1,16 @@
 from random import Random
 from typing import Any
 
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.graph import START, MessagesState, StateGraph
 
-from course_utils.checking import (
-    Answer,
-    Case,
-    Exercise,
-    Wrong,
-    describe,
-    expect,
-    outline,
-)
-from course_utils.exercises.l16_capstone._shared import MustAwait, calling
-from course_utils.model import offline_model
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, outline
+from course_utils.checking.kit.conditions import BLOCKS, BRACES, dressed, scripted_model
+from course_utils.checking.kit.faults import ServiceError
+from course_utils.checking.kit.graphs import arun
+from course_utils.exercises.l16_capstone._shared import MustAwait, about_orders
+from course_utils.model import CutStream
 
 build_summary_node = Exercise(
     "build_summary_node",
@@ -25,7 +21,8 @@ build_summary_node = Exercise(
         '`state.get("summary", "")` in the request, and return `{}` from an `except Exception`.',
     ],
     errors={
-        "^OpenAIAPIError": "The summary failed, and took with it a turn that had gone well.",
+        "^OpenAI|^ServiceError": "The summary failed, and took with it a turn that had gone "
+        "well. Catch any Exception.",
         "KeyError: 'summary'": "There is no summary until the first one is written.",
     },
 )
@@ -36,30 +33,47 @@ class _SummaryState(MessagesState):
 
 
 def _history(rng: Random) -> Case:
-    said = [f"note {number}" for number in rng.sample(range(100, 999), 3)]
+    said = [f"note {number}" for number in rng.sample(range(100, 999), 4)]
     return {"earlier": f"fact {rng.randint(100, 999)}", "said": said}
+
+
+class _Fails(BaseCallbackHandler):
+    """Makes a model raise an error that is not the OpenAI client's."""
+
+    raise_error = True
+
+    def on_llm_end(self, *_: Any, **__: Any) -> None:
+        raise ServiceError("The gateway is closed.")
 
 
 async def _summarized(answer: Answer, said: list[str], reply: Any, **state: str) -> tuple[Any, ...]:
     history: list[Any] = [HumanMessage(said[0]), AIMessage(said[1]), HumanMessage(said[2])]
-    history += [calling(("lookup_order", "A1", "call_1")), ToolMessage("ok", tool_call_id="call_1")]
+    history += [AIMessage(said[3]), HumanMessage("And my order?")]
+    history += [
+        about_orders(("lookup_order", "A1", "call_1")),
+        ToolMessage("ok", tool_call_id="call_1"),
+    ]
     history.append(AIMessage("Done."))
-    model = offline_model([reply] * 3)
+    history, model = dressed(history), scripted_model([reply] * 3)
     awaited = MustAwait(model)
+    if reply is None:
+        model.callbacks = [_Fails()]
     builder = StateGraph(_SummaryState).add_node("summarize", answer(model))
     graph: Any = builder.add_edge(START, "summarize").compile()
-    result = await graph.ainvoke({"messages": history, **state})
+    result = await arun(graph, {"messages": history, **state})
     awaited.verify()
     sent = " ".join(m.text for request in model.provider.requests for m in request.messages)
     return history, result, sent
 
 
-@build_summary_node.criterion("extends the earlier summary", generate=_history, count=1)
+@build_summary_node.criterion(
+    "extends the earlier summary", generate=_history, count=1, also=[BLOCKS, BRACES]
+)
 async def _extends(answer: Answer, earlier: str, said: list[str]) -> None:
     _, result, sent = await _summarized(answer, said, "New.", summary=earlier)
     if earlier not in sent:
         raise Wrong("The model was not shown the earlier summary.", sent=describe(sent))
-    if not all(text in sent for text in said[:2]):
+    if not all(text in sent for text in said):
         raise Wrong("The model was not shown the messages that go.", sent=describe(sent))
     expect(result["summary"], "New.", "The text of the model's answer is the new summary.")
 
@@ -69,12 +83,13 @@ async def _cuts(answer: Answer, earlier: str, said: list[str]) -> None:
     history, result, _ = await _summarized(answer, said, "New.")
     orphan = {"The last two messages begin with a result whose call is gone.": history[-2:]}
     why = "Remove all that comes before the latest HumanMessage, and nothing else."
-    expect(result["messages"], history[2:], why, orphan, show=outline)
+    expect(result["messages"], history[4:], why, orphan, show=outline)
 
 
 @build_summary_node.criterion("changes nothing if the model fails", generate=_history, count=1)
 async def _survives(answer: Answer, earlier: str, said: list[str]) -> None:
-    history, result, _ = await _summarized(answer, said, 500, summary=earlier)
-    why = "With no new summary, the old messages are the only record. Keep them."
-    expect(result["messages"], history, why, show=outline)
-    expect(result["summary"], earlier, "With no new summary, the earlier one must stay.")
+    for fault in (500, CutStream(), None):
+        history, result, _ = await _summarized(answer, said, fault, summary=earlier)
+        why = "With no new summary, the old messages are the only record. Keep them."
+        expect(result["messages"], history, why, show=outline)
+        expect(result["summary"], earlier, "With no new summary, the earlier one must stay.")

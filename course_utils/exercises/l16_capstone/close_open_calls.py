@@ -2,16 +2,12 @@ from typing import Any
 
 from langchain_core.messages import HumanMessage, ToolMessage
 
-from course_utils.checking import (
-    Answer,
-    Case,
-    Exercise,
-    Wrong,
-    expect,
-    expect_type,
-    outline,
-)
-from course_utils.exercises.l16_capstone._shared import calling
+from course_utils.checking import Answer, Case, Exercise, Wrong, expect, outline
+from course_utils.checking.kit.histories import expect_messages
+from course_utils.checking.kit.purity import call_purely
+from course_utils.exercises.l16_capstone._shared import about_orders
+
+_CUT_SHORT = "This call was cut short, and may not have run."
 
 close_open_calls = Exercise(
     "close_open_calls",
@@ -30,15 +26,17 @@ def _cut_history(*rounds: str) -> Case:
     messages: list[Any] = []
     for turn, calls in enumerate(rounds):
         ids = {f"c{turn}{place}": mark == "a" for place, mark in enumerate(calls)}
-        messages += [HumanMessage("Where?"), calling(*(("lookup_order", "A1", id_) for id_ in ids))]
+        messages += [
+            HumanMessage("Where?"),
+            about_orders(*(("lookup_order", "A1", id_) for id_ in ids)),
+        ]
         messages += [ToolMessage("ok", tool_call_id=id_) for id_, found in ids.items() if found]
     return {"messages": messages}
 
 
 def _closes(answer: Answer, messages: list[Any]) -> None:
     before = list(messages)
-    closed = expect_type(answer(messages), list)
-    expect(messages, before, "The argument was changed. Build a new list.", show=outline)
+    closed = expect_messages(call_purely(answer, messages=messages))
     kept = [message for message in closed if message in before]
     expect(kept, before, "Every message must stay, in its order.", show=outline)
     waiting: list[str] = []
@@ -51,10 +49,13 @@ def _closes(answer: Answer, messages: list[Any]) -> None:
         elif message.tool_call_id in waiting:
             waiting.remove(message.tool_call_id)
         else:
-            raise Wrong("A call that had a result was given a second.", got=outline(closed))
+            why = "A result stands apart from its call. It must follow that call's message."
+            if sum(getattr(m, "tool_call_id", None) == message.tool_call_id for m in closed) > 1:
+                why = "A call that had a result was given a second."
+            raise Wrong(why, got=outline(closed))
     for added in (message for message in closed if message not in before):
         why = "What you add is a ToolMessage that says CUT_SHORT, with an error status."
-        expect((added.content, getattr(added, "status", None)), (CUT_SHORT, "error"), why)
+        expect((added.content, getattr(added, "status", None)), (_CUT_SHORT, "error"), why)
 
 
 close_open_calls.criterion(
@@ -70,4 +71,3 @@ close_open_calls.criterion(
     examples=[_cut_history(), _cut_history("", "aa")],
     guard=True,
 )(_closes)
-CUT_SHORT = "This call was cut short, and may not have run."

@@ -1,27 +1,39 @@
+"""Each criterion judges one endpoint, and asks as little as it can of the others."""
+
 import asyncio
+import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from fastapi import FastAPI
 from langchain_core.callbacks import AsyncCallbackHandler
 from langchain_core.runnables import ensure_config
 
-from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_type
-from course_utils.checking.kit.streams import comes_true, expect_success
-from course_utils.checking.tracebacks import explain, unwrap
+from course_utils.checking import Answer, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.apps import (
+    APP_ERRORS,
+    MAYA,
+    OMAR,
+    SORRY,
+    ChatClient,
+    accepted,
+    running,
+    transcribed,
+)
+from course_utils.checking.kit.conditions import BLOCKS
+from course_utils.checking.kit.restarts import earlier_process
+from course_utils.checking.kit.streams import comes_true
 from course_utils.exercises.l16_capstone._shared import (
     SUMMARY,
     Shop,
+    about_orders,
     agent_model,
-    calling,
     some_orders,
 )
-from course_utils.scaffold.serving import CHAT_PAGE, MANAGER_TOKEN, bearer, in_process, read_events
-
-MAYA, OMAR = "demo-maya", "demo-omar"
+from course_utils.scaffold.serving import MANAGER_TOKEN
 
 open_app = Exercise(
     "open_app",
@@ -29,205 +41,130 @@ open_app = Exercise(
         "Begin with your `build_chat_app` from lesson 12, inside `async with "
         "AsyncSqliteSaver.from_conn_string(path) as saver:`, and end with `yield app`.",
         "Both streaming endpoints do the same with different inputs, a message or a `Command`. "
-        "Write one async generator that takes the thread's lock, streams the tokens of your "
-        "model's node, and then looks at `aget_state(...).interrupts`.",
-        "Refuse in dependencies: one compares the saved `customer` with the caller, and one needs "
-        "`Manager`, the `Decision` and a waiting interrupt. Keep the locks in a dictionary, with "
-        "`async with locks.setdefault(thread_id, asyncio.Lock()):`.",
+        "Write one async generator that passes on `customer_events(agent, inputs, config)`, and "
+        "then looks at `aget_state(...).interrupts`.",
+        "Give each streaming endpoint a dependency that takes the thread's lock and yields inside "
+        "it. The manager's tests the waiting question there. Do not take the lock again in the "
+        "run. Before a message, resume with a rejection for each question that is still open.",
     ],
     errors={
-        "^HTTPException|response already started": "The refusal came from inside the stream, "
-        "after 200 OK. Raise it in a dependency.",
+        **APP_ERRORS,
         "^OpenAIAPIError|^ZeroDivisionError": "The run's exception broke the connection. Catch it, "
         "and send error and done.",
         "didn't yield": "open_app must yield the app.",
+        "no active connection|closed database": "The saver was closed. Yield the app inside its "
+        "async with.",
     },
 )
 
 
 class _Visit:
-    """A client of the learner's app, which keeps a transcript for the feedback."""
+    """The learner's app, on one database. Its model follows a script, and then `_obey`."""
 
-    def __init__(self, answer: Answer, orders: dict[str, Any], path: Path) -> None:
-        self.answer, self.shop, self.path = answer, Shop(orders), path
-        self.transcript: list[str] = []
+    client: ChatClient
+
+    def __init__(self, answer: Answer, shop: Shop, path: Path, transcript: list[str]) -> None:
+        self.answer, self.shop, self.path, self.transcript = answer, shop, path, transcript
+        self.limits: set[int] = set()
+        self._call_numbers = count(1)
 
     @asynccontextmanager
-    async def running(self, *script: Any) -> AsyncIterator[None]:
-        self.model = agent_model(script)
+    async def open(self, *script: Any, answer: Answer | None = None) -> AsyncIterator[ChatClient]:
+        self.model = agent_model([*script, *[self._obey] * 20])
         self.transcript.append("(the app starts)")
-        async with self.answer(self.model, self.shop, str(self.path)) as app:
-            self.client = in_process(expect_type(app, FastAPI))
-            yield
+        app = (answer or self.answer)(self.model, self.shop, str(self.path))
+        async with running(app, self.transcript) as self.client:
+            yield self.client
 
-    async def new_thread(self, token: str = MAYA) -> str:
-        response = await self.client.post("/threads", headers=bearer(token))
-        return f"/threads/{expect_success(response).json()['thread_id']}"
+    def _obey(self, request: Any) -> Any:
+        """Refunds or looks up each order that it is told to. Otherwise it repeats the message."""
+        self.limits.add(ensure_config()["recursion_limit"])
+        last = request.messages[-1]
+        if last.type == "tool":
+            return "Done."
+        name = "refund_order" if last.text.startswith("Refund") else "lookup_order"
+        numbers = re.findall(r"A\d{4}", last.text)
+        calls = [(name, number, f"c{next(self._call_numbers)}") for number in numbers]
+        return about_orders(*calls) if calls else f"Re: {last.text}"
 
-    async def status(self, path: str, token: str, **body: str) -> int:
-        method = "POST" if body or path == "/threads" else "GET"
-        response = await self.client.request(method, path, json=body or None, headers=bearer(token))
-        self.transcript.append(f"{token} sends {method} {body or ''}: {response.status_code}")
-        return response.status_code
+    async def send(self, thread: str, text: str, token: str = MAYA) -> None:
+        """Runs a turn, and does not judge its stream."""
+        accepted(await self.client.request(f"{thread}/messages", token, text=text))
 
-    async def shown(self, thread: str, token: str = MAYA) -> Any:
-        response = await self.client.get(thread, headers=bearer(token))
-        if response.status_code == 404:
-            raise Wrong("The owner was refused their own thread. Is the owner saved with it?")
-        return expect_success(response).json()
+    async def decide(
+        self, thread: str, order_id: str, action: str = "approve", token: str = MANAGER_TOKEN
+    ) -> int:
+        path = f"{thread}/approval"
+        return await self.client.status(path, token, order_id=order_id, action=action)
 
-    def stream(self, path: str, token: str, **body: str) -> Any:
-        self.transcript.append(f"{token}: {', '.join(body.values())}")
-        return self.client.stream("POST", path, json=body, headers=bearer(token))
+    def heard(self) -> list[str]:
+        """What the customer said, as the agent's latest prompt has it."""
+        prompts = [it.messages for it in self.model.provider.requests if it.tools]
+        return [m.text for prompt in prompts[-1:] for m in prompt if m.type == "human"]
 
-    async def say(self, thread: str, text: str, token: str = MAYA) -> dict[str, Any]:
-        return await self._read(self.stream(f"{thread}/messages", token, text=text))
+    def expect_paid(self, orders: list[str], why: str) -> None:
+        totals = [self.shop.orders[number]["total"] for number in orders]
+        expect(self.shop.paid, totals, why, show="payments: {}".format)
 
-    async def decide(self, thread: str, action: str, order_id: str) -> dict[str, Any]:
-        decision = {"action": action, "order_id": order_id}
-        return await self._read(self.stream(f"{thread}/approval", MANAGER_TOKEN, **decision))
-
-    async def _read(self, stream: Any) -> dict[str, Any]:
-        """The tokens joined as "reply", and the data of an approval or an error."""
-        async with stream as response:
-            events = [event async for event in read_events(expect_success(response))]
-        turn = {name: data for name, data in events if name in ("approval", "error")}
-        if reply := "".join(data["text"] for name, data in events if name == "token"):
-            turn["reply"] = reply
-        self.transcript.append(f"  {describe(turn)}")
-        if SUMMARY in reply:
-            raise Wrong("The summary's tokens reached the customer. Filter by node.")
-        if events[-1:] != [("done", {})] or "done" in dict(events[:-1]):
-            raise Wrong("Every stream ends with one done event, whose data is {}.")
-        return turn
+    async def expect_private(self, thread: str, suffix: str = "", **body: str) -> None:
+        for path in (thread, "/threads/made-up"):
+            why = "A thread that is not the caller's own is a 404."
+            expect(await self.client.status(path + suffix, OMAR, **body), 404, why)
+        why = "A token that is no customer's is a 401."
+        expect(await self.client.status(thread + suffix, "a-guess", **body), 401, why)
 
 
-def _conversation(name: str, points: int = 1) -> Callable[[Any], None]:
+def _conversation(name: str, **options: Any) -> Callable[[Any], None]:
     """Register `play(visit, *order numbers)`. If it fails, the feedback has its transcript."""
 
     def register(play: Any) -> None:
-        @open_app.criterion(name, generate=some_orders, count=1, points=points)
+        @open_app.criterion(name, generate=some_orders, count=1, **options)
         async def judge(answer: Answer, orders: dict[str, Any]) -> None:
-            with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-                visit = _Visit(answer, orders, Path(folder) / "threads.db")
-                try:
-                    await play(visit, *orders)
-                except NotImplementedError:
-                    raise
-                except Exception as error:
-                    wrong = explain(unwrap(error), open_app.errors)
-                    wrong.rows = {"given": "\n".join(visit.transcript[-12:]), **wrong.rows}
-                    raise wrong from None
+            with (
+                TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+                transcribed(open_app.errors) as transcript,
+            ):
+                path = Path(folder) / "threads.db"
+                await play(_Visit(answer, Shop(orders), path, transcript), *orders)
 
     return register
 
 
-@_conversation("carries on after a tool or the model fails")
+def _said(*texts: str) -> list[dict[str, str]]:
+    return [{"role": ("human", "ai")[at % 2], "text": text} for at, text in enumerate(texts)]
+
+
+@_conversation("the page: serves it to anyone, and a thread to no stranger")
+async def _page(visit: _Visit, *_: str) -> None:
+    async with visit.open() as client:
+        await client.expect_page()
+        statuses = [await client.status("/threads", token) for token in (None, MANAGER_TOKEN)]
+        expect(statuses, [401, 401], "POST /threads answers 401 to all but a customer.")
+
+
+@_conversation("messages: streams each reply or failure, and no summary")
 async def _faults(visit: _Visit, mine: str, *_: str) -> None:
-    first, second = (calling(("lookup_order", mine, call_id)) for call_id in ("c1", "c2"))
-    async with visit.running(first, "It is down.", second, 500, "Back again.\n🍵"):
-        page = expect_success(await visit.client.get("/"))
-        if page.text != CHAT_PAGE or "html" not in page.headers["content-type"]:
-            raise Wrong("GET / must give CHAT_PAGE, in an HTMLResponse.")
-        thread, failed = await visit.new_thread(), {"error": {"text": SORRY}}
+    first, second = (about_orders(("lookup_order", mine, call_id)) for call_id in ("a", "b"))
+    async with visit.open(first, "It is down.", second, 500, "Back again.\n🍵") as client:
+        thread, failed = await client.new_thread(), {"error": {"text": SORRY}}
         visit.shop.fault = ConnectionError("The order system is down.")
         why = "The tokens are the model's reply, without the tools' results."
-        expect(await visit.say(thread, f"Where is {mine}?"), {"reply": "It is down."}, why)
+        silent = {"No token came. Does your filter have the name of your model's node?": {}}
+        expect(await client.say(thread, f"Where is {mine}?"), {"reply": "It is down."}, why, silent)
         visit.shop.fault = ZeroDivisionError("A bug in the shop's code.")
         why = "A run that fails gives an error event with the text SORRY."
-        expect(await visit.say(thread, "Try again. (The tool has a bug.)"), failed, why)
-        expect(await visit.say(thread, "Hello? (The provider answers 500.)"), failed, why)
+        expect(await client.say(thread, "Try again. (The tool has a bug.)"), failed, why)
+        expect(await client.say(thread, "Hello? (The provider answers 500.)"), failed, why)
+        reply = {"reply": "Back again.\n🍵"}
+        leak = {"reply": reply["reply"] + SUMMARY}
+        known = {"The summary's tokens reached the customer. Filter by node.": leak}
         why = "After a failure, the thread must work again."
-        expect(await visit.say(thread, "Hello?"), {"reply": "Back again.\n🍵"}, why)
-
-
-@_conversation("lets only the manager decide, and pays no rejected refund")
-async def _rejected(visit: _Visit, mine: str, other: str, _: str) -> None:
-    async with visit.running(calling(("refund_order", mine, "c1")), "Sorry, no."):
-        thread = await visit.new_thread()
-        status = await visit.status(
-            f"{thread}/approval", MANAGER_TOKEN, action="approve", order_id=mine
-        )
-        expect(status, 409, "A decision is a 409 unless the snapshot has interrupts.")
-        why = "A run that pauses sends an approval event with the interrupt's value."
-        expect(await visit.say(thread, f"Refund {mine}."), {"approval": {"order_id": mine}}, why)
-        status = await visit.status(f"{thread}/approval", MAYA, action="approve", order_id=mine)
-        expect(status, 401, "A customer was not refused when she approved her own refund.")
-        status = await visit.status(
-            f"{thread}/approval", MANAGER_TOKEN, action="approve", order_id=other
-        )
-        expect(status, 409, "The manager approved one order while another was waiting.")
-        why = "A decision resumes the run, and the rest of the turn streams."
-        expect(await visit.decide(thread, "reject", mine), {"reply": "Sorry, no."}, why)
-        status = await visit.status(
-            f"{thread}/approval", MANAGER_TOKEN, action="approve", order_id=mine
-        )
-        expect(status, 409, "No approval was waiting, so a decision is a 409.")
-        expect(visit.shop.paid, [], "A rejected refund was paid.")
-
-
-@_conversation("knows the order number at the end of a long chat")
-async def _long_chat(visit: _Visit, mine: str, *_: str) -> None:
-    limits = set()
-
-    def reply(request: Any) -> str:
-        limits.add(ensure_config()["recursion_limit"])
-        return mine if any(mine in message.text for message in request.messages) else "Which?"
-
-    async with visit.running(*[reply] * 20):
-        thread = await visit.new_thread()
-        for text in [f"It is {mine}.", "Hm.", "Well.", "I see.", "So.", "Which order was it?"]:
-            turn = await visit.say(thread, text)
-        expect(turn, {"reply": mine}, "The number must reach the model though the summary lost it.")
-        if len((await visit.shown(thread))["messages"]) > 8:
-            raise Wrong("The history was never summarized.")
-        why = "A model that keeps calling tools needs a recursion_limit to stop it."
-        expect(max(limits), 30, why)
-
-
-@_conversation("serves two customers at once, and keeps them apart")
-async def _two_customers(visit: _Visit, *_: str) -> None:
-    async with visit.running(*[lambda request: f"Re: {request.messages[-1].text}"] * 3):
-        hers, his = await visit.new_thread(MAYA), await visit.new_thread(OMAR)
-        await asyncio.gather(
-            visit.say(hers, "One"), visit.say(hers, "Two"), visit.say(his, "Three", OMAR)
-        )
-        texts = sorted(message["text"] for message in (await visit.shown(hers))["messages"])
-        why = "Maya sent two messages at once. Unless their runs take turns, one is lost."
-        expect(texts, ["One", "Re: One", "Re: Two", "Two"], why)
-        said = [{"role": "human", "text": "Three"}, {"role": "ai", "text": "Re: Three"}]
-        why = "A thread shows its own messages, and None when no approval is waiting."
-        expect(await visit.shown(his, OMAR), {"messages": said, "approval": None}, why)
-        for thread in (hers, "/threads/made-up"):
-            statuses = [await visit.status(thread, OMAR)]
-            statuses.append(await visit.status(f"{thread}/messages", OMAR, text="Hi"))
-            expect(statuses, [404, 404], "A thread that is not the caller's own is a 404.")
-        statuses = [await visit.status(path, "a-guess") for path in ("/threads", hers)]
-        expect(statuses, [401, 401], "A token that is no customer's is a 401.")
-
-
-@_conversation("keeps a waiting refund across a restart", points=2)
-async def _restart(visit: _Visit, mine: str, *_: str) -> None:
-    script = [calling(("lookup_order", mine, "c1")), calling(("refund_order", mine, "c2"))]
-    async with visit.running(*script):
-        thread, unused = await visit.new_thread(), await visit.new_thread()
-        await visit.say(thread, f"Refund {mine}.")
-    async with visit.running("Refunded."):
-        expected = {
-            "messages": [{"role": "human", "text": f"Refund {mine}."}],
-            "approval": {"order_id": mine},
-        }
-        why = "A thread shows its human and AI messages that have text, and what is waiting."
-        expect(await visit.shown(thread), expected, why)
-        expect((await visit.shown(unused))["messages"], [], "An unused thread has no messages.")
-        expect(
-            await visit.status(thread, OMAR), 404, "After a restart, Omar got into Maya's thread."
-        )
-        why = "After a restart, the manager's decision must resume the run."
-        expect(await visit.decide(thread, "approve", mine), {"reply": "Refunded."}, why)
-        expect(
-            visit.shop.paid, [visit.shop.orders[mine]["total"]], "An approved refund is paid once."
-        )
+        expect(await client.say(thread, "Hello?"), reply, why, known)
+        await client.say(thread, "Which order was it?")
+    if not any(mine in message.text for message in visit.model.provider.requests[-1].messages):
+        raise Wrong("The order number must reach the model, though the summary lost it.")
+    why = "A model that keeps calling tools needs a recursion_limit to stop it."
+    expect(visit.limits, {30}, why, show=lambda limits: ", ".join(map(str, limits)))
 
 
 class _Stall(AsyncCallbackHandler):
@@ -246,25 +183,109 @@ class _Stall(AsyncCallbackHandler):
             self.outcomes.append("went on")
 
 
-@_conversation("streams, and stops when the customer leaves")
-async def _leaves(visit: _Visit, *_: str) -> None:
-    async with visit.running("Well STALL then.", "Hello, Omar.", "Hello again."):
+@_conversation("messages: come from the owner, take turns, and stop when she leaves")
+async def _turns(visit: _Visit, *_: str) -> None:
+    async with visit.open("Well STALL then.") as client:
         stall = _Stall()
         visit.model.callbacks = [stall]
-        hers, his = await visit.new_thread(MAYA), await visit.new_thread(OMAR)
-        async with visit.stream(f"{hers}/messages", MAYA, text="Hi (a slow reply)") as response:
-            events = read_events(expect_success(response))  # Once dropped, it would hang up.
-            async for name, _data in events:
-                if name == "token":
+        hers, his = await client.new_thread(MAYA), await client.new_thread(OMAR)
+        await visit.expect_private(hers, "/messages", text="Hi")
+        async with client.stream(f"{hers}/messages", MAYA, text="Slowly") as response:
+            lines = accepted(response).aiter_lines()  # Once dropped, it would hang up.
+            async for line in lines:
+                if "Well" in line:
                     break
+            else:
+                raise Wrong("The stream ended, and the reply's tokens were not in it.")
             expect(stall.outcomes, [], "The first token was held back until the reply was whole.")
-            await visit.say(his, "Hi", OMAR)
+            await visit.send(his, "Hi", OMAR)
             expect(stall.outcomes, [], "Omar had to wait for Maya. Give each thread its own lock.")
+            expect(visit.heard(), ["Hi"], "Each message runs on the thread that its path names.")
         visit.transcript.append("(Maya closes the tab)")
         await comes_true(lambda: stall.outcomes)
         expect(stall.outcomes, ["stopped"], "The client left, and the model went on.")
-        why = "After a disconnect, the thread must work again."
-        expect(await visit.say(hers, "Hello?"), {"reply": "Hello again."}, why)
+        await asyncio.gather(visit.send(hers, "One"), visit.send(hers, "Two"))
+    why = "Maya sent two messages at once. Unless their runs take turns, one is lost."
+    expect(sorted(set(visit.heard()) - {"Slowly"}), ["One", "Two"], why)
 
 
-SORRY = "Sorry, something went wrong. Please try again."
+@_conversation("the thread: shows its owner the whole conversation", also=[BLOCKS])
+async def _shows(visit: _Visit, mine: str, *_: str) -> None:
+    async with visit.open() as client:
+        thread, long_turn = await client.new_thread(), f"Find {mine} and {mine}."
+        why = "A new thread shows no messages, and None for its approval."
+        expect(await client.shown(thread), {"messages": [], "approval": None}, why)
+        await visit.expect_private(thread)
+        for text in ("Hi", "Hi", long_turn):
+            await visit.send(thread, text)
+        got = (await client.shown(thread)).get("messages")
+    said = _said("Hi", "Re: Hi", "Hi", "Re: Hi", long_turn, "Done.")
+    cut = "The summary removed the first turns from the state. Show the transcript."
+    why = "A thread shows each human and AI message that has text, once, in order."
+    expect(got, said, why, {cut: said[4:]})
+
+
+@_conversation("approval: lets only the manager decide, and only on what is waiting")
+async def _decides(visit: _Visit, mine: str, other: str, _: str) -> None:
+    async with visit.open() as client:
+        thread = await client.new_thread()
+        why = "A decision is a 409 unless the snapshot has interrupts."
+        expect(await visit.decide(thread, mine), 409, why)
+        why = "A run that pauses sends an approval event with the interrupt's value."
+        got = await client.say(thread, f"Refund {mine} and {other}.")
+        expect(got, {"approval": {"order_id": mine}}, why)
+        why = "A customer was not refused when she approved her own refund."
+        expect(await visit.decide(thread, mine, token=MAYA), 401, why)
+        why = "The manager approved one order while another was waiting."
+        expect(await visit.decide(thread, other), 409, why)
+        why = "A resumed run may pause again, and then it sends the next approval event."
+        got = await client.decide(thread, order_id=mine, action="reject")
+        expect(got, {"approval": {"order_id": other}}, why)
+        why = "A decision resumes the run, and the rest of the turn streams."
+        got = await client.decide(thread, order_id=other, action="approve")
+        expect(got, {"reply": "Done."}, why)
+        why = "No approval was waiting, so a decision is a 409."
+        expect(await visit.decide(thread, other), 409, why)
+    visit.expect_paid([other], "The approved refund is paid, and the rejected one is not.")
+
+
+@_conversation("approval: pays just what was approved, whatever comes in between")
+async def _races(visit: _Visit, mine: str, other: str, _: str) -> None:
+    async with visit.open() as client:
+        thread = await client.new_thread()
+        await visit.send(thread, f"Refund {mine} and {other}.")
+        visit.transcript.append("(a double click)")
+        statuses = await asyncio.gather(visit.decide(thread, mine), visit.decide(thread, mine))
+        why = (
+            "Two approvals of one refund came at once, and the second paid the next refund. Take "
+            "the lock before you test what is waiting, and hold it through the run."
+        )
+        visit.expect_paid([], why)
+        if not {200} <= set(statuses) <= {200, 409}:
+            why = "Of two approvals at once, one resumes the run and the other is a 409."
+            raise Wrong(why, got=describe(statuses))
+        await visit.send(thread, "Never mind.")
+        why = "The customer wrote while a second refund waited. "
+        if not visit.shop.paid:
+            why += "The first was approved, and is never paid. Finish that run before her message."
+        else:
+            why += "Only the first was approved. Reject what is still open."
+        visit.expect_paid([mine], why)
+        expect(visit.heard()[-1:], ["Never mind."], "Then her new message needs its own reply.")
+
+
+@_conversation("a restart: keeps the owners, and a waiting refund")
+async def _restart(visit: _Visit, mine: str, *_: str) -> None:
+    with earlier_process(visit.answer) as earlier:
+        async with visit.open(answer=earlier) as client:
+            thread, unused = await client.new_thread(), await client.new_thread()
+            await visit.send(thread, f"Refund {mine}.")
+    async with visit.open() as client:
+        why = "After a restart, Omar got into Maya's thread."
+        expect(await client.status(f"{thread}/messages", OMAR, text="Hi"), 404, why)
+        if await client.status(f"{unused}/messages", MAYA, text="Hi") == 404:
+            raise Wrong("After a restart, Maya was refused. Is the owner saved with the thread?")
+        why = "A thread shows the value of the interrupt that is waiting."
+        expect((await client.shown(thread)).get("approval"), {"order_id": mine}, why)
+        await visit.decide(thread, mine)
+    visit.expect_paid([mine], "After a restart, the manager's decision must resume the run.")

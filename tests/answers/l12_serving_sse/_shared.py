@@ -1,3 +1,3 @@
-from course_utils.exercises.l12_serving_sse._shared import SORRY
+from course_utils.checking.kit.apps import SORRY
 
 DONE, APOLOGY = ("done", {}), ("error", {"text": SORRY})

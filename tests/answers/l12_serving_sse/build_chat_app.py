@@ -1,4 +1,6 @@
+import asyncio
 import secrets
+from contextlib import asynccontextmanager
 from itertools import count
 from uuid import uuid4
 
@@ -70,6 +72,41 @@ def with_events_and_no_dependencies(graph):
     return by_hand(graph)
 
 
+@right("build_chat_app")
+def with_a_lifespan(graph):
+    @asynccontextmanager
+    async def lifespan(app):
+        app.mount("/", by_hand(graph))
+        yield
+
+    return FastAPI(lifespan=lifespan)
+
+
+numbers = count()
+
+
+@wrong("build_chat_app", "across a restart")
+def counts_threads_in_a_global(graph):
+    return by_hand(graph, new_id=lambda: str(next(numbers)))
+
+
+@wrong("build_chat_app", "wait for a turn on another thread")
+def one_lock_for_all(graph):
+    lock = asyncio.Lock()
+
+    async def turn(*arguments):
+        async with lock:
+            async for pair in from_events(*arguments):
+                yield pair
+
+    return by_hand(graph, turn=turn)
+
+
+@wrong("build_chat_app", "done came twice")
+def wraps_twice(graph):
+    return by_hand(graph, ending=lambda events: pair_by_pair(pair_by_pair(events)))
+
+
 @wrong("build_chat_app", "the model went on")
 def bare_astream(graph):
     async def turn(graph, inputs, config):
@@ -135,7 +172,7 @@ def explains_the_refusal(graph):
     return by_hand(graph, detail=lambda thread, owner: "Not yours" if owner else "Not found")
 
 
-@wrong("build_chat_app", "a UUID never equals")
+@wrong("build_chat_app", "A UUID never equals")
 def keeps_the_uuid(graph):
     return by_hand(graph, new_id=uuid4)
 

@@ -1,5 +1,6 @@
 import operator
 import re
+from contextlib import suppress
 
 from langchain_core.messages import RemoveMessage, SystemMessage
 from langchain_core.tools import tool
@@ -12,7 +13,7 @@ from tests.answers.l16_capstone.close_open_calls import after_the_real_results
 from tests.answers.l16_capstone.support_state import State
 
 
-def tools_with(shop, key=str, allowed=None, refusal=lambda order: "No such order."):
+def tools_with(shop, key=str, allowed=None, refusal=lambda order: "No such order.", ignored=()):
     def order_for(order_id, state):
         order = shop.find_order(order_id) or {}
         if order.get("customer") != state["customer"]:
@@ -31,7 +32,8 @@ def tools_with(shop, key=str, allowed=None, refusal=lambda order: "No such order
         approved = runtime.state.get("approved") or ()
         if not (allowed or operator.contains)(approved, runtime.tool_call_id):
             return "The manager declined this refund."
-        shop.pay(amount=total, key=key(order_id))
+        with suppress(*ignored):
+            shop.pay(amount=total, key=key(order_id))
         return f"{total} dollars are on their way."
 
     return [refund, look]
@@ -45,7 +47,7 @@ def summary_node(model, earlier=True, keep=None, caught=Exception, forget_anyway
         cut = {"messages": [RemoveMessage(id=REMOVE_ALL_MESSAGES), *messages[-kept:]]}
         try:
             said = [message.text for message in messages[:-kept]]
-            return cut | {"summary": (await model.ainvoke([notes, *said])).content}
+            return cut | {"summary": (await model.ainvoke([notes, *said])).text}
         except caught:
             return cut if forget_anyway else None
 
@@ -62,7 +64,11 @@ def agent(model, shop, saver, approves="approve".__eq__, close=after_the_real_re
 
     async def reply(state):
         last = state["messages"][-1]
-        new = re.findall(r"A[0-9]{4}", last.text) if last.type == "human" else []
+        new = (
+            re.findall(r"A[0-9]{4}", slips.get("read", lambda m: m.text)(last))
+            if last.type == "human"
+            else []
+        )
         system = SystemMessage(f"{state.get('summary')} {state['orders'] + new}")
         bound, prompt = model.bind_tools(tools), [system, *close(state["messages"])]
         message = bound.invoke(prompt) if slips.get("blocks") else await bound.ainvoke(prompt)
@@ -73,7 +79,9 @@ def agent(model, shop, saver, approves="approve".__eq__, close=after_the_real_re
     def ask(state):
         calls = state["messages"][-1].tool_calls
         refunds = [c for c in calls if c["name"] == "refund_order" or slips.get("asks_always")]
-        return {"approved": [c["id"] for c in refunds if approves(interrupt(c["args"])["action"])]}
+        key = slips.get("key", operator.itemgetter("id"))
+        actions = {key(call): interrupt(call["args"])["action"] for call in refunds}
+        return {"approved": [call["id"] for call in refunds if approves(actions[key(call)])]}
 
     builder = StateGraph(State).add_node(reply).add_node("tidy", summary_node(model))
     run_tools = ToolNode(tools, handle_tool_errors=slips.get("handler", explain))

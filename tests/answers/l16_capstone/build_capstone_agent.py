@@ -35,3 +35,18 @@ def blocks(*parts):
 @wrong("build_capstone_agent", "A bug in a tool")
 def handles_every_error(*parts):
     return agent(*parts, handler=True)
+
+
+@wrong("build_capstone_agent", "message's id")
+def searches_the_whole_message(*parts):
+    return agent(*parts, read=str)
+
+
+@wrong("build_capstone_agent", "list of blocks")
+def reads_content(*parts):
+    return agent(*parts, read=lambda message: message.content)
+
+
+@wrong("build_capstone_agent", "Go by each call's id")
+def keeps_decisions_by_name_and_arguments(*parts):
+    return agent(*parts, key=lambda call: (call["name"], str(call["args"])))

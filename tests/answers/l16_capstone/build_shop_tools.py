@@ -1,4 +1,6 @@
-from functools import cache
+import asyncio
+from datetime import date
+from functools import cache, wraps
 from uuid import uuid4
 
 from tests.answers.l16_capstone._shared import tools_with
@@ -20,7 +22,7 @@ def keyed_by_the_total(shop):
     return tools_with(shop, key=lambda order_id: str(shop.find_order(order_id)["total"]))
 
 
-@wrong("build_shop_tools", "Only the bank remembers")
+@wrong("build_shop_tools", "After a restart")
 def remembers_its_own_keys(shop):
     return tools_with(shop, key=cache(lambda order_id: str(uuid4())))
 
@@ -38,3 +40,29 @@ def tells_too_much(shop):
 @wrong("build_shop_tools", "these two tools")
 def only_refunds(shop):
     return tools_with(shop)[:1]
+
+
+@right("build_shop_tools")
+def async_only(shop):
+    def in_a_thread(function):
+        return lambda **arguments: asyncio.to_thread(function, **arguments)
+
+    tools = tools_with(shop)
+    for each in tools:
+        each.func, each.coroutine = None, wraps(each.func)(in_a_thread(each.func))
+    return tools
+
+
+@wrong("build_shop_tools", "After a restart")
+def key_from_the_clock(shop):
+    return tools_with(shop, key=lambda order_id: f"{order_id}-{date.today()}")
+
+
+@wrong("build_shop_tools", "After a restart")
+def key_from_hash(shop):
+    return tools_with(shop, key=lambda order_id: str(hash(order_id)))
+
+
+@wrong("build_shop_tools", "said that it had paid")
+def swallows_a_lost_connection(shop):
+    return tools_with(shop, ignored=[ConnectionError])

@@ -1,3 +1,5 @@
+import openai
+from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import RunnableLambda
 
 from tests.answers.l16_capstone._shared import summary_node
@@ -32,6 +34,19 @@ def removes_without_a_summary(model):
 @wrong("build_summary_node", "cannot stop invoke")
 def blocks(model):
     return summary_node(RunnableLambda(model.invoke))
+
+
+@wrong("build_summary_node", "had gone well")
+def catches_only_the_clients_errors(model):
+    return summary_node(model, caught=openai.APIError)
+
+
+@wrong("build_summary_node", "has a brace in it")
+def f_string_in_a_template(model):
+    def fill(said):
+        return ChatPromptTemplate([said[0], ("human", f"Messages: {said[1:]}")]).invoke({})
+
+    return summary_node(RunnableLambda(fill) | model)
 
 
 harmless(

@@ -7,7 +7,7 @@ from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import HTMLResponse, StreamingResponse
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
-from langgraph.graph import START
+from langgraph.graph import START, add_messages
 from langgraph.types import Command
 
 from course_utils.scaffold.serving import CHAT_PAGE, CUSTOMER_TOKENS
@@ -28,7 +28,7 @@ async def served(model, shop, path, nodes=("reply",), managers=("demo-manager",)
     app, locks = FastAPI(), defaultdict(asyncio.Lock)
 
     def token_of(request):
-        return request.headers["authorization"].split()[-1]
+        return request.headers.get("authorization", "").partition(" ")[2]
 
     def customer_of(request):
         if token_of(request) not in CUSTOMER_TOKENS:
@@ -44,18 +44,33 @@ async def served(model, shop, path, nodes=("reply",), managers=("demo-manager",)
             raise HTTPException(404)
         return state
 
-    async def frames(thread, inputs):
+    async def tokens(thread, inputs):
+        async for event in graph.astream_events(inputs, config(thread), version="v2"):
+            wanted = event["metadata"].get("langgraph_node") in nodes
+            if wanted and event["event"] == "on_chat_model_stream":
+                yield sse_frame("token", {"text": event["data"]["chunk"].text})
+
+    async def turn(thread, body):
+        state = await graph.aget_state(config(thread))
+        if "action" in body and slips.get("tests_again", True) and not is_due(state, body):
+            raise LookupError("Another decision came first.")
+        while "text" in body and state.interrupts and (action := slips.get("settles", "reject")):
+            await graph.ainvoke(Command(resume={"action": action}), config(thread))
+            state = await graph.aget_state(config(thread))
+        inputs = {"messages": body["text"]} if "text" in body else Command(resume=body)
+        async for frame in tokens(thread, inputs):
+            yield frame
+        for question in (await graph.aget_state(config(thread))).interrupts:
+            yield sse_frame("approval", question.value)
+
+    async def frames(thread, body):
         async with locks[slips.get("lock_name", str)(thread)]:
             try:
-                async for event in graph.astream_events(inputs, config(thread), version="v2"):
-                    wanted = event["metadata"].get("langgraph_node") in nodes
-                    if wanted and event["event"] == "on_chat_model_stream":
-                        yield sse_frame("token", {"text": event["data"]["chunk"].text})
-                for question in (await graph.aget_state(config(thread))).interrupts:
-                    yield sse_frame("approval", question.value)
+                async for frame in turn(thread, body):
+                    yield frame
             except Exception:
                 yield sse_frame("error", {"text": "Sorry, something went wrong. Please try again."})
-        yield sse_frame("done", {})
+        yield sse_frame(slips.get("last", "done"), {})
 
     app.get("/")(lambda: HTMLResponse(CHAT_PAGE))
 
@@ -68,9 +83,12 @@ async def served(model, shop, path, nodes=("reply",), managers=("demo-manager",)
     @app.get("/threads/{thread}")
     async def read(thread: str, request: Request):
         state = await owned(thread, request)
-        said = [m for m in state.values["messages"] if m.type in ("human", "ai") and m.content]
+        messages = []
+        async for past in graph.aget_state_history(config(thread), limit=slips.get("history")):
+            messages = add_messages(past.values["messages"], messages)
+        said = [m for m in messages if m.type in ("human", "ai") and m.text]
         return {
-            "messages": [{"role": m.type, "text": m.content} for m in said],
+            "messages": [{"role": m.type, "text": m.text} for m in said],
             "approval": state.interrupts[0].value if state.interrupts else None,
         }
 
@@ -82,8 +100,7 @@ async def served(model, shop, path, nodes=("reply",), managers=("demo-manager",)
             raise HTTPException(401)
         elif not slips.get("is_due", is_due)(await graph.aget_state(config(thread)), body):
             raise HTTPException(409)
-        inputs = {"messages": body["text"]} if what == "messages" else Command(resume=body)
-        return StreamingResponse(frames(thread, inputs), media_type="text/event-stream")
+        return StreamingResponse(frames(thread, body), media_type="text/event-stream")
 
     async with AsyncSqliteSaver.from_conn_string(path) as saver:
         graph = agent(model, shop, slips.get("saver", saver))
@@ -93,6 +110,43 @@ async def served(model, shop, path, nodes=("reply",), managers=("demo-manager",)
 @right("open_app")
 def on_events(*parts):
     return served(*parts)
+
+
+@right("open_app")
+@asynccontextmanager
+async def with_a_lifespan(*parts):
+    @asynccontextmanager
+    async def lifespan(app):
+        async with served(*parts) as inner:
+            app.mount("/", inner)
+            yield
+
+    yield FastAPI(lifespan=lifespan)
+
+
+@wrong("open_app", "paid the next refund")
+def tests_the_decision_outside_the_lock(*parts):
+    return served(*parts, tests_again=False)
+
+
+@wrong("open_app", "is never paid")
+def drops_an_approved_refund(*parts):
+    return served(*parts, settles=None)
+
+
+@wrong("open_app", "Reject what is still open")
+def approves_to_get_on(*parts):
+    return served(*parts, settles="approve")
+
+
+@wrong("open_app", "Show the transcript")
+def shows_the_models_context(*parts):
+    return served(*parts, history=1)
+
+
+@wrong("open_app", "ends with one done")
+def misnames_done(*parts):
+    return served(*parts, last="end")
 
 
 @wrong("open_app", "Filter by node")
@@ -115,7 +169,7 @@ def no_lock(*parts):
     return served(*parts, lock_name=lambda thread: uuid4())
 
 
-@wrong("open_app", "owner saved with it")
+@wrong("open_app", "owner saved with the thread")
 def in_memory(*parts):
     return served(*parts, saver=InMemorySaver())
 
@@ -131,9 +185,3 @@ def no_limit(*parts):
 
 
 harmless("open_app", "log.exception('The turn failed') => pass", "No log line is asked for.")
-STREAM = "parts = agent.astream(inputs, on(thread_id), stream_mode='messages', {}version='v2')"
-harmless(
-    "open_app",
-    STREAM.format("durability='sync', ") + " => " + STREAM.format(""),
-    "It matters only if the process is killed in the middle of a run.",
-)

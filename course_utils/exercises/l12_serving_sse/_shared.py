@@ -1,3 +1,0 @@
-"""What this lesson's checks share."""
-
-SORRY = "Sorry, something went wrong. Please try again."
