@@ -28,7 +28,8 @@ PATIENCE = 120_000
 
 def environment(home):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    return {"HOME": str(home), "PATH": path, "LANG": "C.UTF-8"}
+    # Only Debian's own Node.js knows where Debian's configurable-http-proxy keeps its modules.
+    return {"HOME": str(home), "PATH": path, "LANG": "C.UTF-8", "NODE_PATH": "/usr/share/nodejs"}
 
 
 @contextmanager
