@@ -22,7 +22,7 @@ from course_utils.paths import SOLUTIONS, lessons_in
 PROGRAMS = Path(sys.executable).parent
 MODULES = ["1_state", "2_context", "3_persistence", "4_streaming", "5_production"]
 # These reference answers had real faults, which the changelog names.
-FAULTY = set()
+FAULTY = {"is_transient", "open_app"}
 
 
 @pytest.fixture
