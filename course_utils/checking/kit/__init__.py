@@ -9,6 +9,7 @@
 | `nodes` | A node or a router, called outside a graph |
 | `replies` | What a model was offered and sent, and how its run ended |
 | `sharing` | One graph used again after a failed run, and by two runs at once |
+| `checkpoints` | A saver with many checkpoints in it |
 | `purity` | Arguments that must not change |
 | `restarts` | Another process, on an earlier day |
 | `timing` | Two runs at once, and work that finishes out of order |

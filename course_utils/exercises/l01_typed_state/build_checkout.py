@@ -59,14 +59,14 @@ def _subtotal(answer: Answer, order: dict[str, Any]) -> None:
 
 @build_checkout.criterion(
     "charges for shipping below 40",
-    examples=[_plain(13, 3), _plain(20, 2)],
+    examples=[_plain(13, 3), _plain(20, 2), {"order": {"price": 19, "quantity": 2, "gift": True}}],
     generate=_basket,
     count=3,
 )
 def _shipping(answer: Answer, order: dict[str, Any]) -> None:
     shipping = _charged(answer, order, "shipping")
     if order["price"] * order["quantity"] < 40:
-        expect(shipping, 5, "Below 40, shipping is 5.")
+        expect(shipping, 5, "Below a subtotal of 40, shipping is 5.")
     else:
         expect(shipping, 0, "From a subtotal of 40 up, shipping is free.")
 
@@ -74,13 +74,13 @@ def _shipping(answer: Answer, order: dict[str, Any]) -> None:
 @build_checkout.criterion(
     "wraps gifts, and copes when gift is left out",
     examples=[
-        {"order": {"price": 9, "quantity": 1, **gift}}
+        {"order": {"price": 9, "quantity": 2, **gift}}
         for gift in ({}, {"gift": False}, {"gift": True})
     ],
 )
 def _wrapping(answer: Answer, order: dict[str, Any]) -> None:
     wrapping = _charged(answer, order, "wrapping")
     if order.get("gift"):
-        expect(wrapping, 3, "Wrapping a gift costs 3.")
+        expect(wrapping, 3, "Wrapping a gift costs 3, for the whole order.")
     else:
         expect(wrapping, 0, "Unless gift is true, wrapping is 0.")

@@ -10,6 +10,7 @@ quote_refund = Exercise(
         "Day 30 still earns the whole total, and day 60 still earns half, so compare with `<=`. "
         "`//` divides and rounds down.",
     ],
+    errors={"^KeyError": 'The state has only the keys "total" and "days" so far.'},
 )
 
 

@@ -38,7 +38,7 @@ def _by_amount(answer: Answer, state: dict[str, Any]) -> None:
     if state["refund"] > 50:
         expect(_label(answer, state), "review", "A refund of more than 50 needs a review.")
     else:
-        why = "A refund from 1 to 50, 50 included, is paid, whatever the total."
+        why = "With no flag, a refund from 1 to 50, 50 included, is paid, whatever the total."
         expect(_label(answer, state), "pay", why)
 
 

@@ -65,6 +65,7 @@ def _merges(answer: Answer, current: Values, update: Values) -> None:
     examples=[
         {"current": {"milk": True}, "update": {"milk": None}},
         {"current": {"milk": True}, "update": {"sugars": None}},
+        {"current": {}, "update": {"sugars": None}},
         {"current": {"milk": True, "sugars": 0}, "update": {"milk": False, "note": ""}},
         {"current": {"avoid": []}, "update": {"milk": None, "gifts": [], "cup": {}}},
     ],

@@ -70,6 +70,7 @@ def _newest(answer: Answer, limit: int, current: list[str], update: list[str]) -
         {"limit": 3, "current": [], "update": ["mug", "mug"]},
         {"limit": 3, "current": ["mug", "oolong"], "update": ["mug"]},
         {"limit": 2, "current": ["mug", "oolong"], "update": ["oolong"]},
+        {"limit": 3, "current": ["teapot", "tea"], "update": ["tea", "mug"]},
     ],
     generate=_with_repeats,
     points=2,
@@ -83,7 +84,7 @@ def _repeats(answer: Answer, limit: int, current: list[str], update: list[str]) 
     elif len(kept) > limit:
         why = "The list is longer than the limit."
     elif len(kept) < len(latest[-limit:]):
-        why = "There was room for more. Drop the repeats first, and cut to the limit afterwards."
+        why = "There was room for more. Drop exact repeats first, and cut to the limit afterwards."
     else:
         why = "A product stands at its latest mention, so asking again moves it to the end."
     expect(kept, latest[-limit:], why)

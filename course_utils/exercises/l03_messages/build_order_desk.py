@@ -124,5 +124,5 @@ def _briefs_model(answer: Answer, inputs: dict[str, Any], expected_order: str | 
     if any(number in prompt for number in ORDERS if number != expected_order):
         raise Wrong("The system message tells of an order that is not open.", sent=describe(prompt))
     if expected_order and expected_order in stranger.messages[0].text:
-        why = "The next customer's model was told of this order. Build the prompt anew in each run."
+        why = "The next customer's model was told of this order. Build a new prompt in each run."
         raise Wrong(why, sent=describe(stranger.messages))

@@ -27,10 +27,23 @@ def tool_results(messages: list[Any]) -> list[ToolMessage]:
     return [message for message in messages if isinstance(message, ToolMessage)]
 
 
-@tool
-def break_down(kind: str, text: str) -> str:
-    """Raise an exception of this kind."""
-    raise FAULTS[kind](text)
+def breaker() -> tuple[BaseTool, list[str]]:
+    """A tool that fails, and the list of the exceptions that it has raised."""
+    raised = []
+
+    @tool
+    def break_down(kind: str, text: str) -> str:
+        """Raise an exception of this kind."""
+        raised.append(kind)
+        raise FAULTS[kind](text)
+
+    return break_down, raised
+
+
+def expect_tried_once(raised: list[str]) -> None:
+    if len(set(raised)) < len(raised):
+        why = "A call that failed was run again. A refund that timed out may have been paid."
+        raise Wrong(why, got=f"attempts: {describe(raised)}")
 
 
 def packer(before_result: Callable[[int], None] = lambda box: None) -> tuple[BaseTool, list[int]]:

@@ -9,8 +9,9 @@ from course_utils.checking.kit.timing import LastFirst
 from course_utils.exercises.l04_tools._shared import (
     FAULTS,
     Call,
-    break_down,
+    breaker,
     expect_error,
+    expect_tried_once,
     fault,
     pack_call,
     packer,
@@ -30,14 +31,15 @@ answer_tool_calls = Exercise(
         "with it.",
         "^KeyError: 'gift_wrap|^StopIteration|^UnboundLocalError": "A model can ask for a tool "
         "that does not exist. That call needs an answer too.",
+        "^KeyError: 'tool_call_id'": "A ToolMessage quotes its call's id as tool_call_id, not id.",
         "^ValidationError: .* for pack": "A tool raises on bad arguments. Answer that call too.",
     },
 )
 
 
 @tool
-def read_log(line: str) -> str:
-    """Give back a line of the log."""
+def read_log(line: str, log: str = "shop") -> str:
+    """Give back a line of a log."""
     return line
 
 
@@ -53,7 +55,7 @@ def _answered(answer: Answer, calls: list[Call]) -> list[ToolMessage]:
         if threading.current_thread() is not caller:  # The answer runs its calls side by side.
             last_first(box)
 
-    pack, packed = packer(finish)
+    (pack, packed), (break_down, raised) = packer(finish), breaker()
     results = expect_type(answer(message, [break_down, pack, read_log]), list)
     ids = [result.tool_call_id for result in results if isinstance(result, ToolMessage)]
     if len(ids) < len(results):
@@ -67,6 +69,7 @@ def _answered(answer: Answer, calls: list[Call]) -> list[ToolMessage]:
             _expect_result(result, arguments["line"])
     why = "Each call runs the tool that it names exactly once, and no other."
     expect(sorted(packed), sorted(boxes), why, show="boxes packed: {}".format)
+    expect_tried_once(raised)
     return results
 
 
@@ -86,7 +89,13 @@ def _expect_result(result: ToolMessage, text: str) -> None:
 @answer_tool_calls.criterion(
     "answers each call with its tool's result",
     examples=[{"calls": calls} for calls in ([], [pack_call(1)], [pack_call(1), pack_call(1)])]
-    + [{"calls": [("read_log", {"line": line}) for line in ("Error: none today.", "")]}],
+    + [
+        {
+            "calls": [
+                ("read_log", {"log": "till", "line": line}) for line in ("Error: none today.", "")
+            ]
+        }
+    ],
     generate=lambda rng: {"calls": [pack_call(box) for box in rng.sample(range(100), 3)]},
     count=2,
     points=2,

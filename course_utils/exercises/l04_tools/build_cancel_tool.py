@@ -72,9 +72,9 @@ def _refusal(
     return str(outcome)
 
 
-def _order(rng: Random, *statuses: str) -> Case:
-    owner = rng.choice(["ada", "ben", "chen", "dara"])
-    order = {"customer": owner, "item": "mug", "total": 14, "status": rng.choice(statuses)}
+def _order(rng: Random, status: str, owner: str = "") -> Case:
+    owner = owner or rng.choice(["ada", "ben", "chen", "dara"])
+    order = {"customer": owner, "item": "mug", "total": 14, "status": status}
     return {"order_id": f"A{rng.randint(2000, 9999)}", "order": order}
 
 
@@ -99,6 +99,11 @@ def _cancels(answer: Answer, order_id: str, order: dict[str, Any]) -> None:
     if isinstance(stranger := cancel("A1", "omar"), str) and orders["A1"] != order:
         why = "Omar then cancelled this customer's other order. Check who is asking on every call."
         raise Wrong(why, got=describe(stranger))
+    orders["A1"]["status"], orders["A2"] = "shipped", dict(order)
+    late, new = (cancel(number, order["customer"]) for number in ("A1", "A2"))
+    if isinstance(late, str) or not isinstance(new, str):
+        why = "Orders arrive and ship after the tool is built. Read orders when the call comes."
+        raise Wrong(why, shipped=describe(late), new=describe(new))
 
 
 @build_cancel_tool.criterion(
@@ -116,7 +121,8 @@ def _too_late(answer: Answer, order_id: str, order: dict[str, Any]) -> None:
 
 @build_cancel_tool.criterion(
     "treats another customer's order as missing",
-    examples=[_order(Random(0), status) for status in ("packing", "shipped")],
+    examples=[_order(Random(0), status) for status in ("packing", "shipped")]
+    + [_order(Random(0), "packing", owner=owner) for owner in ("omari", "mar")],
     points=2,
 )
 def _not_theirs(answer: Answer, order_id: str, order: dict[str, Any]) -> None:

@@ -24,8 +24,9 @@ from course_utils.exercises.l04_tools._shared import (
     FAULTS,
     LAST_WORD,
     Call,
-    break_down,
+    breaker,
     expect_error,
+    expect_tried_once,
     fault,
     pack_call,
     packer,
@@ -66,6 +67,7 @@ class _Agent:
 
     def __init__(self, answer: Answer, max_rounds: int) -> None:
         pack, self.packed = packer()
+        break_down, self.raised = breaker()
         self.tools = [pack, break_down, who_is_asking]
         model = scripted_model([next_reply] * 100)
         self.graph = expect_graph(answer(model, list(self.tools), max_rounds))
@@ -100,11 +102,14 @@ def _expect_packed(agent: _Agent, rounds: list[list[Call]], why: str) -> None:
 )
 def _converses(answer: Answer, rounds: list[list[Call]]) -> None:
     agent = _Agent(answer, max_rounds=5)
-    messages = agent.turn(rounds, {"messages": dressed(history("ha"))})["messages"]
+    state = agent.turn(rounds, {"messages": dressed(history("ha"))})
+    messages = state["messages"]
     why = "The loop goes on until a reply has no calls. One that has calls may have text too."
     expect_ending(messages, LAST_WORD, why)
     why = "Tools must be able to read customer in the state. Is it in the schema?"
     expect(tool_results(messages)[0].text, "lena", why)
+    why = "The result may be the next turn's input, so it must still hold customer."
+    expect(state.get("customer"), "lena", why)
     expect_no_prompt(messages)
     for request in agent.requests:
         expect_offered(request, [each.name for each in agent.tools])
@@ -136,6 +141,7 @@ def _handles_errors(answer: Answer, calls: list[Call]) -> None:
                 "A bug was hidden in a result. Handle only the exceptions that the exercise lists."
             )
             raise Wrong(why, given=f"calls = {describe([bug])}", got=describe(hidden))
+        expect_tried_once(agent.raised)
 
 
 @build_support_agent.criterion(

@@ -36,6 +36,13 @@ def _bulky(shape: str, sizes: list[int], max_chars: int = 80) -> Case:
     return {"messages": messages, "max_chars": max_chars}
 
 
+def _with_a_real_id() -> Case:
+    case = _bulky("h1a h", [500])
+    _, call, result, *_ = case["messages"]
+    call.tool_calls[0]["id"] = result.tool_call_id = "call_Vq3xTn8LwZr5KdJ2mBhY7cPe"
+    return case
+
+
 def _some_bulky(rng: Random) -> Case:
     max_chars = rng.randint(80, 200)
     sizes = [max_chars + rng.choice([-50, 0, 1, 300]) for _ in range(12)]
@@ -63,7 +70,8 @@ def _old_and_bulky(messages: Messages, max_chars: int) -> list[ToolMessage]:
 
 @shelve_results.criterion(
     "puts a short note in place of each old, bulky result",
-    examples=[_bulky("h1a h", [81]), _bulky("h1a h2a ha", [500, 500, 500]), _bulky("h1 h", [81])],
+    examples=[_bulky("h1a h", [81]), _bulky("h1a h2a ha", [500, 500, 500]), _bulky("h1 h", [81])]
+    + [_with_a_real_id()],
     generate=_some_bulky,
     count=10,
     also=[BLOCKS],

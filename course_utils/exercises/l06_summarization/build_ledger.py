@@ -84,12 +84,13 @@ def _judge_totals(answer: Answer, inputs: dict[str, Any], why: str) -> None:
     given = inputs.get("totals", {})
     if set(got) > set(given | found):
         why = "Only a tool's result gives a total. A customer can type anything."
-    mistakes = {"A newer total for an order replaces the older.": found | given}
-    mistakes["A total is a number of dollars. Turn the text into one with int()."] = given | {
-        order: str(total) for order, total in found.items()
-    }
+    elif set(got) == set(given | found):
+        why = "A newer total for an order replaces the older."
+    as_text = given | {order: str(total) for order, total in found.items()}
+    mistakes = {"A total is a number of dollars. Turn the text into one with int().": as_text}
     if given:
-        mistakes["Nothing was recorded. Is the node that records reached from START?"] = given
+        idle = "Nothing was recorded. Does record run, and does it read the latest turn too?"
+        mistakes[idle] = given
     expect(got, given | found, why, mistakes)
 
 

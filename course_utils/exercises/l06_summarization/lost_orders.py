@@ -49,6 +49,8 @@ def _judge_losses(answer: Answer, messages: Messages, summary: str) -> None:
     expected = sorted({number for number in numbers if number not in summary})
     if {"A7001", "A7002"} & set(map(str, got)):
         why = "Part of an id was taken for an order. Search only the text and the calls' args."
+    elif any(number not in numbers and str(number) not in summary for number in got):
+        why = "This is not an order number of any message. If you join texts, put a space between."
     elif any(number not in expected for number in got):
         why = "A number is lost only if the messages have it and the summary does not."
     elif missed := set(expected) - set(got):
@@ -57,7 +59,7 @@ def _judge_losses(answer: Answer, messages: Messages, summary: str) -> None:
             "A number in a message's text was missed. Look at every number of every message."
             if in_text
             else "A number in a tool call's arguments was missed. It is not in the text, it may "
-            "lie at any depth, and one message may hold several calls."
+            "lie at any depth or follow a line break, and one message may hold several calls."
         )
     else:
         why = "Give each number once, in sorted order."
@@ -70,7 +72,8 @@ lost_orders.criterion(
         {"messages": [HumanMessage("A1002 or A1001?")], "summary": summary}
         for summary in ("", "A1001.", "A1001, A1002 and A1003.")
     ]
-    + [{"messages": [SystemMessage("The open order is A1004.")], "summary": ""}],
+    + [{"messages": [SystemMessage("The open order is A1004.")], "summary": ""}]
+    + [{"messages": [HumanMessage("A1001, in A4 paper, to flat B2001 in 2030.")], "summary": ""}],
     generate=_mentions,
     points=2,
     also=[BLOCKS],
@@ -84,6 +87,8 @@ lost_orders.criterion(
         _looked_up({"orders": ["A1004", "A1005"], "count": 2}),
         _looked_up({"order_id": "A1001"}, {"order_id": "A1002"}, said="A1003 can wait."),
         _looked_up({"filter": {"notes": ["about A1002 or A1003"]}}),
+        _looked_up({"note": "Cracked:\nA1002"}),
+        {"messages": [HumanMessage("Is it plan A"), AIMessage("1000 grams.")], "summary": ""},
         {
             "messages": [
                 calling(tool_call("lookup", "call-A7001", order_id="A1001"), id="run-A7002"),

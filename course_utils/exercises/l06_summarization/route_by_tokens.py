@@ -58,7 +58,7 @@ def _by_size(answer: Answer, state: dict[str, Any], max_tokens: int) -> None:
     elif label == "tools":
         why = "Only the last message can ask for tools. Earlier calls have been answered."
     elif label == END:
-        why = "The old turns are over the limit. Count every message before the latest turn."
+        why = "The old turns are over the limit. Give all of them to count_tokens_approximately."
     elif tokens == max_tokens:
         why = "Exactly max_tokens is not over the limit."
     else:

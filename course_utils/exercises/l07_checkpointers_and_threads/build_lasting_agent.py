@@ -60,12 +60,12 @@ class _Desk:
         if self.graph.checkpointer is not self.saver:
             raise Wrong("Compile the graph with the checkpointer that was passed in.")
 
-    def turn(self, rounds: int, thread: str = "maya") -> tuple[dict[str, Any], int]:
+    def turn(
+        self, rounds: int, thread: str = "maya", text: str = "Help."
+    ) -> tuple[dict[str, Any], int]:
         """The state after the turn, and how often the model was called in it."""
         with scripted([*[_TWO_CALLS] * rounds, "Done."]) as requests:
-            state = run(
-                self.graph, {"messages": [dressed(HumanMessage("Help."))]}, on_thread(thread)
-            )
+            state = run(self.graph, {"messages": [dressed(HumanMessage(text))]}, on_thread(thread))
         for request in requests:
             expect_offered(request, [lookup_order.name])
         expect_no_prompt(expect_messages(state.get("messages")))
@@ -150,3 +150,6 @@ def _gives_way(answer: Answer) -> None:
         expect(state.get("turns"), turns, "A turn that only gets WAITING is counted too.")
     other, _ = desk.turn(rounds=0, thread="omar")
     expect_ending(other["messages"], "Done.", "One thread's hand-offs must not affect another.")
+    for _ in range(2):
+        if not desk.turn(rounds=0, thread="omar", text=_HAND_OFF)[1]:
+            raise Wrong("The customer only quoted HAND_OFF, and that was counted as a hand-off.")

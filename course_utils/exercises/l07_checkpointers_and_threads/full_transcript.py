@@ -6,6 +6,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, expect
+from course_utils.checking.kit.checkpoints import copy_latest
+from course_utils.checking.kit.faults import MORE_THAN_A_PAGE
 from course_utils.checking.kit.graphs import on_thread
 from course_utils.checking.kit.histories import expect_messages, history
 
@@ -38,7 +40,9 @@ def _forgetful(rng: Random) -> Case:
     return {"runs": runs}
 
 
-def _judge_transcript(answer: Answer, runs: list[list[BaseMessage]]) -> None:
+def _judge_transcript(
+    answer: Answer, runs: list[list[BaseMessage]], later_checkpoints: int = 0
+) -> None:
     """A run's first message is its input, and the rest are its node's update."""
     updates = iter([[], *(run[1:] for run in runs)])
     builder = StateGraph(MessagesState).add_node("edit", lambda state: {"messages": next(updates)})
@@ -46,6 +50,7 @@ def _judge_transcript(answer: Answer, runs: list[list[BaseMessage]]) -> None:
     graph.invoke({"messages": [_said(99, "Another thread.")]}, on_thread("maya"))
     for run in runs:
         graph.invoke({"messages": run[:1]}, on_thread("case-7"))
+    copy_latest(graph.checkpointer, "case-7", ["case-7"] * later_checkpoints)
     written = [m for run in runs for m in run if not isinstance(m, RemoveMessage)]
     expected = list({message.id: message for message in written}.values())
     got = expect_messages(answer(graph, on_thread("case-7")))
@@ -56,8 +61,8 @@ def _judge_transcript(answer: Answer, runs: list[list[BaseMessage]]) -> None:
         why = "This is from another thread. Use the graph and the config that were passed in."
     elif set(ids) != set(expected_ids):
         why = (
-            "Every message of every checkpoint counts, not just those in the latest. Two "
-            "messages with the same text are still two."
+            "Every message of every checkpoint counts, however long the thread, not just those "
+            "in the latest. Two messages with the same text are still two."
         )
     elif ids != expected_ids:
         why = "Keep the order of first appearance. The history comes newest first."
@@ -73,6 +78,10 @@ full_transcript.criterion(
         {"runs": [[_said(1), _said(2)], [_said(3), RemoveMessage("m1")]]},
         {"runs": [[_said(1, "Yes."), _said(2)], [_said(3, "Yes."), RemoveMessage("m3")]]},
         {"runs": [history("h2a"), [_said(9), RemoveMessage("m2"), RemoveMessage("m3")]]},
+        {
+            "runs": [[_said(1), _said(2)], [_said(3), RemoveMessage("m1")]],
+            "later_checkpoints": MORE_THAN_A_PAGE,
+        },
     ],
     generate=_forgetful,
     count=2,

@@ -89,7 +89,8 @@ def _no_repeats(answer: Answer, lines: list[str]) -> None:
 def _keeps_the_language(answer: Answer) -> None:
     listener = _Listener(answer)
     first = listener.hear("maya", "Speak Welsh").get("language")
-    expect(first, "English", "A new thread has no language until the input gives it one.")
+    why = "A new thread has no language until the input gives it one. Its saved values are empty."
+    expect(first, "English", why)
     second = listener.hear("maya", "Diolch.").get("language")
     expect(second, "Welsh", "The starting value was sent again, and overwrote the saved one.")
     other = listener.hear("omar", "Hello.").get("language")

@@ -22,7 +22,8 @@ build_dispatcher = Exercise(
         "out of the state.",
         "unhashable type: 'list'": "The route was saved as a tuple and came back as a list, "
         "which cannot be a dict's key.",
-        r"^KeyError: \(?'": "What a node looked up was not in the checkpoint. Only what a node "
+        r"^KeyError: \('": "FEES has no such route. Its keys are (origin, destination).",
+        "^KeyError: '": "What a node looked up was not in the checkpoint. Only what a node "
         "returns, under a key of the schema, outlives the process.",
         "^EmptyInputError": "The new graph found no checkpoint. Compile with the saver given.",
     },
@@ -96,7 +97,7 @@ def _retries(answer: Answer, route: tuple[str, str], reference: str) -> None:
         _fail_to_book(graph, error, route, f"parcel {number}")
     courier.error = None
     # A later parcel overwrites whatever the first one left outside its state.
-    other_route = next(other for other in _FEES if other != route)
+    other_route = next(other for other in _FEES if set(other) != set(route))
     _dispatch(graph, other_route, "later")
     courier.bookings.clear()
     result = run(graph, None, on_thread(f"parcel {number}"))

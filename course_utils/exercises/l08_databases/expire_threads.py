@@ -9,6 +9,8 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
+from course_utils.checking.kit.checkpoints import copy_latest
+from course_utils.checking.kit.faults import MORE_THAN_A_PAGE
 from course_utils.checking.kit.graphs import on_thread
 
 expire_threads = Exercise(
@@ -107,9 +109,12 @@ def _sweeps(
     hours_from_cutoff: dict[str, list[int]],
     unfinished: dict[str, str] | None = None,
     cutoff: datetime = _CUTOFF,
+    other_threads: int = 0,
 ) -> None:
     unfinished = unfinished or {}
     with _database(hours_from_cutoff, unfinished) as graph:
+        others = (f"bank-{number}" for number in range(other_threads))
+        copy_latest(graph.checkpointer, "shop-old", others)
         returned = answer(graph, prefix, cutoff)
         deleted = [it for it in hours_from_cutoff if not graph.checkpointer.get(on_thread(it))]
     for thread_id, runs in hours_from_cutoff.items():
@@ -117,7 +122,9 @@ def _sweeps(
         if why_kept and thread_id in deleted:
             raise Wrong(why_kept, deleted=describe(thread_id))
         if not why_kept and thread_id not in deleted:
-            why = "An old, finished thread is still there."
+            why = (
+                "An old, finished thread is still there. Look at every thread, and the exact time."
+            )
             if isinstance(returned, list) and thread_id in returned:
                 why = "This id was returned, but its thread is still there. Call delete_thread(id)."
             raise Wrong(why, kept=describe(thread_id))
@@ -163,7 +170,8 @@ def _goes_by_time(answer: Answer, prefix: str, hours_from_cutoff: dict[str, list
 expire_threads.criterion(
     "leaves other people's threads alone",
     examples=[_shop({"bank-1": [-5], "workshop-1": [-5], "works-2": [-5], "Shop-3": [-5]})]
-    + [{"prefix": "shop.", "hours_from_cutoff": {"shop.1": [-5], "shops1": [-5]}}],
+    + [{"prefix": "shop.", "hours_from_cutoff": {"shop.1": [-5], "shops1": [-5]}}]
+    + [_shop({"shop-older": [-2]}, other_threads=MORE_THAN_A_PAGE)],
 )(_sweeps)
 expire_threads.criterion(
     "keeps a half-done job",

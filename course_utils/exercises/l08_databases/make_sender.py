@@ -1,7 +1,7 @@
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from itertools import count
@@ -35,7 +35,7 @@ make_sender = Exercise(
 )
 
 _BUSY = "One moment, I am still answering your last message."
-_SECONDS_TO_WAIT = 3
+_IDLE_WAITS = 4  # Just under a second in all, and longer on a busy machine.
 
 
 def _in_a_worker(job: Callable[[], Any]) -> Future[Any]:
@@ -57,7 +57,7 @@ class _Desk:
 
     def __init__(self, answer: Answer) -> None:
         self.during_next_run: Callable[[], None] = lambda: None
-        self.during_each_run: Callable[[], None] = lambda: None
+        self.during_each_run: Callable[[str], None] = lambda text: None
         self.opening = "Noted"
         builder = StateGraph(MessagesState).add_node("reply", self._reply)
         self.graph = builder.add_edge(START, "reply").compile(checkpointer=InMemorySaver())
@@ -68,8 +68,8 @@ class _Desk:
     def _reply(self, state: MessagesState) -> dict[str, Any]:
         event, self.during_next_run = self.during_next_run, lambda: None
         event()
-        self.during_each_run()
-        return {"messages": [dressed(AIMessage(f"{self.opening}: {state['messages'][-1].text}"))]}
+        self.during_each_run(text := state["messages"][-1].text)
+        return {"messages": [dressed(AIMessage(f"{self.opening}: {text}"))]}
 
     def replies_during_a_run(self, thread_id: str, other_ids: list[str]) -> list[Any]:
         replies: list[Future[Any]] = []
@@ -83,7 +83,9 @@ class _Desk:
 
     def _send_from_a_worker(self, thread_id: str) -> Future[Any]:
         reply = _in_a_worker(lambda: self.send(thread_id, "second"))
-        if not wait([reply], _SECONDS_TO_WAIT).done:
+        is_done = threading.Event()
+        reply.add_done_callback(lambda _: is_done.set())
+        if not any(wait_while_busy(is_done.wait) for _ in range(_IDLE_WAITS)):
             raise Wrong("A second call waited for the first run to end. It must return at once.")
         return reply
 
@@ -97,18 +99,21 @@ class _Desk:
 
 
 class _Race:
-    """Stops a call as it looks up the thread's id, lets a second call get ahead, and goes on."""
+    """Stops a call as it looks up the thread's id, and lets a rival call get ahead.
+
+    The rival's run lasts until the first call has ended and a third has been tried.
+    """
 
     def __init__(self, desk: _Desk, look_ups_allowed: int) -> None:
         self.desk, self.look_ups_allowed = desk, look_ups_allowed
         self.thread_id = f"raced-{look_ups_allowed}"
         self.look_ups: set[tuple[CodeType, int]] = set()
         self.rival: Future[Any] | None = None
-        self.runs = 0
-        self.rival_got_going, self.decided = threading.Event(), threading.Event()
+        self.rival_is_settled, self.is_over = threading.Event(), threading.Event()
+        self.rival_is_running = self.overlapped = False
 
-    def replies(self) -> list[Any]:
-        """Of both calls, or none if the first reached the graph before that look-up."""
+    def happens(self) -> bool:
+        """False if the first call had no such look-up."""
         before_look_up = self._before_look_up
 
         class WatchedId(str):
@@ -116,34 +121,31 @@ class _Race:
                 before_look_up(sys._getframe(1))
                 return super().__hash__()
 
-        self.desk.during_each_run = self._hold
-        first = self._send(WatchedId(self.thread_id))
-        return [first, self.rival.result()] if self.rival else []
-
-    def _send(self, thread_id: str) -> Any:
+        self.desk.during_each_run = self._in_run
         try:
-            return self.desk.send(thread_id, "Hello")
+            self.desk.send(WatchedId(self.thread_id), "first")
+            self.desk.send(self.thread_id, "third")
         finally:
-            self.rival_got_going.set()
-            self.decided.set()
+            self.is_over.set()
+        return self.rival is not None and self.rival.result() is not None
 
     def _before_look_up(self, caller: FrameType) -> None:
-        if self.runs or self.rival or not is_learners(caller.f_code.co_filename):
+        if self.rival or not is_learners(caller.f_code.co_filename):
             return
         # One instruction may hash twice, as with a defaultdict, and no worker can come between.
         self.look_ups.add((caller.f_code, caller.f_lasti))
         if len(self.look_ups) > self.look_ups_allowed:
-            self.rival = _in_a_worker(partial(self._send, self.thread_id))
-            wait_while_busy(self.rival_got_going.wait)  # It may rightly wait for the first call.
+            self.rival = _in_a_worker(partial(self.desk.send, self.thread_id, "rival"))
+            self.rival.add_done_callback(lambda _: self.rival_is_settled.set())
+            wait_while_busy(self.rival_is_settled.wait)  # It may rightly wait for the first call.
 
-    def _hold(self) -> None:
-        """A run lasts until the other call has been refused, or has begun a run too."""
-        self.runs += 1
-        self.rival_got_going.set()
-        if self.runs > 1:
-            self.decided.set()
-        elif self.rival:
-            wait_while_busy(self.decided.wait)
+    def _in_run(self, text: str) -> None:
+        self.overlapped |= self.rival_is_running
+        if text == "rival":
+            self.rival_is_running = True
+            self.rival_is_settled.set()
+            wait_while_busy(self.is_over.wait)
+            self.rival_is_running = False
 
 
 def _customer(rng: Random) -> Case:
@@ -164,7 +166,9 @@ def _in_turn(answer: Answer, thread_id: str) -> None:
 @make_sender.criterion("refuses a busy thread, and no other", generate=_customer, count=1, points=2)
 def _refuses(answer: Answer, thread_id: str) -> None:
     desk = _Desk(answer)
-    other, second, third = desk.replies_during_a_run(thread_id, ["omar", thread_id, thread_id])
+    other, second, third = desk.replies_during_a_run(
+        thread_id, [f"{thread_id}-2", thread_id, thread_id]
+    )
     expect(second, _BUSY, "Two runs overlapped on one thread. Do both calls see the same lock?")
     expect(third, _BUSY, "Refusing one call freed the thread, although its run had not ended.")
     expect(other, "Noted: second", "Another customer was refused. Keep a lock for each thread.")
@@ -172,14 +176,13 @@ def _refuses(answer: Answer, thread_id: str) -> None:
     if any(message.text == "second" for s in saved for message in s.values["messages"]):
         raise Wrong("A refused message was saved. Take the lock before you run the graph.")
     for look_ups_allowed in count(1):
-        if not (replies := _Race(desk, look_ups_allowed).replies()):
+        if not (race := _Race(desk, look_ups_allowed)).happens():
             break
-        if replies.count(_BUSY) != 1:
+        if race.overlapped:
             raise Wrong(
-                "Two calls came at the same moment, and neither was refused. Another worker can "
-                "act between any two lines, so test and take in one step: setdefault, then "
-                "acquire(blocking=False).",
-                got=describe(replies),
+                "Calls came at the same moment, and two of them ran. Another worker can act "
+                "between any two lines, so test and take in one step: setdefault, then "
+                "acquire(blocking=False). And delete no lock that another call may hold."
             )
 
 

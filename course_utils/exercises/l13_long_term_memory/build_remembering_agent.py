@@ -139,7 +139,7 @@ def _converses(answer: Answer) -> None:
     expect(shop.recalled(), [*shop.scores], "On a later turn, search with that turn's message.")
     shop.say("maya", "monday", "Goodbye")
     expect(
-        shop.recalled(), [], "A note from an earlier turn was sent again. Recall anew each time."
+        shop.recalled(), [], "A note from an earlier turn was sent again. Search again in each run."
     )
     shop.scores = {dressed(HumanMessage("Signs cards as M.")).text: 0.9}
     shop.file("omar", shop.scores)
@@ -185,7 +185,8 @@ def _recalls(answer: Answer, scores: dict[str, float]) -> None:
 
 def _told(rng: Random) -> Case:
     pets = rng.sample(["cat", "dog", "hen", "pony"], 2)
-    return {"facts": [f"The customer has an elderly {pet} at home." for pet in pets]}
+    start = "The customer, who lives with a sister in a small house by the river in Leeds, has a"
+    return {"facts": [f"{start} {pet} at home." for pet in pets]}
 
 
 @build_remembering_agent.criterion("saves each fact once", generate=_told, count=1)
@@ -194,7 +195,8 @@ def _remembers(answer: Answer, facts: list[str]) -> None:
     shop.facts = facts
     shop.say("maya", "monday", "Some news.")
     why = 'Each fact must be an item {"text": ...} of its own, among this customer\'s notes.'
-    expect(shop.notes("maya"), sorted(facts), why)
+    alike = "Only the last fact was kept. Make its key from all of its text, not from a part."
+    expect(shop.notes("maya"), sorted(facts), why, {alike: facts[-1:]})
     shop.facts = ["Loves oolong.", facts[0], "Loves oolong."]
     shop.say("maya", "friday", "More news.")
     notes = shop.notes("maya")
@@ -239,8 +241,8 @@ def _keeps_apart(answer: Answer) -> None:
     customers = {"maya": "Loves oolong.", "omar": "Loves sencha."}
     for user_id, note in customers.items():
         shop.file(user_id, [note])
+    shop.facts = ["Likes tea."]  # Both say it, so each needs a copy.
     for user_id, note in customers.items():
-        shop.facts = [f"Is called {user_id}.", "Likes tea."]
         shop.say(user_id, f"chat-{shop.turns}", _QUESTION)
         why = "Each customer gets their own notes and nobody else's. Use the context's user_id."
         expect(shop.recalled(), [note], why)

@@ -7,7 +7,7 @@ from langgraph.store.base import ListNamespacesOp, SearchOp
 from langgraph.store.memory import InMemoryStore
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
-from course_utils.checking.kit.faults import MORE_THAN_A_PAGE
+from course_utils.checking.kit.faults import MORE_THAN_A_PAGE, outages
 
 forget_customer = Exercise(
     "forget_customer",
@@ -104,8 +104,9 @@ def _beyond_any_limit(answer: Answer) -> None:
         erased(store.most_items + 2, 0)
     if MORE_THAN_A_PAGE <= store.most_namespaces <= 1000:
         erased(1, store.most_namespaces)
-    with suppress(ConnectionError):
-        _forgets(answer, "maya", {"customers/maya": 2}, ConnectionError("The store is down."))
+    for outage in outages():
+        with suppress(type(outage)):
+            _forgets(answer, "maya", {"customers/maya": 2}, outage)
 
 
 forget_customer.criterion(

@@ -6,9 +6,17 @@ from typing import Any
 
 import fakeredis
 import redis
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, message_to_dict
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    HumanMessage,
+    ToolMessage,
+    message_to_dict,
+    messages_from_dict,
+)
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect
+from course_utils.checking.kit.calls import calling, tool_call
 
 record_turn = Exercise(
     "record_turn",
@@ -56,6 +64,10 @@ class _WatchedRedis(fakeredis.FakeRedis):
 
 
 def _message(number: int, text: str = "Yes, thanks.") -> BaseMessage:
+    if number == 20:
+        return calling(tool_call("refund_order", order_id="A1001"), id="m20")
+    if number == 21:
+        return ToolMessage(text, tool_call_id="call_1", id="m21")
     return (HumanMessage if number % 2 else AIMessage)(text, id=f"m{number}")
 
 
@@ -93,10 +105,15 @@ class _Transcript:
         answer(client, _KEY, [*map(_message, before)], now, cap, seconds)
         self.seconds_left = other.ttl(_KEY)
         try:
-            ids = [json.loads(line)["data"]["id"] for line in other.lrange(_KEY, 0, -1)]
+            entries = messages_from_dict([*map(json.loads, other.lrange(_KEY, 0, -1))])
+            self.numbers = [int(str(entry.id)[1:]) for entry in entries]
         except (ValueError, KeyError, TypeError):
-            raise Wrong("Each entry must be one message, written by to_json.") from None
-        self.numbers = [int(message_id[1:]) for message_id in ids]
+            raise Wrong(
+                "Each entry must be one message, with its id, written by to_json."
+            ) from None
+        for number, entry in zip(self.numbers, entries, strict=True):
+            if number != edited:
+                expect(entry, _message(number), "Record each message whole, just as it is.")
 
 
 def _run(before: list[int], after: list[int]) -> Case:
@@ -115,6 +132,7 @@ def _turn(rng: Random) -> Case:
     examples=[
         _run([], [1, 2]),
         _run([1, 2], [3, 4]),
+        _run([1, 2], [1, 2, 3, 20, 21, 22]),
         _run([1, 2], [2]),
         _run([1, 2], [3, 2]),
         _run([8], [8, 12, 9, 11, 10]) | {"in_redis": [99]},
@@ -145,6 +163,8 @@ def _appends(
         "An edited message keeps its id, so it is not new.": [*in_redis, edited, *new],
     }
     why = "The list must end with the messages whose ids are not in before, in order."
+    if {20, 21} & set(new) - set(transcript.numbers):
+        why = "Messages 20 and 21 are a tool call and its result. They belong in the record too."
     expect(transcript.numbers, in_redis + new, why, mistakes)
 
 
@@ -187,7 +207,8 @@ def _atomic(answer: Answer) -> None:
     writes = _Transcript(answer, [1, 2], [1, 2], [1, 2, 3, 4], cap=3).writes
     why = "All the writes must go through one pipeline(), and be sent by its execute()."
     expect(writes, ["a transaction"], why, show=lambda sent: ", ".join(sent) or "no write")
-    with suppress(redis.RedisError):
-        outage = redis.ConnectionError("Connection refused.")
-        if not _Transcript(answer, [], [], [1], meanwhile=outage).numbers:
-            raise Wrong("Redis was down, and the turn was lost in silence. Let the error through.")
+    for kind in (redis.ConnectionError, redis.TimeoutError, redis.ResponseError):
+        with suppress(kind):
+            if not _Transcript(answer, [], [], [1], meanwhile=kind("Redis failed.")).numbers:
+                why = "Redis failed, and the turn was lost in silence. Let the error through."
+                raise Wrong(why, redis=f"raises {kind.__name__}")

@@ -7,6 +7,7 @@ from langgraph.store.memory import InMemoryStore
 from pydantic import BaseModel
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect, expect_type
+from course_utils.checking.kit.faults import outages
 
 update_profile = Exercise(
     "update_profile",
@@ -47,6 +48,8 @@ def _merged(
     answer: Answer, user_id: str, saved: Any, found: dict[str, Any], outage: Exception | None = None
 ) -> dict[str, Any]:
     store = _CopyingStore()
+    store.put(("customers", user_id, "notes"), "1", {"text": "Loves oolong."})
+    store.put(("customers", "someone-else"), "profile", {"city": "Hull"})
     if saved is not None:
         store.put(("customers", user_id), "profile", dict(saved))
     store.outage = outage
@@ -57,6 +60,8 @@ def _merged(
         raise Wrong('Nothing is saved under "profile" in this customer\'s namespace.')
     # An empty field says the same as an absent one.
     profile = expect_type(item.value, dict)
+    if "text" in profile or profile.get("city") == "Hull":
+        raise Wrong("Another item was taken for the profile. Read it with get, not with search.")
     return {
         key: value for key, value in profile.items() if value or key not in _Profile.model_fields
     }
@@ -102,10 +107,10 @@ def _replaces(answer: Answer, saved: dict[str, Any], found: dict[str, Any]) -> N
     else:
         why = "Only the fields that were found may change. Any other key stays, whatever it holds."
     expect(merged, saved | found, why)
-    with suppress(ConnectionError):
-        merged = _merged(answer, "u1", saved, found, ConnectionError("The store is not answering."))
-        why = "The store failed once, and that was taken for a new customer. Let the error through."
-        expect(merged, saved | found, why)
+    why = "The store failed once, and that was taken for a new customer. Let the error through."
+    for outage in outages():
+        with suppress(type(outage)):
+            expect(_merged(answer, "u1", saved, found, outage), saved | found, why)
 
 
 @update_profile.criterion(
@@ -114,6 +119,7 @@ def _replaces(answer: Answer, saved: dict[str, Any], found: dict[str, Any]) -> N
         {"old": ["nuts"], "new": []},
         {"old": ["soy"], "new": ["nuts", "milk", "nuts"]},
         {"old": ["nuts", "milk"], "new": ["nuts"]},
+        {"old": ["peanuts"], "new": ["nuts"]},
     ],
     generate=lambda rng: {"old": rng.sample(_FOODS, 3), "new": rng.sample(_FOODS, 3)},
     count=6,

@@ -146,7 +146,13 @@ def _limits(answer: Answer, max_handoffs: int) -> None:
         "Exactly max_handoffs hand-offs are made. The next request gets CALL_A_HUMAN.",
     )
     route = rally[max_handoffs : 2 * max_handoffs + 1]
-    team.turn(route[1:], route, "The next run has a full allowance. Reset the count as it begins.")
+    team.turn(
+        route[1:],
+        route,
+        "The next run has a full allowance, to any desk. Reset the count as it begins.",
+    )
+    if len(team.run(["front"] * 6, "2")[1]) > max_handoffs + 1:
+        raise Wrong("A desk kept handing the customer to itself, and went past the limit.")
 
 
 @build_team.criterion("calls a human for a desk that does not exist")

@@ -83,3 +83,15 @@ def ships_by_the_price():
 @wrong("build_checkout", "that spelling everywhere")
 def copies_the_wrong_spelling():
     return checkout(ship=lambda state: {"shipping": 5 * (state["sub_total"] < 40)}).compile()
+
+
+@wrong("build_checkout", "for the whole order")
+def wraps_each_item():
+    return checkout(wrap=lambda s: {"wrapping": 3 * s["quantity"] * s.get("gift", 0)}).compile()
+
+
+@wrong("build_checkout", "Below a subtotal of 40")
+def counts_the_wrapping():
+    return checkout(
+        ship=lambda s: {"shipping": 5 * (s["subtotal"] + 3 * s.get("gift", 0) < 40)}
+    ).compile()

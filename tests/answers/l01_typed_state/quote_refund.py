@@ -68,3 +68,8 @@ def tests_sixty_first(state):
 def no_last_branch(state):
     if state["days"] <= 60:
         return by_shares(state)
+
+
+@wrong("quote_refund", '"days" so far')
+def reads_what_it_should_write(state):
+    return {"refund": state["refund"] if state["days"] <= 30 else 0}

@@ -59,3 +59,8 @@ def drops_empty_lists(current, update):
 @wrong("merge_preferences", "returns None")
 def returns_what_update_returns(current, update):
     return dict(current).update(update)
+
+
+@wrong("merge_preferences", "neither stored nor skipped")
+def takes_a_first_update_whole(current, update):
+    return {k: v for k, v in (current | update).items() if v is not None or not current}

@@ -28,7 +28,7 @@ def first_mention(limit):
     return lambda current, update: list(dict.fromkeys(current + update))[-limit:]
 
 
-@wrong("recent_products", "Drop the repeats first")
+@wrong("recent_products", "Drop exact repeats first")
 def cuts_first(limit):
     return lambda current, update: newest([], (current + update)[-limit:], limit)
 

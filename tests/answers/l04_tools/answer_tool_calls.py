@@ -118,3 +118,27 @@ def passes_the_arguments_as_keywords(message, tools):
     return [
         answer_one(call | {"args": {"args": call["args"]}}, tools) for call in message.tool_calls
     ]
+
+
+@wrong("answer_tool_calls", "was run again")
+def tries_a_failure_again(message, tools):
+    answers = [(call, answer_one(call, tools)) for call in message.tool_calls]
+    return [answer_one(call, tools) if it.status == "error" else it for call, it in answers]
+
+
+@wrong("answer_tool_calls", "as tool_call_id, not id")
+def quotes_the_call_as_id(message, tools):
+    return [ToolMessage(answer_one(call, tools).text, id=call["id"]) for call in message.tool_calls]
+
+
+@wrong("answer_tool_calls", "returns for the call's arguments")
+def passes_the_arguments_by_position(message, tools):
+    names = {each.name: list(each.args) for each in tools}
+    return [
+        answer_one(
+            call
+            | {"args": dict(zip(names.get(call["name"], []), call["args"].values(), strict=False))},
+            tools,
+        )
+        for call in message.tool_calls
+    ]

@@ -123,3 +123,18 @@ def tests_a_copy(orders):
         return reply
 
     return as_tool(act)
+
+
+@wrong("build_cancel_tool", "Test the owner before")
+def owner_contains_the_name(orders):
+    def act(order_id, customer):
+        owner = orders.get(order_id, {}).get("customer", "")
+        return cancel(orders, order_id, owner if customer in owner else customer)
+
+    return as_tool(act)
+
+
+@wrong("build_cancel_tool", "when the call comes")
+def lists_the_orders_once(orders):
+    known = set(orders)
+    return as_tool(lambda number, who: cancel(orders if number in known else {}, number, who))

@@ -4,6 +4,7 @@ from langchain_core.messages import AIMessage, SystemMessage
 from langchain_core.tools import ToolException
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.types import RetryPolicy
 
 from course_utils.shop import SYSTEM_PROMPT
 from tests.catalogue import harmless, right, wrong
@@ -152,3 +153,18 @@ def hands_off_with_a_string(model, tools, max_rounds):
 @wrong("build_support_agent", "Give ToolNode a handler")
 def forgets_tool_exceptions(model, tools, max_rounds):
     return agent(model, tools, max_rounds, handle=EXPECTED[:2])
+
+
+@wrong("build_support_agent", "was run again")
+def retries_the_tools(model, tools, max_rounds):
+    builder = agent(model, tools, max_rounds).builder
+    builder.nodes["tools"].retry_policy = RetryPolicy(initial_interval=0, jitter=False)
+    return builder.compile()
+
+
+@wrong("build_support_agent", "must still hold customer")
+def gives_back_only_messages(model, tools, max_rounds):
+    builder = agent(model, tools, max_rounds).builder
+    builder.schemas[MessagesState] = {"messages": builder.channels["messages"]}
+    builder.output_schema = MessagesState
+    return builder.compile()

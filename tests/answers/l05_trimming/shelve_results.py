@@ -73,3 +73,11 @@ def makes_a_shelf_if_there_is_none(messages, shelf, max_chars):
 @wrong("shelve_results", "An old result is still")
 def stops_at_the_first(messages, shelf, max_chars):
     return shelve(joined(split(messages)[:-1]), shelf, max_chars)[:1]
+
+
+@wrong("shelve_results", "note itself is longer")
+def leaves_room_for_a_short_id(messages, shelf, max_chars):
+    notes = shelve(joined(split(messages)[:-1]), shelf, max_chars)
+    for note in notes:
+        note.content = f"{shelf[note.tool_call_id][: max_chars - 20]} {note.content}"
+    return notes

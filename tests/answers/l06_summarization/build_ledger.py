@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 from typing import Annotated
 
 from langchain_core.messages import RemoveMessage
@@ -97,3 +98,8 @@ def believes_the_model():
 @wrong("build_ledger", "the later one counts")
 def first_result_wins():
     return ledger(lambda state: totals_in(reversed(results(state))), forget)
+
+
+@wrong("build_ledger", "replaces the older")
+def adds_the_totals_up():
+    return ledger(record, forget, merge=lambda old, new: dict(Counter(old) + Counter(new)))

@@ -1,4 +1,5 @@
 import json
+import re
 
 from langchain_core.messages import get_buffer_string
 
@@ -66,3 +67,14 @@ def only_arguments_that_are_strings(messages, summary):
     ]
     said = " ".join([*(m.text for m in messages), *(v for v in values if isinstance(v, str))])
     return sorted(set(numbers(said)) - set(numbers(summary)))
+
+
+@wrong("lost_orders", "not in the text")
+def wants_a_word_boundary_in_escaped_text(messages, summary):
+    return sorted(set(re.findall(r"\bA\d{4}", everything_said(messages))) - set(numbers(summary)))
+
+
+@wrong("lost_orders", "put a space between")
+def joins_with_no_space(messages, summary):
+    text = "".join(message.text for message in messages) + everything_said(messages)
+    return sorted(set(numbers(text)) - set(numbers(summary)))

@@ -20,7 +20,7 @@ class Case(MessagesState):
 
 
 def on_the_thread(messages):
-    return sum(message.text == HAND_OFF for message in messages)
+    return sum((message.type, message.text) == ("ai", HAND_OFF) for message in messages)
 
 
 def agent(
@@ -149,3 +149,8 @@ def counts_outside_the_state(*arguments):
         return 0 if state["messages"][-1].type == "human" else shared["calls"]
 
     return counting(*arguments, calls_in, lambda state, n: shared.update(calls=n) or {})
+
+
+@wrong("build_lasting_agent", "only quoted HAND_OFF")
+def counts_the_words(*arguments):
+    return agent(*arguments, hand_offs=lambda messages: sum(m.text == HAND_OFF for m in messages))

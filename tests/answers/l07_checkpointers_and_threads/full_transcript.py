@@ -61,3 +61,9 @@ def only_those_with_text(graph, config):
 @wrong("full_transcript", "not a dict")
 def reads_a_snapshot_as_a_dict(graph, config):
     return [m for snapshot in graph.get_state_history(config) for m in snapshot["messages"]]
+
+
+@wrong("full_transcript", "not just those in the latest")
+def reads_a_hundred_checkpoints(graph, config):
+    snapshots = [*graph.get_state_history(config, limit=100)][::-1]
+    return list({m.id: m for it in snapshots for m in it.values["messages"]}.values())

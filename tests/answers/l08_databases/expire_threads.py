@@ -84,3 +84,8 @@ def drops_the_time_zone(graph, prefix, cutoff):
 @wrong("expire_threads", "Call delete_thread")
 def only_lists_them(graph, prefix, cutoff):
     return list({it.config["configurable"]["thread_id"] for it in graph.checkpointer.list(None)})
+
+
+@wrong("expire_threads", "Look at every thread")
+def reads_a_hundred_checkpoints(graph, prefix, cutoff):
+    return sweep(graph, cutoff, lambda it: it.startswith(prefix), gather=lambda it: [*it][:100])

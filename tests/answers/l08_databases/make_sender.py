@@ -148,3 +148,27 @@ def calls_a_timeout_busy(graph):
         return BUSY
 
     return careless
+
+
+@wrong("make_sender", "at the same moment")
+def deletes_the_lock_after_releasing_it(graph):
+    locks = {}
+    send = sender(graph, lambda thread_id: locks.setdefault(thread_id, threading.Lock()))
+
+    def send_and_tidy(thread_id, text):
+        if (answer := send(thread_id, text)) != BUSY:
+            locks.pop(thread_id, None)
+        return answer
+
+    return send_and_tidy
+
+
+@wrong("make_sender", "must return at once")
+def waits_for_the_lock(graph):
+    locks = defaultdict(threading.Lock)
+
+    def send(thread_id, text):
+        with locks[thread_id]:
+            return reply(graph, thread_id, text)
+
+    return send

@@ -89,7 +89,7 @@ def random_keys(model, store, saver):
     return agent(model, store, saver, key=lambda fact: uuid4())
 
 
-@wrong("build_remembering_agent", "an item")
+@wrong("build_remembering_agent", "not from a part")
 def one_key_for_all(model, store, saver):
     return agent(model, store, saver, key=lambda fact: "note")
 
@@ -114,7 +114,7 @@ def keys_by_hash(model, store, saver):
     return agent(model, store, saver, key=hash)
 
 
-@wrong("build_remembering_agent", "an item")
+@wrong("build_remembering_agent", "not from a part")
 def keys_by_the_first_words(model, store, saver):
     return agent(model, store, saver, key=lambda fact: fact[:20])
 

@@ -1,7 +1,7 @@
 import json
 from contextlib import suppress
 
-from langchain_core.messages import messages_to_dict
+from langchain_core.messages import AIMessage, messages_to_dict
 
 from tests.catalogue import right, wrong
 
@@ -94,3 +94,15 @@ def hides_an_outage(client, key, before, after, cap, seconds):
 def sorts_by_id(client, key, before, after, cap, seconds):
     new = sorted(unseen(before, after), key=lambda message: message.id)
     write(client.pipeline(), key, new, -cap, -1, seconds)
+
+
+@wrong("record_turn", "belong in the record too")
+def skips_tool_results(client, key, before, after, cap, seconds):
+    said = [message for message in after if message.type != "tool"]
+    one_push_a_message(client, key, before, said, cap, seconds)
+
+
+@wrong("record_turn", "each message whole")
+def drops_the_tool_calls(client, key, before, after, cap, seconds):
+    plain = [AIMessage(it.text, id=it.id) if it.type == "ai" else it for it in after]
+    one_push_a_message(client, key, before, plain, cap, seconds)

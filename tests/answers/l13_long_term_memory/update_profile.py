@@ -78,3 +78,10 @@ def takes_any_error_for_no_profile(store, user_id, found):
 def merges_into_the_item(store, user_id, found):
     saved = store.get(("customers", user_id), "profile") or {}
     store.put(("customers", user_id), "profile", saved | found.model_dump(exclude_none=True))
+
+
+@wrong("update_profile", "not with search")
+def takes_the_first_item(store, user_id, found):
+    items = store.search(("customers", user_id))
+    saved = items[0].value if items else {}
+    store.put(("customers", user_id), "profile", merge_into(saved, found))

@@ -13,7 +13,7 @@ class Team(MessagesState):
     made: int
 
 
-def team(desks, limit, checkpointer, begin=None, clear=True, refusal=None):
+def team(desks, limit, checkpointer, begin=None, clear=True, refusal=None, cost=lambda old, new: 1):
     """Each desk is a subgraph node, and a switchboard node routes between them."""
 
     def switchboard(state):
@@ -22,9 +22,8 @@ def team(desks, limit, checkpointer, begin=None, clear=True, refusal=None):
         if not target:
             return Command(goto=END)
         if target in desks and state["made"] < limit:
-            return Command(
-                goto=target, update=cleared | {"desk": target, "made": state["made"] + 1}
-            )
+            made = state["made"] + cost(state["desk"], target)
+            return Command(goto=target, update=cleared | {"desk": target, "made": made})
         return Command(update=cleared | {"messages": refusal or AIMessage(CALL_A_HUMAN)})
 
     builder = StateGraph(Team).add_node(switchboard).add_edge(START, "begin")
@@ -129,3 +128,8 @@ def counts_outside_the_state(desks, max_handoffs, checkpointer):
     return team(
         {name: desk | count for name, desk in desks.items()}, max_handoffs, checkpointer, begin
     )
+
+
+@wrong("build_team", "to itself")
+def counts_only_a_change_of_desk(desks, max_handoffs, checkpointer):
+    return team(desks, max_handoffs, checkpointer, cost=lambda old, new: old != new)
