@@ -14,6 +14,7 @@
 | `restarts` | Another process, on an earlier day |
 | `timing` | Two runs at once, and work that finishes out of order |
 | `faults` | The ways in which a dependency fails, and more items than a library's page |
+| `agent_threads` | A conversation with an agent made by `create_agent` |
 | `apps` | A client for a chat app, which runs its lifespan |
 | `streams` | A stream that must hold nothing back |
 """

@@ -1,0 +1,138 @@
+from typing import Any
+
+from langchain.agents import create_agent
+from langchain_core.messages import AIMessage
+from langgraph.checkpoint.memory import InMemorySaver
+
+from course_utils.checking import Answer, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.agent_threads import (
+    AGENT_ERRORS,
+    Thread,
+    expect_middleware,
+    order_tool,
+)
+from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.model import offline_model
+
+build_token_budget = Exercise(
+    "build_token_budget",
+    hints=[
+        "You need a state schema with `tokens`, and a class with two hooks: one before the model "
+        "and one after it. Define both classes inside the function, where they can see `budget`.",
+        '`after_model` finds the reply in `state["messages"][-1]`. If `tokens` has the reducer '
+        "`operator.add`, return only that reply's count.",
+        '`before_model` returns the message and `"jump_to": "end"`, and needs '
+        '`@hook_config(can_jump_to=["end"])`.',
+    ],
+    errors=AGENT_ERRORS
+    | {
+        "KeyError: 'tokens'": "tokens is absent. Is it in the middleware's state_schema? With no "
+        'reducer it is also absent at first, so read it with state.get("tokens", 0).',
+        "'NoneType' object is not subscriptable": "Only a reply from the model has usage_metadata. "
+        "Your own AIMessage has None there.",
+    },
+)
+
+_OVER_BUDGET = "This is taking longer than it should. A colleague will write to you."
+_AMPLE = 10**6
+
+
+class _Metered:
+    """An agent with the learner's middleware, whose model uses a tool `rounds` times at first."""
+
+    def __init__(self, answer: Answer, budget: int, rounds: int = 0) -> None:
+        model = _model(rounds)
+        self.requests = model.provider.requests
+        self.ran: list[str] = []
+        self.agent = create_agent(
+            model,
+            [order_tool("lookup_order", self.ran)],
+            middleware=[expect_middleware(answer(budget))],
+            checkpointer=InMemorySaver(),
+        )
+
+
+def _model(rounds: int) -> Any:
+    calls = [tool_call("lookup_order", f"call_{n}", order_id="A1001") for n in range(rounds)]
+    return offline_model([*map(calling, calls), *["Done."] * 9])
+
+
+def _cost(thread: Thread) -> int:
+    usages = (getattr(message, "usage_metadata", None) for message in thread.state["messages"])
+    return sum(usage["total_tokens"] for usage in usages if usage)
+
+
+def _total(thread: Thread) -> Any:
+    if "tokens" not in thread.state:
+        raise Wrong(
+            "The result has no tokens key. A key that no state_schema declares is dropped.",
+            got=describe(list(thread.state)),
+        )
+    return thread.state["tokens"]
+
+
+@build_token_budget.criterion(
+    "adds up the tokens of every reply",
+    examples=[{"tool_rounds": 0}],
+    generate=lambda rng: {"tool_rounds": rng.randint(1, 3)},
+    count=1,
+)
+async def _adds_up(answer: Answer, tool_rounds: int) -> None:
+    thread = Thread(_Metered(answer, _AMPLE, tool_rounds).agent)
+    await thread.say()
+    got, spent = _total(thread), _cost(thread)
+    why = "tokens is the sum of total_tokens over all the model's replies, each counted once."
+    expect(got, spent, why)
+    await thread.say_after_summary()
+    mistakes = {"The total was lost with the old turn. Add to it in the state.": _cost(thread)}
+    expect(_total(thread), spent + _cost(thread), why, mistakes)
+
+
+@build_token_budget.criterion("stops when the budget is reached, and not before", points=2)
+async def _stops(answer: Answer) -> None:
+    probe = Thread(create_agent(_model(1), [order_tool("lookup_order", [])]))
+    await probe.say()
+    first = probe.state["messages"][1].usage_metadata["total_tokens"]
+    for budget, calls in [(first + 1, 2), (first - 1, 1), (first, 1), (0, 0)]:
+        metered = _Metered(answer, budget, rounds=1)
+        thread = Thread(metered.agent)
+        await thread.say()
+        given = f"budget = {budget}, and a first reply that calls a tool and costs {first}"
+        if len(metered.requests) != calls:
+            if any(message.text == _OVER_BUDGET for message in thread.state["messages"][:-1]):
+                why = 'The run did not end. Return "jump_to", and declare it with can_jump_to.'
+            elif budget == first:
+                why = "Exactly the budget counts as reached."
+            else:
+                why = "Compare tokens with budget just before every model call."
+            got = f"model calls: {len(metered.requests)}"
+            raise Wrong(why, given=given, expected=f"model calls: {calls}", got=got)
+        if calls and not metered.ran:
+            raise Wrong("A tool call was left open. Stop before the model, not after.", given=given)
+        if calls < 2:
+            _expect_refusal(thread)
+            await thread.say()
+            expect(len(metered.requests), calls, "A spent budget also stops the next turn.")
+            _expect_refusal(thread)
+
+
+def _expect_refusal(thread: Thread) -> None:
+    last = thread.state["messages"][-1]
+    if not isinstance(last, AIMessage) or last.text != _OVER_BUDGET:
+        raise Wrong(
+            "Each stopped run ends by adding a new AIMessage(OVER_BUDGET).",
+            got=describe(thread.state["messages"]),
+        )
+
+
+@build_token_budget.criterion("keeps each thread's total apart")
+async def _per_thread(answer: Answer) -> None:
+    agent = _Metered(answer, budget=1).agent
+    maya, omar = Thread(agent, "maya"), Thread(agent, "omar")
+    await maya.say()
+    await omar.say()
+    if omar.reply == _OVER_BUDGET or _total(omar) != _total(maya):
+        raise Wrong("A new thread began with another's total. Keep nothing on self.")
+    await maya.say()
+    _expect_refusal(maya)
+    expect(_total(maya), _total(omar), "A stopped run costs nothing, so the total stays.")
