@@ -1,0 +1,94 @@
+"""A store whose scores the check chooses, for the two exercises that search."""
+
+import math
+import re
+from dataclasses import dataclass
+from random import Random
+
+from langchain_core.embeddings import Embeddings
+
+from course_utils.checking import Case, Wrong, describe, expect
+from course_utils.model.vector_store import PlainVectorStore
+
+Row = tuple[str, str, float]  # A chunk's source, its owner, and its score for QUESTION.
+
+QUESTION = "What is the rule on {gifts}?"
+NOT_FOUND = "That is not in our documents."
+SEARCH_ERRORS = {
+    "'dict' object is not callable": "This store's filter is a function of a Document.",
+    "'tuple' object has no attribute": "similarity_search_with_score gives (chunk, score) pairs.",
+    "'Customer' object is not subscriptable": "The context is an object: context.user_id.",
+}
+
+
+@dataclass
+class Customer:
+    user_id: str
+
+
+class _Scores(Embeddings):
+    """QUESTION gives each chunk its row's score. Any other text matches nothing."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self.scores = {passage(source): score for source, _, score in rows}
+
+    def embed_query(self, text: str) -> list[float]:
+        return [1.0, 0.0, 0.0] if text.strip() == QUESTION else [0.0, 0.0, 1.0]
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        return [[it, math.sqrt(1 - it * it), 0.0] for it in map(self.scores.__getitem__, texts)]
+
+
+def passage(source: str) -> str:
+    return f"The {{rule}} of <{source}>."
+
+
+def store_of(rows: list[Row]) -> PlainVectorStore:
+    metadata = [{"source": source, "owner": owner} for source, owner, _ in rows]
+    return PlainVectorStore.from_texts([passage(row[0]) for row in rows], _Scores(rows), metadata)
+
+
+def shelf(*chunks: tuple[str, float], min_score: float = 0.5) -> Case:
+    rows = [(f"p{n}.md", owner, score) for n, (owner, score) in enumerate(chunks, 1)]
+    return {"source_owner_score": rows, "min_score": min_score}
+
+
+def random_shelf(rng: Random) -> Case:
+    scores = rng.sample(range(5, 100, 10), 6)
+    chunks = [(rng.choice(["everyone", "maya", "omar"]), score / 100) for score in scores]
+    return shelf(*chunks, min_score=rng.choice([0.2, 0.4, 0.6]))
+
+
+BY_SCORE = [
+    shelf(("everyone", 0.4)),
+    shelf(("everyone", 0.4), ("everyone", 0.6)),
+    shelf(("everyone", 1.0), min_score=1.0),
+    shelf(*[("everyone", score) for score in (0.3, 0.4, 0.9, 0.2)], min_score=0.1),
+]
+BY_OWNER = [
+    shelf(("omar", 0.9), ("maya", 0.8), ("everyone", 0.7)),
+    shelf(("may", 0.9), ("maya2", 0.8), ("maya", 0.7)),
+    shelf(*[("omar", 0.9)] * 25, ("everyone", 0.6)),
+]
+
+
+def expect_passages(text: str, rows: list[Row], min_score: float, user_id: str) -> list[str]:
+    """The sources due to this customer, if `text` quotes just those."""
+    ranked = sorted(rows, key=lambda row: -row[2])
+    readable = [row for row in ranked if row[1] in ("everyone", user_id)]
+    due = [row for row in readable[:3] if row[2] >= min_score]
+    got = re.findall(r"<(\S+\.md)>", text)
+    shown = [row for row in rows if row[0] in got]
+    if any(row not in readable for row in shown):
+        why = "Another customer's document was found. Filter on the context's user_id."
+    elif any(row[2] < min_score for row in shown):
+        why = "A chunk below min_score was kept. The store ignores score_threshold."
+    elif len(got) < len(due) and any(row not in readable for row in ranked[:3]):
+        why = "A chunk that this customer may read is missing. Filter in the search, not after it."
+    else:
+        why = "Keep the three best chunks that score min_score or more, best first."
+    sources = [row[0] for row in due]
+    expect(got, sources, why, show=f"for {user_id}: {{}}".format)
+    if any(f"[{source}] {passage(source)}" not in text for source in sources):
+        raise Wrong("Give the chunks as quoted(chunks) writes them.", got=describe(text))
+    return sources

@@ -1,0 +1,125 @@
+from collections.abc import Iterable
+from typing import Any
+
+from langchain_core.messages import SystemMessage
+from langgraph.checkpoint.memory import InMemorySaver
+
+from course_utils.checking import Answer, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.agent_threads import Thread, prompt_text
+from course_utils.checking.kit.conditions import BLOCKS, BRACES, scripted_model
+from course_utils.exercises.l18_retrieval._shared import (
+    BY_OWNER,
+    BY_SCORE,
+    NOT_FOUND,
+    QUESTION,
+    SEARCH_ERRORS,
+    Customer,
+    Row,
+    expect_passages,
+    random_shelf,
+    store_of,
+)
+
+build_policy_desk = Exercise(
+    "build_policy_desk",
+    hints=[
+        "One node is enough: search, call the model if anything was found, and test the reply "
+        "before you return it. A node's second parameter, `runtime`, has the context.",
+        "Make a set of the cited names and a set of the retrieved sources. The reply passes if "
+        "the first is not empty and is `<=` the second.",
+        "Return `sources` on every path. A key that a turn does not write keeps its old value.",
+    ],
+    errors=SEARCH_ERRORS | {"is missing variables": BRACES.diagnosis},
+)
+
+_ROWS = [
+    ("gifts.md", "everyone", 0.9),
+    ("letter-17.md", "maya", 0.8),
+    ("care_2.md", "everyone", 0.7),
+    ("tea.md", "everyone", 0.6),
+    ("letter-18.md", "omar", 0.95),
+]
+_GOOD = "It is free [gifts.md]."
+
+
+class _Desk:
+    def __init__(
+        self, answer: Answer, script: Iterable[Any], rows: list[Row] = _ROWS, min_score: float = 0.5
+    ) -> None:
+        self.model, self.saver = scripted_model(script), InMemorySaver()
+        self.requests = self.model.provider.requests
+        self.store = store_of(rows)
+        self.graph = answer(self.model, self.store, min_score, self.saver)
+        self.thread = Thread(self.graph, context=Customer("maya"))
+
+    async def expect_turn(self, text: str, reply: str, sources: list[str], why: str) -> None:
+        before = len(self.thread.state.get("messages", ()))
+        await self.thread.say(text)
+        self.thread.expect_saved(self.saver)
+        added = [message.type for message in self.thread.state["messages"][before + 1 :]]
+        expect(added, ["ai"], "A turn adds one AIMessage. Save no passages and no refused reply.")
+        expect(self.thread.reply, reply, why)
+        why = "sources is what this turn's reply cites: sorted, without repeats, and [] for none."
+        expect(self.thread.state.get("sources"), sources, why)
+
+
+@build_policy_desk.criterion(
+    "shows the model the right passages, or does not call it",
+    examples=[*BY_SCORE[1:], *BY_OWNER[1:]],
+    generate=random_shelf,
+    count=1,
+    points=2,
+    also=[BLOCKS],
+)
+async def _retrieves(answer: Answer, source_owner_score: list[Row], min_score: float) -> None:
+    desk = _Desk(answer, [_GOOD] * 4, source_owner_score, min_score)
+    for user_id in ("maya", "omar"):
+        desk.requests.clear()
+        await Thread(desk.graph, user_id, Customer(user_id)).say(QUESTION)
+        sent = [message for request in desk.requests[:1] for message in request.messages]
+        system = "\n".join(it.text for it in sent if isinstance(it, SystemMessage))
+        if sent and not system:
+            raise Wrong("The passages go in a system message.", sent=describe(sent))
+        due = expect_passages(system, source_owner_score, min_score, user_id)
+        why = "Call model once if anything was found, and otherwise not at all."
+        expect(len(desk.requests), int(bool(due)), why, show="calls to model: {}".format)
+
+
+@build_policy_desk.criterion(
+    "passes a reply only if it cites what was retrieved",
+    examples=[
+        {"reply": "Yes [in short], it is [letter-17.md].", "_cited": ["letter-17.md"]},
+        {
+            "reply": "A [gifts.md], b [letter-17.md][care_2.md], c [gifts.md].",
+            "_cited": ["care_2.md", "gifts.md", "letter-17.md"],
+        },
+        *(
+            {"reply": it, "_cited": []}
+            for it in ("It is free.", "See gifts.md.", "No [tea.md].", "No [2.md].")
+        ),
+        {"reply": "Free [gifts.md], for ever [gift rules.md].", "_cited": []},
+    ],
+    points=2,
+    also=[BLOCKS],
+)
+async def _verifies(answer: Answer, reply: str, _cited: list[str]) -> None:
+    if _cited:
+        why = "Every citation here was retrieved, so the model's reply stands as it is."
+    elif "[" in reply:
+        why = "The reply cites a page that this turn did not retrieve, so it becomes NOT_FOUND."
+    else:
+        why = "A reply with no citation becomes NOT_FOUND."
+    await _Desk(answer, [reply]).expect_turn(QUESTION, reply if _cited else NOT_FOUND, _cited, why)
+
+
+@build_policy_desk.criterion("judges each turn of a conversation by itself")
+async def _converses(answer: Answer) -> None:
+    desk = _Desk(answer, [_GOOD] * 3)
+    await desk.expect_turn(QUESTION, _GOOD, ["gifts.md"], "This reply cites what was retrieved.")
+    why = "Search for the latest message. When nothing is found, the reply is NOT_FOUND."
+    await desk.expect_turn("Can I park?", NOT_FOUND, [], why)
+    desk.store.delete(list(desk.store.store)[:1])
+    why = "The cited page was retrieved in an earlier turn, but not in this one."
+    await desk.expect_turn(QUESTION, NOT_FOUND, [], why)
+    if "Can I park?" not in prompt_text(desk.requests[-1]):
+        raise Wrong("Send the model the whole conversation, after the system message.")
