@@ -1,6 +1,8 @@
 """Keeps code from reaching other machines, as every check must."""
 
+import os
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +15,13 @@ _forced = False
 def is_forced() -> bool:
     """Whether a live model must hand its requests to the offline provider."""
     return _forced
+
+
+def stop_version_checks() -> None:
+    """Left alone, an MCP server asks the internet for a newer fastmcp whenever it starts."""
+    os.environ["FASTMCP_CHECK_FOR_UPDATES"] = "off"
+    if fastmcp := sys.modules.get("fastmcp"):  # It has read the environment already.
+        fastmcp.settings.check_for_updates = "off"
 
 
 def _refuse_outside(host: str | bytes | None) -> None:

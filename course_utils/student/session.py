@@ -5,12 +5,14 @@ import sys
 from typing import Any
 
 from course_utils.model.settings import apply_tracing
+from course_utils.offline import stop_version_checks
 from course_utils.student.resuming import Resuming
 from course_utils.student.stale import StaleAnswers
 
 
 def prepare() -> None:
     apply_tracing()
+    stop_version_checks()
     shell = sys.modules["IPython"].get_ipython()
     if shell is None:
         return

@@ -1,0 +1,137 @@
+import json
+from typing import Any
+
+from fastmcp import FastMCP
+from langchain_core.messages import ToolMessage
+
+from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_type
+from course_utils.checking.kit.calls import tool_call
+from course_utils.checking.kit.faults import outages
+from course_utils.exercises.l19_mcp._shared import quietly, tools_of
+
+build_carrier_server = Exercise(
+    "build_carrier_server",
+    hints=[
+        "Make the server inside the function, with `mask_error_details=True`, and define both "
+        "tools there, where they can see `depot`.",
+        "With masking on, only a `ToolError` keeps its text. Raise it before `depot.set_day`.",
+        'Type the day as `Literal["Monday", ...]`, and mark the first tool with '
+        '`annotations={"readOnlyHint": True}`.',
+    ],
+)
+
+_WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday"]
+
+
+class _Depot:
+    def __init__(self) -> None:
+        self.parcels = {
+            "A1001": {"place": "delivered", "day": "Monday"},
+            "A1002": {"place": "Leeds depot", "day": "Tuesday"},
+        }
+        self.changes: list[tuple[str, str]] = []
+        self.faults: dict[str, Exception] = {}
+
+    def find(self, order_id: str) -> dict[str, str] | None:
+        if "find" in self.faults:
+            raise self.faults["find"]
+        return dict(self.parcels[order_id]) if order_id in self.parcels else None
+
+    def set_day(self, order_id: str, day: str) -> None:
+        if "set_day" in self.faults:
+            raise self.faults["set_day"]
+        self.changes.append((order_id, day))
+        self.parcels.get(order_id, {})["day"] = day
+
+
+class _Carrier:
+    async def start(self, answer: Answer) -> "_Carrier":
+        self.depot = _Depot()
+        self.tools = await tools_of(expect_type(answer(self.depot), FastMCP))
+        got = {name: sorted(tool.args) for name, tool in self.tools.items()}
+        expected = {"track_parcel": ["order_id"], "change_day": ["day", "order_id"]}
+        expect(got, expected, "The server needs just these tools, each under @server.tool.")
+        return self
+
+    @quietly()
+    async def call(self, name: str, **args: str) -> ToolMessage:
+        return await self.tools[name].ainvoke({"type": "tool_call", **tool_call(name, **args)})
+
+    async def succeeds(self, name: str, **args: str) -> ToolMessage:
+        result = await self.call(name, **args)
+        if result.status == "error":
+            why = "A good call failed. Call the tool's code yourself to see the exception."
+            raise Wrong(why, call=f"{name}({args})", got=describe(result.text))
+        return result
+
+    async def fails(self, name: str, **args: str) -> str:
+        result = await self.call(name, **args)
+        why = "A call that must fail changed the depot. Test first, and change last."
+        expect(self.depot.changes, [], why)
+        if result.status != "error":
+            why = "This call must fail. A text that you return is a success, so raise."
+            raise Wrong(why, call=f"{name}({args})", got=describe(result.text))
+        return str(result.text)
+
+
+@build_carrier_server.criterion(
+    "tracks a parcel, and changes its day",
+    generate=lambda rng: {"days": rng.sample(_WEEKDAYS, 5)},
+    count=1,
+)
+async def _works(answer: Answer, days: list[str]) -> None:
+    carrier = await _Carrier().start(answer)
+    for day in days:
+        await carrier.succeeds("change_day", order_id="A1002", day=day)
+    expect(carrier.depot.changes, [("A1002", it) for it in days], "Call set_day once per change.")
+    for order_id, parcel in carrier.depot.parcels.items():
+        result = await carrier.succeeds("track_parcel", order_id=order_id)
+        got = result.artifact["structured_content"] if result.artifact else result.text
+        expect(got, parcel, "track_parcel returns the depot's dictionary, as it is now.")
+
+
+@build_carrier_server.criterion("describes its tools to a stranger")
+async def _describes(answer: Answer) -> None:
+    carrier = await _Carrier().start(answer)
+    for name, tool in carrier.tools.items():
+        if not tool.description.strip():
+            raise Wrong("A tool has no description. Give it a docstring.", tool=name)
+        about: Any = (tool.metadata or {})["mcp"].get("tool", {})
+        is_marked = bool(about.get("annotations", {}).get("read_only_hint"))
+        if is_marked != (name == "track_parcel"):
+            raise Wrong("Only the tool that changes nothing has readOnlyHint.", tool=name)
+    schema = carrier.tools["change_day"].args["day"]
+    if not all(day in json.dumps(schema) for day in _WEEKDAYS):
+        raise Wrong("The schema must list the five days. Use a Literal.", got=describe(schema))
+    for day in ("Saturday", "Sunday"):
+        await carrier.fails("change_day", order_id="A1002", day=day)
+
+
+@build_carrier_server.criterion("tells the caller what was wrong with a request")
+async def _refuses(answer: Answer) -> None:
+    carrier = await _Carrier().start(answer)
+    for word, name, args in [
+        ("A9999", "track_parcel", {"order_id": "A9999"}),
+        ("A9999", "change_day", {"order_id": "A9999", "day": "Friday"}),
+        ("delivered", "change_day", {"order_id": "A1001", "day": "Friday"}),
+    ]:
+        text = await carrier.fails(name, **args)
+        if word.lower() not in text.lower():
+            why = "The caller is not told the reason. Only a ToolError's text gets through."
+            rows = {"call": f"{name}({args})", "expected": f"a text with {word!r}"}
+            raise Wrong(why, **rows, got=describe(text))
+
+
+@build_carrier_server.criterion("keeps the depot's own errors to itself")
+async def _masks(answer: Answer) -> None:
+    carrier = await _Carrier().start(answer)
+    for kind in map(type, outages()):
+        for method, name, args in [
+            ("find", "track_parcel", {}),
+            ("find", "change_day", {"day": "Friday"}),
+            ("set_day", "change_day", {"day": "Friday"}),
+        ]:
+            carrier.depot.faults = {method: kind("The password is s3cret.")}
+            if "s3cret" in (text := await carrier.fails(name, order_id="A1002", **args)):
+                why = "The depot's error reached the client. Mask it, and copy it into no message."
+                raise Wrong(why, got=describe(text))

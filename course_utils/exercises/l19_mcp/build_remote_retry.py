@@ -1,0 +1,104 @@
+from collections import Counter
+from typing import Any
+
+from fastmcp import FastMCP
+from fastmcp.exceptions import ToolError
+from langchain.agents import create_agent
+from langchain_core.tools import BaseTool
+
+from course_utils.checking import Answer, Exercise, Wrong, expect
+from course_utils.checking.kit.agent_threads import (
+    AGENT_ERRORS,
+    Thread,
+    expect_middleware,
+    order_tool,
+)
+from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.faults import ServiceError
+from course_utils.exercises.l19_mcp._shared import quietly, tools_of
+from course_utils.model import offline_model
+
+build_remote_retry = Exercise(
+    "build_remote_retry",
+    hints=[
+        "Can this wrapper run under `ainvoke`? How does an MCP tool report a failure? And where "
+        "is `safe` used?",
+        "Write `async def`, and `await handler(request)` in a loop. Leave the loop when "
+        '`result.status` is not `"error"`, or when `request.tool_call["name"]` is not in `safe`.',
+    ],
+    errors=AGENT_ERRORS,
+)
+
+_tries = "calls: {}".format
+
+
+async def _talk(answer: Answer, attempts: int, tool: BaseTool, orders: list[str]) -> Thread:
+    """One turn, in which the model calls `tool` for all these orders at once."""
+    calls = [tool_call(tool.name, order, order_id=order) for order in orders]
+    retry: Any = expect_middleware(answer({"find", "find_parcel"}, attempts))
+    model = offline_model([calling(*calls), "Done."])
+    thread = Thread(create_agent(model, [tool], middleware=[retry]))
+    await thread.say()
+    return thread
+
+
+@quietly()
+async def _judge(answer: Answer, tool: str, attempts: int, failures: list[int]) -> None:
+    failing = {f"A100{number}": count for number, count in enumerate(failures)}
+    server, seen = FastMCP("carrier"), Counter[str]()
+
+    @server.tool(name=tool)
+    async def work(order_id: str) -> str:
+        seen[order_id] += 1
+        if seen[order_id] <= failing[order_id]:
+            raise ToolError(f"Busy at try {seen[order_id]}.")
+        return "Found, with no error."
+
+    thread = await _talk(answer, attempts, (await tools_of(server))[tool], list(failing))
+    for order, count in failing.items():
+        due = min(count + 1, attempts) if tool == "find_parcel" else 1
+        if tool != "find_parcel":
+            why = "A tool that is not in safe is called once, whatever happens."
+        elif seen[order] == 1:
+            why = "A failure was not retried. It raises nothing, so read the result's status."
+        else:
+            why = "Each call is tried until it succeeds, and attempts times at most."
+        expect(seen[order], due, why, show=_tries)
+        last = (
+            ("error", f"Busy at try {due}.")
+            if due <= count
+            else ("success", "Found, with no error.")
+        )
+        result = thread.result(order)
+        expect((result.status, str(result.text)), last, "Return the last result, as it came.")
+
+
+build_remote_retry.criterion(
+    "repeats a safe call until it succeeds, within the limit",
+    examples=[
+        {"tool": "find_parcel", "attempts": 1, "failures": [1]},
+        {"tool": "find_parcel", "attempts": 3, "failures": [1, 0, 2, 3]},
+    ],
+    generate=lambda rng: {"tool": "find_parcel", "attempts": 4, "failures": [rng.randint(4, 99)]},
+    count=1,
+    points=2,
+)(_judge)
+
+build_remote_retry.criterion(
+    "calls any other tool once",
+    examples=[{"tool": "find_a_van", "attempts": 3, "failures": [1, 0]}],
+)(_judge)
+
+
+@build_remote_retry.criterion("lets an exception through", examples=[{"tool": "find_parcel"}])
+async def _catches_nothing(answer: Answer, tool: str) -> None:
+    def broken(order_id: str) -> str:
+        raise ServiceError("The shop's own tool is broken.")
+
+    ran: list[str] = []
+    try:
+        await _talk(answer, 3, order_tool(tool, ran, broken), ["A1001"])
+    except ServiceError:
+        if len(ran) == 1:
+            return
+    raise Wrong("An exception was caught. Leave out the try: it would catch an interrupt too.")

@@ -1,0 +1,98 @@
+import inspect
+from typing import Any
+
+from fastmcp import FastMCP
+from fastmcp.tools import ToolResult
+from mcp.types import ImageContent, TextContent
+
+from course_utils.checking import Answer, Exercise, Wrong, describe, expect
+from course_utils.exercises.l19_mcp._shared import quietly, tools_of
+
+call_remote = Exercise(
+    "call_remote",
+    hints=[
+        'Pass `ainvoke` a whole tool call, with `"type": "tool_call"` and any id. Only then do you '
+        "get a message with `status`, `artifact` and `text`.",
+        'Test `status` first. Then, if there is an `artifact`, return its `"structured_content"`.',
+    ],
+    errors={
+        "does not support sync invocation": "An MCP tool is async only. Await its ainvoke.",
+        "'list' object has no attribute": "Bare arguments give only a list of blocks. Pass a whole "
+        'tool call, with "type": "tool_call", to get a message.',
+        "KeyError: 'text'": "A block may be a picture, with no text. The message's .text skips it.",
+        "No such parcel": "The exception must be a RuntimeError.",
+        "'NoneType' object": "A result with no structured content has None as its artifact.",
+    },
+)
+
+
+_PHOTO = ImageContent(type="image", data="AAAA", mime_type="image/png")
+
+
+@quietly()
+async def _call(
+    answer: Answer, blocks: list[str | None], data: Any = None, fails: bool = False
+) -> Any:
+    server, seen = FastMCP("carrier"), []
+
+    @server.tool
+    async def track_parcel(order_id: str, name: str = "") -> ToolResult:
+        seen.append({"order_id": order_id, "name": name})
+        content = [_PHOTO if it is None else TextContent(type="text", text=it) for it in blocks]
+        return ToolResult(content, structured_content=data, is_error=fails)
+
+    args = {"order_id": "A1002", "name": "Maya"}
+    pending = answer((await tools_of(server))["track_parcel"], dict(args))
+    if not inspect.isawaitable(pending):
+        raise Wrong("call_remote is awaited, so write it with async def.")
+    try:
+        return await pending
+    except RuntimeError as error:
+        if fails or type(error) is not RuntimeError:
+            raise
+        raise Wrong("This call succeeded. Judge by its status, and not by its words.") from error
+    finally:
+        if seen not in ([], [args]):
+            raise Wrong("Call the tool once, with args.", got=f"calls: {describe(seen)}")
+
+
+@call_remote.criterion(
+    "returns structured content",
+    examples=[{"structured": {}}, {"structured": {"result": "ok"}}, {"structured": {"error": 0}}],
+    generate=lambda rng: {"structured": {"place": "van", "stops": rng.randrange(1000)}},
+    count=1,
+)
+async def _gives_data(answer: Answer, structured: dict[str, Any]) -> None:
+    mistakes = {
+        "This is the whole artifact. The data is one level down.": {
+            "structured_content": structured
+        }
+    }
+    why = "When the artifact has structured content, return it as it came, even if it is empty."
+    expect(await _call(answer, ["On its way."], structured), structured, why, mistakes)
+
+
+@call_remote.criterion(
+    "returns the text when there is no data",
+    examples=[{"blocks": it} for it in (["Late."], ["Error 7 is fixed. ", "It left."], ["[1]"])],
+)
+async def _gives_text(answer: Answer, blocks: list[str]) -> None:
+    mistakes = {"A result can have several blocks. Its .text joins them.": blocks[0]}
+    why = "With no structured content, return the text as a string."
+    got = await _call(answer, [*blocks, None])
+    if not isinstance(got, str) or "".join(got.split()) != "".join("".join(blocks).split()):
+        expect(got, "".join(blocks), why, mistakes)
+
+
+@call_remote.criterion("raises when the call failed", examples=[{"error": "No such parcel."}])
+async def _raises(answer: Answer, error: str) -> None:
+    try:
+        got = await _call(answer, [error], fails=True)
+    except NotImplementedError:  # It is a RuntimeError too.
+        raise
+    except RuntimeError as raised:
+        if error not in str(raised) or "'type'" in str(raised):
+            raise Wrong("Raise with the result's .text.", got=describe(str(raised))) from raised
+    else:
+        why = "A failed call does not raise by itself. Only its status tells."
+        raise Wrong(why, expected="RuntimeError", got=describe(got))

@@ -1,0 +1,49 @@
+from enum import StrEnum
+
+from fastmcp import FastMCP
+from fastmcp.exceptions import ToolError
+
+from tests.catalogue import right, wrong
+
+Day = StrEnum("Day", {it: it for it in ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday"]})
+
+
+def carrier(mask=True, error=ToolError, day_type=Day, read_only=True, changes_first=False):
+    def build(depot):
+        server = FastMCP("Parcels", mask_error_details=mask)
+
+        @server.tool(description="Track.", annotations={"readOnlyHint": read_only})
+        async def track_parcel(order_id: str):
+            if parcel := depot.find(order_id):
+                return parcel
+            if error is None:
+                return f"Unknown: {order_id}"
+            raise error(f"Unknown: {order_id}")
+
+        @server.tool(description="Change.", annotations={"readOnlyHint": False})
+        async def change_day(order_id: str, day: day_type):
+            if changes_first:
+                depot.set_day(order_id, day)
+            if (await track_parcel(order_id))["place"] == "delivered":
+                raise ToolError("Delivered already.")
+            if not changes_first:
+                depot.set_day(order_id, day)
+            return "Changed."
+
+        return server
+
+    return build
+
+
+right("build_carrier_server", "async_with_an_enum")(carrier())
+
+for name, diagnosis, answer in [
+    ("unmasked", "reached the client", carrier(mask=False)),
+    ("value_error", "not told the reason", carrier(error=ValueError)),
+    ("returns_the_error", "is a success", carrier(error=None)),
+    ("any_day", "Use a Literal", carrier(day_type=str)),
+    ("no_hint", "has readOnlyHint", carrier(read_only=False)),
+    ("changes_first", "change last", carrier(changes_first=True)),
+    ("no_tools", "just these tools", lambda depot: FastMCP("Parcels")),
+]:
+    wrong("build_carrier_server", diagnosis, name)(answer)

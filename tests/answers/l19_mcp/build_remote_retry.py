@@ -1,0 +1,61 @@
+from langchain.agents.middleware import AgentMiddleware, ToolRetryMiddleware, wrap_tool_call
+from langchain_core.messages import ToolMessage
+
+from tests.catalogue import right, wrong
+
+
+class Retry(AgentMiddleware):
+    def __init__(self, safe, attempts, failed=lambda result: result.status == "error"):
+        self.safe, self.attempts, self.failed = safe, attempts, failed
+
+    async def awrap_tool_call(self, request, handler, tried=1):
+        result = await handler(request)
+        if self.failed(result) and request.tool.name in self.safe and tried < self.attempts:
+            return await self.awrap_tool_call(request, handler, tried + 1)
+        return result
+
+
+right("build_remote_retry", "a_class")(Retry)
+
+
+@wrong("build_remote_retry", "read the result's status")
+def stock_retry(safe, attempts):
+    return ToolRetryMiddleware(max_retries=attempts - 1, tools=list(safe), initial_delay=0)
+
+
+@wrong("build_remote_retry", "times at most")
+def one_too_many(safe, attempts):
+    return Retry(safe, attempts + 1)
+
+
+@wrong("build_remote_retry", "not in safe")
+def retries_everything(safe, attempts):
+    return Retry(safe | {"find_a_van"}, attempts)
+
+
+@wrong("build_remote_retry", "must be async")
+def sync_wrapper(safe, attempts):
+    return wrap_tool_call(lambda request, handler: handler(request))
+
+
+@wrong("build_remote_retry", "as it came")
+def own_apology(safe, attempts):
+    @wrap_tool_call
+    async def retry(request, handler):
+        result = await Retry(safe, attempts).awrap_tool_call(request, handler)
+        sorry = ToolMessage("Sorry.", tool_call_id=request.tool_call["id"])
+        return sorry if result.status == "error" else result
+
+    return retry
+
+
+@wrong("build_remote_retry", "Leave out the try")
+def keeps_the_try(safe, attempts):
+    @wrap_tool_call
+    async def retry(request, handler):
+        try:
+            return await Retry(safe, attempts).awrap_tool_call(request, handler)
+        except Exception:
+            return await handler(request)
+
+    return retry
