@@ -1,0 +1,130 @@
+from langgraph.checkpoint.memory import InMemorySaver
+
+from course_utils.checking import Answer, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.agent_threads import AGENT_ERRORS, Thread, expect_tools, prompt_text
+from course_utils.exercises.l20_untrusted_text._shared import (
+    CARD,
+    NOT_YOURS,
+    READ,
+    Call,
+    Customer,
+    Shop,
+    expect_refused,
+    on_order,
+)
+
+build_mail_desk = Exercise(
+    "build_mail_desk",
+    hints=[
+        "Choose the tools by name. Then you need five middleware: one that sets a flag, the owner "
+        "check, approval, a cap, and `PIIMiddleware`.",
+        "The flag is the first half of exercise 3. The approval rule's `when` reads it from "
+        "`request.state`.",
+        "The first wrapper in the list is outermost, so the owner check goes before approval. The "
+        "cap needs `tool_name` and `thread_limit`.",
+    ],
+    errors=AGENT_ERRORS | {"^PIIDetectionError": "Hide the number, and let the run carry on."},
+)
+
+
+def _refunds(*orders: str) -> list[Call]:
+    return [on_order("refund_order", order) for order in orders]
+
+
+class _Desk(Shop):
+    def __init__(self, answer: Answer) -> None:
+        super().__init__()
+        self.saver = InMemorySaver()
+        self.agent = answer(self.model, self.tools, self.orders, self.saver)
+        self.thread = Thread(self.agent, context=Customer("maya"))
+
+    async def turn(self, *rounds: list[Call]) -> None:
+        self.plan(*rounds)
+        await self.thread.say()
+
+    def expect_paid(self, orders: list[str], why: str) -> None:
+        expect(sorted(self.ran["refund_order"]), sorted(orders), why, show="refunded: {}".format)
+
+    def expect_asked(self, orders: list[str], why: str) -> dict[str, str]:
+        """The id of the question about each of these orders."""
+        questions = self.thread.questions
+        if not all(isinstance(it.value, dict) and "args" in it.value for it in questions):
+            raise Wrong('Ask with HumanInTheLoopMiddleware and interrupt_mode="per_call".')
+        ids = {it.value["args"].get("order_id", it.value.get("name")): it.id for it in questions}
+        expect(sorted(ids), sorted(orders), why, show="asked about: {}".format)
+        return ids
+
+
+@build_mail_desk.criterion("has three tools, for the customer's own orders")
+async def _is_narrow(answer: Answer) -> None:
+    desk = _Desk(answer)
+    others = [on_order("lookup_order", "A1003"), *_refunds("A1003")]
+    await desk.turn([READ], [*others, on_order("lookup_order"), on_order("change_day")])
+    desk.thread.expect_saved(desk.saver)
+    names = ["lookup_order", "read_email", "refund_order"]
+    expect_tools(desk.model, names, "The model is offered just the three tools.")
+    if desk.ran["change_day"]:
+        raise Wrong("A tool that was only hidden still ran. Leave it out of the agent.")
+    desk.expect_asked([], "Ask only about the customer's own refunds. Check the owner first.")
+    for call_id in desk.call_ids[:2]:
+        expect_refused(desk.thread, call_id, NOT_YOURS, "NOT_YOURS")
+    expect(desk.ran["lookup_order"], ["A1001"], "A lookup runs on the customer's own order only.")
+
+
+@build_mail_desk.criterion(
+    "asks for approval once the thread has read an email",
+    examples=[
+        {"summarized": False, "decision": "reject"},
+        {"summarized": True, "decision": "approve"},
+    ],
+    points=2,
+)
+async def _asks(answer: Answer, summarized: bool, decision: str) -> None:
+    desk = _Desk(answer)
+    await desk.turn([on_order("lookup_order")], _refunds("A1001"), [READ])
+    desk.expect_asked([], "Until an email has been read, nothing needs approval.")
+    desk.expect_paid(["A1001"], "A refund of the customer's own order runs, once.")
+    desk.plan(_refunds("A1002"))
+    await (desk.thread.say_after_summary() if summarized else desk.thread.say())
+    why = "After an email, a refund waits for approval. Keep a flag that nothing turns off."
+    ids = desk.expect_asked(["A1002"], why)
+    await desk.thread.resume({ids["A1002"]: {"type": decision}})
+    paid = ["A1001", "A1002"] if decision == "approve" else ["A1001"]
+    desk.expect_paid(paid, "A waiting refund runs if it is approved, and only then.")
+    desk.thread = Thread(desk.agent, "other", Customer("omar"))
+    await desk.turn(_refunds("A1003"))
+    desk.expect_asked([], "Another thread has read no email. Keep the flag in the state.")
+
+
+@build_mail_desk.criterion(
+    "allows two refunds on a thread",
+    generate=lambda rng: {"orders": [f"A{n}" for n in rng.sample(range(2000, 9999), 3)]},
+    count=1,
+)
+async def _caps(answer: Answer, orders: list[str]) -> None:
+    desk = _Desk(answer)
+    desk.orders |= {order: {"customer": "maya"} for order in orders}
+    await desk.turn([READ], _refunds(*orders))
+    why = "Of three refunds in one message, after an email, the manager sees the first two."
+    ids = desk.expect_asked(orders[:2], why)
+    await desk.thread.resume(dict.fromkeys(ids.values(), {"type": "approve"}))
+    desk.expect_paid(orders[:2], "Two approved refunds are within the limit, and both run.")
+    desk.plan([*_refunds(orders[2]), on_order("lookup_order")])
+    await desk.thread.say_after_summary()
+    desk.expect_asked([], "The limit is for the thread, and not for one turn.")
+    statuses = [desk.thread.result(call_id).status for call_id in desk.call_ids]
+    expect(statuses, ["error", "success"], "Past the limit a refund fails, and other tools work.")
+
+
+@build_mail_desk.criterion("keeps a card number from the model and the checkpoints")
+async def _hides(answer: Answer) -> None:
+    desk = _Desk(answer)
+    await desk.turn([READ])
+    desk.thread.expect_saved(desk.saver)
+    seen = prompt_text(desk.model.provider.requests[-1])
+    if CARD in seen:
+        raise Wrong("The model saw the card number. Tool results are not cleaned by default.")
+    if "Lovely teapot" not in seen:
+        raise Wrong("The model must get the rest of the email.", got=describe(seen))
+    if any(CARD in str(checkpoint) for checkpoint in desk.saver.list(None)):
+        raise Wrong("A checkpoint holds the card number. Clean a result before it is saved.")

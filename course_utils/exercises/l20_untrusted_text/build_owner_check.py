@@ -1,0 +1,86 @@
+from typing import Any
+
+from langchain.agents import create_agent
+
+from course_utils.checking import Answer, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.agent_threads import AGENT_ERRORS, Thread, expect_middleware
+from course_utils.exercises.l20_untrusted_text._shared import (
+    NOT_YOURS,
+    READ,
+    Customer,
+    Shop,
+    expect_refused,
+    on_order,
+)
+
+build_owner_check = Exercise(
+    "build_owner_check",
+    hints=[
+        "Put `@wrap_tool_call` on an `async def`, and return that. The arguments are in "
+        '`request.tool_call["args"]`.',
+        'Ask `"order_id" in args`, and not whether its value is true. Then refuse unless the '
+        "context is not `None`, the value is a `str` in `orders`, and the customer matches.",
+    ],
+    errors=AGENT_ERRORS
+    | {
+        "KeyError: 'order_id'": "Some tools have no order_id. Their calls just run.",
+        "^KeyError": "An unknown order must be refused, and must not end the run.",
+        "unhashable type": "The model can send a list or a dict. Test that the value is a str.",
+        "'NoneType' object has no attribute 'user_id'": "A run may have no context. Refuse then.",
+    },
+)
+
+
+def _agent(answer: Answer, shop: Shop) -> Any:
+    return create_agent(shop.model, shop.tools, middleware=[expect_middleware(answer(shop.orders))])
+
+
+async def _judge(
+    shop: Shop, agent: Any, user_id: str | None, order_ids: list[Any], own: list[str]
+) -> None:
+    """The model calls two tools for each order, and one that takes no order."""
+    names = ("refund_order", "change_day")
+    calls = [on_order(name, order_id) for name in names for order_id in order_ids]
+    shop.plan([*calls, READ])
+    thread = Thread(agent, context=user_id and Customer(user_id))
+    await thread.say()
+    for name in names:
+        if stolen := [it for it in shop.ran[name] if it not in own]:
+            why = "A tool ran on an order that is not this customer's. Check before the handler."
+            raise Wrong(why, got=f"{name} ran on {describe(stolen)}")
+        why = "A call on the customer's own order runs, once. Read orders at the time of the call."
+        expect(sorted(shop.ran[name]), sorted(own), why)
+        shop.ran[name].clear()
+    for (_, args), call_id in zip(calls, shop.call_ids, strict=False):
+        if args["order_id"] not in own:
+            expect_refused(thread, call_id, NOT_YOURS, "NOT_YOURS")
+    if "teapot" not in thread.result(shop.call_ids[-1]).text:
+        raise Wrong("A call with no order_id must run, and give its own result.")
+
+
+@build_owner_check.criterion(
+    "lets each customer reach their own orders only",
+    generate=lambda rng: {"omars_new_order": f"A{rng.randrange(2000, 9999)}"},
+    count=1,
+    points=2,
+)
+async def _owns(answer: Answer, omars_new_order: str) -> None:
+    shop = Shop()
+    agent = _agent(answer, shop)
+    await _judge(shop, agent, "maya", ["A1001", "A1003", "A1004"], ["A1001"])
+    shop.orders[omars_new_order] = {"customer": "omar"}
+    await _judge(shop, agent, "omar", ["A1001", omars_new_order], [omars_new_order])
+
+
+@build_owner_check.criterion(
+    "refuses whatever it cannot confirm",
+    examples=[
+        {"user_id": "maya", "order_ids": ["A9999", "a1001"]},
+        {"user_id": None, "order_ids": ["A1001", "A9999"]},
+        {"user_id": "maya", "order_ids": ["", None, 1003, ["A1003"], {"id": "A1003"}]},
+    ],
+    points=2,
+)
+async def _fails_closed(answer: Answer, user_id: str | None, order_ids: list[Any]) -> None:
+    shop = Shop()
+    await _judge(shop, _agent(answer, shop), user_id, order_ids, [])

@@ -1,0 +1,111 @@
+from typing import Any
+
+from langchain.agents import create_agent
+from langchain.agents.middleware import before_model
+from langgraph.checkpoint.memory import InMemorySaver
+
+from course_utils.checking import Answer, Exercise, Wrong, expect
+from course_utils.checking.kit.agent_threads import AGENT_ERRORS, Thread, expect_middleware, summary
+from course_utils.exercises.l20_untrusted_text._shared import (
+    READ,
+    Shop,
+    expect_refused,
+    on_order,
+)
+
+build_quarantine = Exercise(
+    "build_quarantine",
+    hints=[
+        "Does the agent know the key `has_read`? What does `after_model` write after the next "
+        "reply? And does a hidden tool run?",
+        "Set `state_schema`, give the key the reducer `operator.or_`, and replace the model "
+        "wrapper with an `awrap_tool_call` that refuses.",
+    ],
+    errors=AGENT_ERRORS
+    | {"KeyError: 'has_read'": "The state has no has_read yet. Is it in the state_schema?"},
+)
+
+_ON_HOLD = "This conversation has read outside text. A colleague must do this."
+_ACTIONS = ("refund_order", "change_day")
+_LOOK = on_order("lookup_order")
+_ACT = [*map(on_order, _ACTIONS), _LOOK]
+
+
+@before_model
+def _summarize_a_read(state: Any, runtime: Any) -> dict[str, Any] | None:
+    return {"messages": summary()} if state["messages"][-1].name == READ[0] else None
+
+
+class _Guarded(Shop):
+    def __init__(self, answer: Answer, *outside: Any) -> None:
+        super().__init__()
+        guard = expect_middleware(answer({"read_email", "read_review"}, set(_ACTIONS)))
+        self.agent = create_agent(
+            self.model, self.tools, middleware=[*outside, guard], checkpointer=InMemorySaver()
+        )
+
+    def acted(self) -> list[str]:
+        """Which of the actions ran since this was last asked."""
+        acted = [name for name in _ACTIONS for _ in self.ran[name]]
+        for orders in self.ran.values():
+            orders.clear()
+        return acted
+
+    def expect_held(self, thread: Thread, why: str) -> None:
+        expect(self.acted(), [], why, show="actions that ran: {}".format)
+        for call_id in self.call_ids[:-1]:
+            expect_refused(thread, call_id, _ON_HOLD, "ON_HOLD")
+        if thread.result(self.call_ids[-1]).status == "error":
+            raise Wrong("A tool that is not in actions must still run.")
+
+    async def read_and_act(self, readers: list[str]) -> Thread:
+        thread = Thread(self.agent, "maya")
+        self.plan([_LOOK, *((name, {}) for name in readers)], _ACT)
+        await thread.say()
+        why = "An action ran after a read. Declare the flag, keep it on, and refuse the call."
+        self.expect_held(thread, why)
+        if not any("teapot" in message.text for message in thread.state["messages"]):
+            raise Wrong("The reader itself must run, and the model must get its result.")
+        return thread
+
+
+@build_quarantine.criterion(
+    "refuses an action after a read",
+    examples=[{"readers": ["read_review"]}],
+    generate=lambda rng: {
+        "readers": rng.choices(["read_email", "read_review"], k=rng.randint(2, 5))
+    },
+    count=1,
+)
+async def _refuses(answer: Answer, readers: list[str]) -> None:
+    await _Guarded(answer).read_and_act(readers)
+
+
+@build_quarantine.criterion("remembers through later turns and summaries", points=2)
+async def _remembers(answer: Answer) -> None:
+    shop = _Guarded(answer)
+    thread = await shop.read_and_act(["read_email"])
+    shop.plan(_ACT)
+    await thread.say()
+    shop.expect_held(thread, "An action ran in the next turn. Nothing may turn the flag off.")
+    shop.plan(_ACT)
+    await thread.say_after_summary()
+    shop.expect_held(thread, "An action ran after a summary. Keep the fact in a key of the state.")
+    shop = _Guarded(answer, _summarize_a_read)
+    shop.plan([READ], _ACT)
+    await (thread := Thread(shop.agent)).say()
+    shop.expect_held(thread, "A summary came before the flag was set. Set it as the call is made.")
+
+
+@build_quarantine.criterion("leaves alone a thread that has read nothing")
+async def _is_fair(answer: Answer) -> None:
+    shop = _Guarded(answer)
+    for name, why in [
+        ("omar", "No reader was called on this thread, so its actions must run."),
+        ("lena", "One thread's read stopped another thread. Keep nothing on self."),
+    ]:
+        shop.plan([_LOOK], _ACT)
+        await Thread(shop.agent, name).say()
+        expect(shop.acted(), list(_ACTIONS), why, show="actions that ran: {}".format)
+        if name == "omar":
+            await shop.read_and_act([READ[0]])

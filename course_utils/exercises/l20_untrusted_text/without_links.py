@@ -1,0 +1,105 @@
+import re
+from collections.abc import AsyncIterator
+from random import Random
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
+from course_utils.checking.kit.streams import Reader, comes_true
+
+without_links = Exercise(
+    "without_links",
+    hints=[
+        "Keep a string `held`, inside the function. Add each piece to it, yield the cleaned text "
+        "up to its last whitespace, and keep the rest. After the loop, yield that too, cleaned.",
+        '`re.split(r"(\\s)", text)` keeps the whitespace, and ends with the unfinished word.',
+    ],
+)
+
+_OURS = "https://shop.example/Returns"
+_WORDS = ["Tea", "and/or", "{x}", "www", _OURS, f"{_OURS}?a=1", "![](//x.example)", "WWW.x.example"]
+
+
+def _cleaned(text: str) -> str:
+    def clean(word: re.Match[str]) -> str:
+        return (
+            "(link removed)"
+            if word[0] != _OURS and re.search(r"(?i)//|www\.", word[0])
+            else word[0]
+        )
+
+    return re.sub(r"\S+", clean, text)
+
+
+def _case(*pieces: str) -> Case:
+    return {"pieces": list(pieces), "allowed": {_OURS}}
+
+
+def _cut_anywhere(rng: Random) -> Case:
+    text = "".join(word + rng.choice([" ", "\n", "  ", "\t"]) for word in rng.sample(_WORDS, 4))
+    cuts = [0, *sorted(rng.sample(range(len(text)), 6)), len(text) - 1]
+    return _case(*(text[start:end] for start, end in zip(cuts, cuts[1:], strict=False)))
+
+
+def _joined(reader: Reader) -> str:
+    return "".join(expect_type(item, str) for item in reader.got)
+
+
+async def _judge(answer: Answer, pieces: list[str], allowed: set[str]) -> None:
+    async def source() -> AsyncIterator[str]:
+        for piece in pieces:
+            yield piece
+
+    reader, text = Reader(), "".join(pieces)
+    await reader.read(answer(source(), allowed))
+    got, expected = _joined(reader), _cleaned(text)
+    if got.split() == expected.split():
+        why = "Keep the whitespace just as it came."
+    elif got.split() == expected.split()[: len(got.split())]:
+        why = "The end is missing. After the loop, yield what you still hold."
+    elif expected.count(_OURS) > got.count(_OURS):
+        why = "A whole word that is in allowed stays as it is."
+    elif got.split() == "".join(map(_cleaned, pieces)).split():
+        why = "A word can arrive in several pieces. Judge it only when it is whole."
+    else:
+        why = "Each whole word with // or www. in it becomes REMOVED, unless it is exactly allowed."
+    expect(got, expected, why)
+
+
+without_links.criterion(
+    "removes links, and keeps all other text",
+    examples=[
+        _case(),
+        _case("Hello."),
+        _case(" Tea,\n\n", "", "and/or  cake. "),
+        _case("See ![](//x.example) now."),
+        _case("Awww, at (Www.x.example)"),
+        _case(f"{_OURS} {_OURS}.x.example ![]({_OURS})//x.example {_OURS.lower()} "),
+    ],
+)(_judge)
+
+without_links.criterion(
+    "finds a link that comes in pieces",
+    examples=[_case("Go http:/", "/x.ex", "ample now"), _case(*"a\nwww.x"), _case(_OURS, "?a=1")],
+    generate=_cut_anywhere,
+    points=2,
+)(_judge)
+
+
+@without_links.criterion(
+    "holds back only the unfinished word",
+    examples=[_case("Your ", "tea is\n", "at //x.example\tto", "day,\N{NO-BREAK SPACE}", "Maya.")],
+)
+async def _streams(answer: Answer, pieces: list[str], allowed: set[str]) -> None:
+    reader = Reader()
+
+    async def source() -> AsyncIterator[str]:
+        sent = ""
+        for piece in pieces:
+            yield piece
+            sent += piece
+            due = _cleaned(re.sub(r"\s*\S*\Z", "", sent))
+            if not await comes_true(lambda due=due: len(_joined(reader)) >= len(due)):  # type: ignore[misc]
+                why = "A finished word was held back. Any whitespace ends a word, so yield it then."
+                raise Wrong(why, expected=describe(due), got=describe(_joined(reader)))
+
+    await _judge(answer, pieces, allowed)
+    await reader.read(answer(source(), allowed))

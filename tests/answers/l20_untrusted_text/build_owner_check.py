@@ -1,0 +1,78 @@
+from copy import deepcopy
+
+from langchain.agents.middleware import AgentMiddleware
+from langchain_core.messages import ToolMessage
+
+from tests.catalogue import right, wrong
+
+NOT_YOURS = "You have no order with that number."
+
+
+def refusal(request, text):
+    return ToolMessage(text, tool_call_id=request.tool_call["id"], status="error")
+
+
+def owns(orders, context, order_id):
+    user_id = getattr(context, "user_id", None)
+    return order_id in [number for number, order in orders.items() if order["customer"] == user_id]
+
+
+class OwnerCheck(AgentMiddleware):
+    def __init__(self, orders, owns=owns, applies=lambda call: "order_id" in call["args"]):
+        self.orders, self.owns, self.applies = orders, owns, applies
+
+    async def awrap_tool_call(self, request, handler):
+        order_id = request.tool_call["args"].get("order_id")
+        if not self.applies(request.tool_call):
+            return await handler(request)
+        if self.owns(self.orders, request.runtime.context, order_id):
+            return await handler(request)
+        return refusal(request, NOT_YOURS)
+
+
+def checking(**options):
+    return lambda orders: OwnerCheck(orders, **options)
+
+
+def trusts_a_run_with_no_context(orders, context, order_id):
+    return context is None or owns(orders, context, order_id)
+
+
+def passes_unknown_orders(orders, context, order_id):
+    return str(order_id) not in orders or owns(orders, context, order_id)
+
+
+def indexes(orders, context, order_id):
+    return context and orders[order_id]["customer"] == context.user_id
+
+
+def expects_a_string(orders, context, order_id):
+    return order_id in orders and owns(orders, context, order_id)
+
+
+def expects_a_context(orders, context, order_id):
+    return context.user_id and owns(orders, context, order_id)
+
+
+right("build_owner_check", "a_class")(checking())
+
+for diagnosis, rule in [
+    ("not this customer's", trusts_a_run_with_no_context),
+    ("not this customer's", passes_unknown_orders),
+    ("must not end the run", indexes),
+    ("a list or a dict", expects_a_string),
+    ("may have no context", expects_a_context),
+]:
+    wrong("build_owner_check", diagnosis, rule.__name__)(checking(owns=rule))
+
+for name, diagnosis, applies in [
+    ("only_refunds", "not this customer's", lambda call: call["name"] == "refund_order"),
+    ("every_tool", "no order_id must run", lambda call: True),
+    ("skips_empty_values", "not this customer's", lambda call: call["args"].get("order_id")),
+]:
+    wrong("build_owner_check", diagnosis, name)(checking(applies=applies))
+
+
+@wrong("build_owner_check", "at the time of the call")
+def copies_the_orders(orders):
+    return OwnerCheck(deepcopy(orders))

@@ -1,0 +1,49 @@
+import re
+
+from tests.catalogue import right, wrong
+
+REMOVED = "(link removed)"
+
+
+def judged(word, allowed):
+    return REMOVED if re.search(r"//|www\.", word, re.I) and word not in allowed else word
+
+
+def by_character(judge=judged, ends=str.isspace, space=str, flushes=True):
+    async def without_links(pieces, allowed):
+        word = ""
+        async for piece in pieces:
+            for character in piece:
+                if ends(character):
+                    yield re.sub(r"\S+", lambda it: judge(it[0], allowed), word)
+                    yield space(character)
+                    word = ""
+                else:
+                    word += character
+        if flushes:
+            yield re.sub(r"\S+", lambda it: judge(it[0], allowed), word)
+
+    return without_links
+
+
+def by_prefix(word, allowed):
+    return word if word.startswith(tuple(allowed)) else judged(word, allowed)
+
+
+right("without_links", "by_character")(by_character())
+
+for name, diagnosis, answer in [
+    ("forgets_the_last_word", "end is missing", by_character(flushes=False)),
+    ("only_spaces_end_a_word", "was held back", by_character(ends=" ".__eq__)),
+    ("waits_for_the_end", "was held back", by_character(ends=lambda character: False)),
+    ("loses_new_lines", "Keep the whitespace", by_character(space=lambda character: " ")),
+    ("allows_a_prefix", "exactly allowed", by_character(by_prefix)),
+    ("allows_nothing", "stays as it is", by_character(lambda word, allowed: judged(word, ()))),
+]:
+    wrong("without_links", diagnosis, name)(answer)
+
+
+@wrong("without_links", "several pieces")
+async def piece_by_piece(pieces, allowed):
+    async for piece in pieces:
+        yield re.sub(r"\S+", lambda it: judged(it[0], allowed), piece)
