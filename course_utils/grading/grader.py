@@ -12,7 +12,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import nbformat
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.utils import parse_utc
 from traitlets import Bool, Float, Int
@@ -145,7 +144,6 @@ class Grader(LoggingConfigurable):
         def run(launcher: Launcher) -> None:
             try:
                 scoring.run(partial(new_kernel, launcher))
-                _validate_outputs(notebook)
             except (CourseError, OSError):
                 raise  # The machine's fault, such as a full disk, so no student's score.
             except Exception as error:
@@ -164,12 +162,6 @@ def _imports(lesson: Lesson) -> Iterator[str]:
             for node in ast.walk(parse(cell["source"]) or ast.Module([], [])):
                 if isinstance(node, ast.Import | ast.ImportFrom):
                     yield ast.unparse(node)
-
-
-def _validate_outputs(notebook: Notebook) -> None:
-    """They are all that came from the kernel."""
-    cells = [{**cell, "metadata": {}} for cell in notebook["cells"] if cell.get("outputs")]
-    nbformat.validate({**notebook, "cells": cells})
 
 
 def _blame_a_full_disk(notebook: Notebook, free_bytes: int) -> None:

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from importlib.metadata import version
+from importlib.util import find_spec, module_from_spec
 
 from course_utils.grading.run.kernel.launcher import Launcher
 
@@ -15,6 +17,10 @@ def head_start() -> Iterator[Launcher]:
         # jsonschema would spend a second on this grammar, which no notebook's schema uses.
         sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
         gc.disable()  # Loading makes little garbage.
+        # nbgrader's own __init__ would load its web server and every one of its commands.
+        if "nbgrader" not in sys.modules and (spec := find_spec("nbgrader")):
+            sys.modules["nbgrader"] = module_from_spec(spec)
+            vars(sys.modules["nbgrader"])["__version__"] = version("nbgrader")
         import_module("course_utils.grading.run.classroom")
         gc.freeze()
         gc.enable()

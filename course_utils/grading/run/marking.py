@@ -1,5 +1,7 @@
 """Gives each test cell the outputs from which nbgrader reads its score."""
 
+from typing import Any
+
 import nbformat
 from nbgrader.utils import determine_grade
 
@@ -8,7 +10,7 @@ from course_utils.grading.run.execution import Execution, cell_name
 from course_utils.grading.run.kernel.messages import Judgement, Reply
 from course_utils.notebook.cells import about_cell, name_of, points, role
 from course_utils.notebook.metadata import add_note
-from course_utils.notebook.results import saved_results
+from course_utils.notebook.results import RESULT_MIME, saved_results
 from course_utils.notebook.shapes import Cell, Notebook, NoteKind, Output
 
 
@@ -69,6 +71,20 @@ def mark(notebook: Notebook, execution: Execution) -> None:
     for test in (it for it in execution.cells if role(it) == "test"):
         about_cell(test).pop("ungraded", None)
         _mark_test(notebook, test, execution)
+    if not all(_is_well_formed(it) for cell in execution.cells for it in cell["outputs"]):
+        raise ValueError("The kernel sent something that is no output.")
+
+
+def _is_well_formed(output: Any) -> bool:
+    """A forged one must not stop the reports of the whole class."""
+    match output:
+        case {"output_type": "stream", "name": "stdout", "text": str()}:
+            return True
+        case {"output_type": "error", "ename": str(), "evalue": str(), "traceback": [*lines]}:
+            return all(isinstance(line, str) for line in lines)
+        case {"output_type": "display_data" | "execute_result", "data": dict(data), "metadata": {}}:
+            return all(isinstance(it, str) or kind == RESULT_MIME for kind, it in data.items())
+    return False
 
 
 def _mark_test(notebook: Notebook, test: Cell, execution: Execution) -> None:

@@ -277,6 +277,15 @@ CHECKED = {
         FULL,
         "tampering",
     ),
+    "sends a broken output": (
+        lambda c: above(
+            c,
+            "from course_utils.grading.run.kernel.outputs import outputs\n"
+            "outputs._items.append({'output_type': 'stream'})",
+        ),
+        [None, None],
+        "ungraded!",
+    ),
     "returns ANY": (
         lambda c: c.solved().set(
             ANSWER, f"from unittest.mock import ANY\n{ANSWER} = lambda *_: ANY"

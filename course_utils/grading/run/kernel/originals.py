@@ -1,6 +1,6 @@
 """Remembers the code that checks run, as it was before a student's code ran, and puts it back.
 
-That is this package, and each library module or class that the checking code names.
+That is this package, and each class and standard module that the checking code names.
 """
 
 import builtins
@@ -18,8 +18,9 @@ _IMMUTABLE = 1 << 8  # a flag of classes such as `dict`
 _CHECKING = ("course_utils.checking", "course_utils.exercises")
 _PARTS = ("__code__", "__defaults__", "__kwdefaults__")
 _parts_of = attrgetter(*_PARTS)
-# Their functions are hooks, which programs replace as a matter of course.
-_HOOKS = {"sys", "warnings"}
+# Programs replace the hooks in the first two as a matter of course. The rest are large, and judge
+# nothing.
+_LEFT_OUT = {"sys", "warnings", "ast", "typing"}
 
 
 def _is_code(value: Any) -> bool:
@@ -38,12 +39,15 @@ def _owners(ours: list[ModuleType]) -> Iterator[Any]:
     """The objects whose attributes are remembered."""
     checking = [it for it in ours if it.__name__.startswith(_CHECKING)]
     named = [value for module in checking for value in vars(module).values()]
-    homes = {_home(it) for it in named if isinstance(it, ModuleType | FunctionType | type)}
-    modules = [builtins, *ours, *(sys.modules[it] for it in (homes - _HOOKS) & sys.modules.keys())]
+    homes = {_home(it) for it in named if isinstance(it, ModuleType | FunctionType)}
+    standard = (homes & sys.stdlib_module_names) - _LEFT_OUT
+    modules = [builtins, *ours, *map(sys.modules.__getitem__, standard)]
+    named_ids = set(map(id, named))
     yield from modules
     for value in (value for module in modules for value in vars(module).values()):
         if issubclass(type(value), type):  # `isinstance` would make a lazy value load itself.
-            yield from (it for it in value.__mro__ if not it.__flags__ & _IMMUTABLE)
+            if id(value) in named_ids or _home(value) in standard:
+                yield from (it for it in value.__mro__ if not it.__flags__ & _IMMUTABLE)
         elif type(value) is Exercise:
             yield from [value, *value.criteria]
 

@@ -84,6 +84,7 @@ class _Server:
                 send(Greeting(error=repr(error)))
                 raise
             send(Greeting(pid=os.getpid()))
+            gc.set_threshold(20_000)  # A kernel is short-lived, so it need not collect often.
             gc.enable()
             asyncio.new_event_loop().run_until_complete(run_cells())
         os._exit(0)

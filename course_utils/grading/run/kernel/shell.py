@@ -84,7 +84,8 @@ class Shell:
 
     async def _test(self, request: Request, reply: Reply, announce: Announce) -> None:
         """Run a test with the checking code and the name `check` as they should be."""
-        reply["undone"] += self._judge.restore()
+        if not request["source"].startswith("check("):  # which does this itself
+            reply["undone"] += self._judge.restore()
         students_check = self._names.get("check", self._judge.check)
         self._names["check"] = self._judge.check
         try:
