@@ -9,7 +9,7 @@ from itertools import takewhile
 from course_utils.grading.lesson import checked_exercise, visible_source
 from course_utils.grading.run.execution import Execution, cell_name
 from course_utils.grading.run.kernel.messages import Raised, may_work_at_home
-from course_utils.grading.run.marking import checks_of, deciding_check, fail, score
+from course_utils.grading.run.marking import deciding_check, fail, score
 from course_utils.notebook.cells import about_cell, name_of, points, role
 from course_utils.notebook.metadata import about, add_note
 from course_utils.notebook.results import saved_errors, saved_results
@@ -96,7 +96,7 @@ def _explain_loss(notebook: Notebook, test: Cell, execution: Execution) -> None:
     if judgement and judgement["is_slow"]:
         text = f"{name} ran for so long that the answer may have been stopped."
         add_note(notebook, "timeout", text, needs_look=True)
-    earlier = max((it["best_share"] for _, it in checks_of(test, execution)), default=0)
+    earlier = max((it["best_share"] for _, it in execution.checks_of(test)), default=0)
     seen = {"The saved notebook shows": at_home or 0, "An earlier check earned": earlier}
     for where, more in seen.items():
         if more > share + 1e-9:

@@ -10,7 +10,7 @@ import psutil
 
 from course_utils.grading.lesson import checked_exercise, visible_source
 from course_utils.grading.run.kernel.launcher import Kernel, KernelLost
-from course_utils.grading.run.kernel.messages import Reply, Request
+from course_utils.grading.run.kernel.messages import Judgement, Reply, Request
 from course_utils.notebook.cells import about_cell, name_of, role
 from course_utils.notebook.shapes import Cell, Note, Notebook, NoteKind
 
@@ -78,8 +78,21 @@ class Execution:
         if cell["id"] in self.fatal_cells or "judgement" in self.replies.get(cell["id"], {}):
             return False
         # A check that the student did not leave here stands in only until they have made one.
-        exercise = about_cell(cell).get("put_back") and checked_exercise(cell)
-        return not any(exercise in reply["judgements"] for reply in self.replies.values())
+        return not (about_cell(cell).get("put_back") and self.checks_of(cell))
+
+    def checks_of(self, test: Cell) -> list[tuple[Cell, Judgement]]:
+        """The checks of this test's exercise that the student's notebook made, in its order."""
+        exercise = checked_exercise(test) or ""
+        tests = [it for it in self.cells if role(it) == "test"]
+        if list(map(checked_exercise, tests)).count(exercise) != 1:
+            return []  # Nothing tells which of the tests a student's check stands for.
+        return [
+            (cell, reply["judgements"][exercise])
+            for cell in self.cells
+            if (reply := self.replies.get(cell["id"])) and exercise in reply["judgements"]
+            if about_cell(cell).get("by_student")
+            or (cell is test and not about_cell(cell).get("put_back"))
+        ]
 
     def _set_aside(self, cell: Cell, loss: KernelLost) -> None:
         kind: NoteKind = "timeout" if loss.timed_out else "crash"

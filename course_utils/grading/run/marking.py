@@ -35,24 +35,9 @@ def leave_ungraded(notebook: Notebook, cell: Cell, kind: NoteKind, reason: str) 
     fail(cell, reason)
 
 
-def checks_of(test: Cell, execution: Execution) -> list[tuple[Cell, Judgement]]:
-    """The checks of this test's exercise that the student's notebook made, in its order."""
-    exercise = checked_exercise(test) or ""
-    tests = [it for it in execution.cells if role(it) == "test"]
-    if list(map(checked_exercise, tests)).count(exercise) != 1:
-        return []
-    return [
-        (cell, reply["judgements"][exercise])
-        for cell in execution.cells
-        if (reply := execution.replies.get(cell["id"])) and exercise in reply["judgements"]
-        if about_cell(cell).get("by_student")
-        or (cell is test and not about_cell(cell).get("put_back"))
-    ]
-
-
 def deciding_check(test: Cell, execution: Execution) -> tuple[Cell, Judgement | None]:
     """The student's last check of the exercise. Failing that, the test and what it ended on."""
-    checks, position = checks_of(test, execution), execution.cells.index
+    checks, position = execution.checks_of(test), execution.cells.index
     reply = execution.replies.get(test["id"])
     is_lost = not (reply or about_cell(test).get("put_back"))  # to a crash, or to the time
     if checks and not (is_lost and position(checks[-1][0]) < position(test)):

@@ -152,6 +152,17 @@ def test_what_an_instructors_test_ends_on(course):
     assert course.scores("ada") == list(scores.values())
 
 
+def test_check_that_was_added_after_the_work_was_handed_in(course):
+    course.hand_in("ada", course.solved())
+    path = course.root / "solutions" / MODULE / "checked.ipynb"
+    lesson = nbformat.read(path, 4)
+    lesson.cells.append(grade_cell("more", 'check("quote_refund", quote_refund)', 2))
+    nbformat.write(lesson, path)
+    course.run(GenerateAssignment)
+    by_lgcourse(course)
+    assert course.scores("ada") == [4, 1, 2]
+
+
 def test_without_a_seed_nothing_is_graded(course):
     course.hand_in("ada", course.solved())
     (course.root / ".grading-seed").unlink()
