@@ -204,7 +204,7 @@ def _ask_provider(base_url: str) -> Finding:
         model.root_client.max_retries = 0
         chunks = model.bind_tools([tool], timeout=_SECONDS_TO_ANSWER).stream("Reply with OK.")
         # The Responses API opens a stream first, and may report an error only inside it.
-        if any(chunk.text or chunk.tool_call_chunks for chunk in chunks):
+        if any(chunk.text or chunk.tool_calls for chunk in chunks):
             return Finding(f"The live model at {host} answers.")
     except openai.APIStatusError as error:
         return Finding(

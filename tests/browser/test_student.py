@@ -39,11 +39,11 @@ def lab(tmp_path_factory):
         patch.dict(os.environ, HOME=str(home), SHELL=shutil.which("bash")),
         jupyterlab(home, config=home / "config", student=True) as lab,
     ):
+        lab.wait_until_open("index.ipynb")
         yield lab
 
 
 def test_the_first_screen_is_the_index_alone(lab):
-    lab.wait_until_open("index.ipynb")
     assert lab.nbgrader_tools() == ["Assignment List"]
     assert not lab.page.evaluate(
         "jupyterapp.isPluginActivated('@jupyterlab/apputils-extension:announcements')"
