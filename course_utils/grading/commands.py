@@ -24,7 +24,8 @@ def init(folder: Path) -> None:
         return
     click.echo(f"The course is ready in {folder}. Added: {', '.join(added)}.")
     click.echo("Give students what is in notebooks/. To grade, run these in the course folder:")
-    click.echo("  lgcourse import 1_state submissions.zip\n  lgcourse grade 1_state")
+    click.echo("  lgcourse roster sheet.csv\n  lgcourse import 1_state submissions.zip")
+    click.echo("  lgcourse grade 1_state\n  lgcourse hand-back 1_state sheet.csv")
 
 
 @click.command()

@@ -11,7 +11,9 @@ from course_utils.grading.gradebook.reading import read_scores
 from course_utils.grading.report_html import pages
 from course_utils.grading.reports.feedback import Feedback, feedback_on
 from course_utils.notebook.files import read_notebook
-from course_utils.notebook.shapes import Cell, Notebook, Output
+from course_utils.notebook.shapes import Cell, Notebook, NotebookMetadata, Output
+
+_WARNING = "This is feedback. Do not run it, and do not save it over your own notebook."
 
 
 def feedback_page(feedback: Feedback) -> str:
@@ -24,7 +26,7 @@ def feedback_notebook(lessons: list[Feedback]) -> str:
     macros: Any = pages.get_template("parts.html").module
     cells = []
     for feedback in lessons:
-        cells.append(_shown("Feedback, to read and not to run", macros.summary(feedback)))
+        cells.append(_shown(_WARNING, macros.summary(feedback)))
         for part in feedback.parts:
             cells.append(_cell("markdown", f"## {part.name}"))
             for own, errors in part.work:
@@ -32,7 +34,8 @@ def feedback_notebook(lessons: list[Feedback]) -> str:
                 if "attachments" in own:
                     cells[-1]["attachments"] = own["attachments"]
             cells.append(_shown(f"Feedback on {part.name}", macros.verdict(part, scored=True)))
-    return json.dumps(Notebook(cells=cells, metadata={}, nbformat=4, nbformat_minor=4))
+    metadata = NotebookMetadata(kernelspec={"name": "python3", "display_name": "Python 3"})
+    return json.dumps(Notebook(cells=cells, metadata=metadata, nbformat=4, nbformat_minor=4))
 
 
 def _shown(title: str, html: str) -> Cell:

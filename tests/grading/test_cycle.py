@@ -110,7 +110,10 @@ def test_the_cycle(root, tmp_path, monkeypatch):
     nbgrader(tmp_path / "class/perfect", "validate", f"{MODULE}/{LESSON}.ipynb")
     assert "passes all the tests" in Validator.stream.getvalue()
 
+    (handed_in,) = root.glob("exchange/langgraph/inbound/blank+*")
+    (handed_in / "seed.txt").symlink_to(root / ".grading-seed")
     nbgrader(root, "collect", MODULE)
+    assert not list(root.glob("submitted/*/*/seed.txt"))
     nbgrader(root, "autograde", MODULE)
     nbgrader(root, "generate_feedback", MODULE)
     nbgrader(root, "export")
@@ -138,3 +141,8 @@ def test_the_cycle(root, tmp_path, monkeypatch):
     lgcourse(root, "grade", f"solutions/{MODULE}/")
     with_canvas = SCORES | {"josé-7": 5, "slow-8": 0}
     assert scores_in(root / f"reports/{MODULE}.csv", "student") == with_canvas
+
+    # Imported work does not keep the others' feedback from the exchange.
+    shutil.rmtree(root / "exchange/langgraph/feedback")
+    nbgrader(root, "release_feedback", MODULE)
+    assert len(list(root.glob("exchange/langgraph/feedback/*.html"))) == len(SCORES)

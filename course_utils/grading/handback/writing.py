@@ -115,8 +115,11 @@ class _Plan:
                 f"The work is called {receipt.author.name}. If that is a group, give its members "
                 "to `lgcourse roster`, so that they get the score too."
             )
-        if receipt and receipt.time and _has_time(row) and read_time(row.submitted) > receipt.time:
-            looks.append("Moodle has newer work than was imported.")
+        if receipt and receipt.author.system == "Moodle" and _has_time(row):
+            if receipt.time and read_time(row.submitted) > receipt.time:
+                looks.append("Moodle has newer work than was imported.")
+            elif not receipt.time and self.results.has_due_date:
+                looks.append("It counted as on time. Give this worksheet to `lgcourse roster`.")
         if column.sheet.system == "Canvas" and not (receipt and receipt.file_ids):
             looks.append("No feedback file: that needs their work imported from Canvas.")
         self.looks += [f"{row}: {look}" for look in looks]

@@ -21,6 +21,7 @@ from course_utils.grading.wording import some_of
 from course_utils.notebook.metadata import about
 
 _COURSE_FOLDERS = "langgraph-course course notebooks solutions submitted before-fetch feedback work"
+_COPY_SUFFIX = re.compile(r"(?i)\s*\(\d\d?\)$|[ -]+copy$")
 _COPY_MARKS = re.compile(r"(?i)ipynb|copy( of)?|checkpoint|\(\d+\)|-(Copy)?\d\b|[\W_]")
 # Each notebook in a file: the names inside the file that lead to it, and its lesson.
 _Notebooks = list[tuple[tuple[str, ...], str]]
@@ -54,6 +55,10 @@ class FolderLayout:
         units = _by_name(files, depth)
         alone = sum(any(file.notebooks for file in unit) for unit in units.values()) == 1
         for name, unit in units.items():
+            if (first := _COPY_SUFFIX.sub("", name)) != name and first in units:
+                raise Unclear(
+                    f"{first} and {name} may be one student or two. Remove or rename one."
+                )
             if self.is_on_roster(name) or not self._is_above_students(name, unit, depth, alone):
                 yield from ((file.entry, file.upload(depth)) for file in unit)
             else:

@@ -185,5 +185,5 @@ def _add_row(sheet: Sheet, line: int, cells: list[str]) -> None:
         last, comma, first = name.partition(",")
         fields["first"], fields["last"] = (first.strip(), last) if comma else (name, "")
     row = Row(line, tuple(cells), **fields | {"name": name})
-    if row.name or row.login or row.email or row.participant:
+    if _key(row.name + row.login + row.email + row.participant):
         sheet.rows.append(row)

@@ -1,6 +1,7 @@
 """Changes to a module's submissions, in their folders and in the gradebook alike."""
 
 import shutil
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import count
@@ -11,7 +12,7 @@ from nbgrader.coursedir import CourseDirectory
 from nbgrader.utils import rmtree
 
 from course_utils.grading.course import student_folder
-from course_utils.grading.intake.author import Author
+from course_utils.grading.intake.author import Author, spellings
 from course_utils.grading.intake.identity import earlier_holders, student_ids
 from course_utils.grading.intake.receipt import Receipt, read_receipts
 from course_utils.grading.intake.register import Register
@@ -145,6 +146,17 @@ class Shelf:
         ]
         if register.people:
             remarks += listed(f"Handed in {self.module}, but not matched to the roster:", strangers)
+        namesakes = defaultdict(list)
+        for student, it in self.receipts.items():
+            if student not in register.people and not it.author.anonymous:
+                namesakes[min(spellings(it.author.name, accents=False), default=student)] += [
+                    student
+                ]
+        remarks += listed(
+            "Kept apart, though their names are alike. If they are one student, delete the older "
+            f"work from {self.course.submitted_directory}/:",
+            [" and ".join(it) for it in namesakes.values() if len(it) > 1],
+        )
         hidden = [student for student, it in self.receipts.items() if it.author.anonymous]
         if 0 < len(hidden) < len(self.receipts):
             remarks.append(

@@ -53,11 +53,14 @@ def feedback_on(
 ) -> Feedback:
     given = {grade_id(cell): cell for cell in released["cells"]}
     ours = {"", *(cell["source"].strip() for cell in released["cells"])}
+    # By id, since the student's copy may be of a release with other words.
+    prose = {cell.get("id", "") for cell in released["cells"] if cell["cell_type"] == "markdown"}
     file = about(graded).get("file")
     parts = [Part()]
     for cell in graded["cells"]:
         part, name = parts[-1], grade_id(cell) or ""
-        if role(cell) == "answer" or not (name or cell["source"].strip() in ours):
+        is_ours = name or cell["source"].strip() in ours or cell.get("id") in prose
+        if role(cell) == "answer" or not is_ours:
             if file is not None:
                 part.work.append((cell, list(map(_told, saved_errors(cell)))))
         elif name in score.marks and name in given and file is not None:

@@ -26,6 +26,7 @@ class Results:
         with Gradebook(course.db_url, course.course_id) as gradebook:
             assignment = gradebook.find_assignment(module)
             self.lessons = sorted(notebook.name for notebook in assignment.notebooks)
+            self.has_due_date = assignment.duedate is not None
             self.points: float = assignment.max_score
             self.students = self._students(gradebook)
             self.scores = read_scores(gradebook, module)

@@ -36,6 +36,7 @@ def test_students_are_found_below_any_folder(root, wrapper, layout):
         ({f"hw/{ONE}": "", f"hw/ana/{ONE}": "", f"hw/bo/{ONE}": ""}, "hw could be one student"),
         ({f"hw/ana/{ONE}": "", f"hw/bo/{TWO}": ""}, "hw could be one student"),
         ({f"A/{moodle('Li', 7)}": "", f"B/{moodle('Li', 7)}": ""}, "from one student or from two"),
+        ({"ana.zip": zipped({ONE: ""}), "ana (1).zip": zipped({ONE: ""})}, "one student or two"),
         ({f"team_101_421100_9073300_{ONE}": ""}, "user id could be 101 or 421100"),
         (
             {f"{it}_ana_attempt_2027-01-05-23-30-00.txt": "Name: Ana (ana)" for it in "AB"},
@@ -47,6 +48,11 @@ def test_an_ambiguous_layout_is_refused_with_its_cause(root, files, cause):
     with pytest.raises(CourseError, match=f"Nothing was imported.*{cause}"):
         run(root, files)
     assert not (root / "submitted").exists()
+
+
+def test_names_that_are_alike_are_pointed_out(root):
+    run(root, {f"Ana López - {ONE}": "", f"Bo - {ONE}": ""})
+    assert "Ana-López and lopez-ana" in run(root, {f"lopez, ana/{ONE}": ""}).summary()
 
 
 def test_a_roster_settles_sections_and_a_students_own_folders(root):

@@ -43,6 +43,7 @@ def workbook(text):
         LIST.replace(",", "\t").encode("utf-16"),
         unicodedata.normalize("NFD", LIST),
         "Class list,,\n,,\n" + LIST.replace(",", " , ") + ",,\n",
+        LIST + "---,,\n",
         "sep=;\n" + LIST.replace(",", ";"),
         workbook(LIST),
         CANVAS,

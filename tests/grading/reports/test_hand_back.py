@@ -154,6 +154,15 @@ def test_a_score_that_is_out_of_date_or_excused_is_not_handed_back(group, outdat
     assert not (group.root / "handback").exists()
 
 
+def test_a_worksheet_with_a_later_time_than_the_work_is_pointed_out(group):
+    roster(group.root, MOODLE)
+    graded(group, FROM_MOODLE, (4, 3), (4, 4))
+    summary = hand_back(group, MOODLE.replace("Tuesday, 5", "Friday, 8"))
+    assert (
+        "upload:\n  Ana López (line 2): Moodle has newer work than was imported.\nLeft" in summary
+    )
+
+
 def test_the_column_is_asked_for_where_it_is_not_clear(group):
     graded(group, FROM_CANVAS, (4, 3), (0, 0))
     with pytest.raises(CourseError, match=r"--column:\n  Module 1 \(9001\)\n  Module 2 \(9002\)$"):
