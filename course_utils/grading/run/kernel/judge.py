@@ -1,6 +1,7 @@
 """A kernel's `check`: the course's own, with the private seed, and with evidence that it works."""
 
 import time
+from dataclasses import replace
 from typing import Any
 
 from course_utils.checking import (
@@ -37,6 +38,13 @@ async def _awaits(answer: Answer) -> None:
 
 def _unwritten(*_: Any, **__: Any) -> None:
     raise NotImplementedError
+
+
+def _shortened(exercise: Exercise) -> Exercise:
+    """An unwritten answer fails on its first case, so making the others would waste time."""
+    short = replace(exercise)
+    short.criteria = [replace(it, examples=it.examples[:1], count=1) for it in exercise.criteria]
+    return short
 
 
 class Judge:
@@ -78,7 +86,7 @@ class Judge:
     def _passes_a_wrong_answer(self, exercise: str | Exercise) -> bool:
         controls = [(_control, lambda n: n)]
         if isinstance(exercise, str):  # Only of the course's own is it known that this earns 0.
-            controls.append((find_exercise(exercise), _unwritten))
+            controls.append((_shortened(find_exercise(exercise)), _unwritten))
         return any(run_check(*control, self._seed).score for control in controls)
 
     def judgement_of(self, result: CheckResult) -> Judgement:

@@ -1,6 +1,7 @@
 """Pays once, before any kernel is forked, what each would pay on first use."""
 
 import asyncio
+import warnings
 from contextlib import suppress
 from typing import Any
 
@@ -16,7 +17,7 @@ from course_utils.exercises import find_exercise
 def load(imports: list[str], exercises: list[str]) -> None:
     """What fails here fails again in the cell that needs it, where it is reported."""
     for statement in imports:
-        with suppress(Exception):
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):
             exec(statement, {})
     for exercise in exercises:
         with suppress(Exception):
