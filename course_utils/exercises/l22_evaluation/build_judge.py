@@ -1,0 +1,87 @@
+import inspect
+import json
+from random import Random
+from typing import Any
+
+import openai
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.conditions import BLOCKS, scripted_model
+
+build_judge = Exercise(
+    "build_judge",
+    hints=[
+        "Two faults are in the prompt, and one is in the `return`.",
+        "The prompt is a template. Text that an f-string pastes into it is read as part of the "
+        "template, braces and all.",
+        "Write a plain string with `{inputs}`, `{outputs}` and `{reference_outputs}`, pass all "
+        'three as arguments, and return `verdict["score"]`.',
+    ],
+    errors={
+        "KeyError: 'gift'|in format string|Replacement index": "A text with a brace in it became "
+        "part of the template. Give it a placeholder, and pass it as an argument.",
+        "KeyError: '(inputs|outputs|reference_outputs|question|reply|facts)'": "The prompt has a "
+        "placeholder with no argument of the same name.",
+    },
+)
+
+_TEXTS = {"question": "Where is A1002?", "reply": "It is in York.", "facts": "It is in Leeds."}
+
+
+def _verdict(score: bool) -> str:
+    return json.dumps({"reasoning": "Some would say true, and some false.", "score": score})
+
+
+async def _ask(is_right: Any, texts: dict[str, str]) -> Any:
+    if not callable(is_right):
+        raise Wrong("build_judge must return the function is_right.", got=describe(is_right))
+    verdict = is_right(*texts.values())
+    if not inspect.isawaitable(verdict):
+        raise Wrong("is_right is awaited, so write it with async def.", got=describe(verdict))
+    return await verdict
+
+
+@build_judge.criterion("gives the model's verdict, or its error", also=[BLOCKS])
+async def _verdicts(answer: Answer) -> None:
+    is_right = answer(scripted_model([_verdict(True), _verdict(False), *[500] * 9]))
+    for score in (True, False):
+        got = await _ask(is_right, _TEXTS)
+        why = f'The model said {score}. Return the value under "score", and not the dictionary.'
+        expect(got, score, why)
+    try:
+        got = await _ask(is_right, _TEXTS)
+    except openai.InternalServerError:
+        return
+    raise Wrong("The model failed, and that was turned into a verdict.", got=describe(got))
+
+
+async def _shows_all(answer: Answer, **texts: str) -> None:
+    model = scripted_model([_verdict(True)] * 2)
+    is_right = answer(model)
+    for given in (texts, _TEXTS):
+        model.provider.requests.clear()
+        await _ask(is_right, given)
+        sent = "\n".join(m.text for request in model.provider.requests for m in request.messages)
+        for name, text in given.items():
+            if text not in sent:
+                raise Wrong(
+                    "The model was not shown one of the three texts as it is. Each needs a "
+                    "placeholder in the prompt.",
+                    missing=f"{name} = {text!r}",
+                    sent=describe(sent),
+                )
+
+
+def _about_an_order(rng: Random) -> Case:
+    order = f"A{rng.randint(1000, 9999)}"
+    return {name: f"{text} This is about {order}." for name, text in _TEXTS.items()}
+
+
+build_judge.criterion(
+    "shows the model the question, the reply and the facts", generate=_about_an_order, count=1
+)(_shows_all)
+
+build_judge.criterion(
+    "copes with braces in any of them",
+    examples=[_TEXTS | {name: text + ' A "{gift}" :-}'} for name, text in _TEXTS.items()],
+)(_shows_all)

@@ -1,0 +1,192 @@
+import asyncio
+import inspect
+from collections import Counter
+from random import Random
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
+from course_utils.checking.kit.faults import outages
+from course_utils.checking.kit.restarts import earlier_process
+from course_utils.checking.kit.streams import comes_true
+
+evaluate_agent = Exercise(
+    "evaluate_agent",
+    hints=[
+        "Start with an inner async function that plays one case once and returns its outcome. It "
+        "makes its own thread id, with `uuid4()`.",
+        "Put the runs and the call to `grade` inside one `try`, and that inside `async with` on a "
+        "semaphore that all the plays share.",
+        "Give `asyncio.gather` every play of every case. Its results come back in the order of "
+        "its arguments.",
+    ],
+    errors={"Checkpointer requires": "Each run needs a config with a thread_id."},
+)
+
+_MAX_STEPS = 50
+_OUTAGES = {type(error).__name__: error for error in outages()}
+
+
+class _Bench:
+    """An async agent that echoes what it is told, and a grader that follows each case's `due`.
+
+    Told the name of an outage, the agent raises it. A case's `due` may name one for the grader.
+    """
+
+    def __init__(self, wait_for: int = 0) -> None:
+        self.wait_for = wait_for
+        self.running = self.most_running = 0
+        self.limits: set[int] = set()
+        self.graded: list[tuple[dict[str, Any], list[str]]] = []
+        builder = StateGraph(MessagesState).add_node("echo", self._echo).add_edge(START, "echo")
+        self.agent = builder.compile(InMemorySaver())
+
+    async def _echo(self, state: MessagesState, config: RunnableConfig) -> dict[str, Any]:
+        self.limits.add(config["recursion_limit"])
+        self.running += 1
+        self.most_running = max(self.most_running, self.running)
+        if self.wait_for:
+            if not await comes_true(lambda: self.most_running >= self.wait_for):
+                self.wait_for = 0
+            for _ in range(30):  # Time for a play too many to start.
+                await asyncio.sleep(0)
+        self.running -= 1
+        text = state["messages"][-1].text
+        if text in _OUTAGES:
+            raise _OUTAGES[text]
+        return {"messages": [AIMessage(f"Re: {text}")]}
+
+    async def _grade(self, case: dict[str, Any], messages: list[BaseMessage]) -> bool:
+        is_list = isinstance(messages, list)
+        texts = [str(getattr(it, "text", it)) for it in messages] if is_list else ["not a list"]
+        earlier = sum(seen == case for seen, _ in self.graded)
+        self.graded.append((case, texts))
+        due = case["due"][earlier % len(case["due"])]
+        await asyncio.sleep(0.002 * (due == "pass"))  # So that plays finish out of order.
+        if due in _OUTAGES:
+            raise _OUTAGES[due]
+        return due == "pass"
+
+    async def evaluate(
+        self, answer: Answer, cases: list[dict[str, Any]], repeats: int, at_once: int = 3
+    ) -> None:
+        self.graded.clear()
+        work = answer(self.agent, cases, self._grade, repeats, at_once)
+        if not inspect.isawaitable(work):
+            raise Wrong("evaluate is awaited, so write it with async def.", got=describe(work))
+        try:
+            got = expect_type(await work, dict)
+        except Exception as error:
+            if error not in _OUTAGES.values():
+                raise
+            why = "One play's exception ended the whole evaluation. Catch every Exception."
+            raise Wrong(why, raised=repr(error)) from None
+        if cases and not self.limits:
+            raise Wrong("The agent never ran. It is async only, so await its ainvoke.")
+        self._expect_whole_threads()
+        due = {case["name"]: _outcomes(case, repeats) for case in cases}
+        _expect_outcomes(got, due)
+
+    def _expect_whole_threads(self) -> None:
+        for case, texts in self.graded:
+            due = [text for said in case["say"] for text in (said, f"Re: {said}")]
+            why = (
+                "This play found messages on its thread. Give every play a new id, from uuid4()."
+                if len(texts) > len(due)
+                else "grade gets the list of all the play's messages, after its last run. The "
+                "runs of one play share a thread."
+            )
+            expect(texts, due, why)
+
+
+def _outcomes(case: dict[str, Any], repeats: int) -> list[str]:
+    if set(case["say"]) & set(_OUTAGES):
+        return ["error"] * repeats
+    dues = (case["due"] * repeats)[:repeats]
+    return sorted("error" if due in _OUTAGES else due for due in dues)
+
+
+def _expect_outcomes(got: dict[Any, Any], due: dict[str, list[str]]) -> None:
+    rows = {"expected": describe(due), "got": describe(got)}
+    is_shaped = set(got) == set(due) and all(
+        isinstance(got[name], list) and len(got[name]) == len(due[name]) for name in due
+    )
+    if not is_shaped:
+        raise Wrong("Return each case's name with a list that has one outcome per play.", **rows)
+    for name, outcomes in due.items():
+        lacking = Counter(outcomes) - Counter(map(str, got[name]))
+        if "error" in lacking:
+            raise Wrong('A play that raised must count as "error".', **rows)
+        if lacking:
+            raise Wrong('Each play gets "pass" or "fail", from its own awaited grade.', **rows)
+
+
+def _saved(name: str, *due: str, say: tuple[str, ...] = ("Hello",)) -> dict[str, Any]:
+    return {"name": name, "say": list(say), "due": list(due)}
+
+
+def _mixed(rng: Random) -> Case:
+    names = rng.sample(["refund", "status", "stock", "policy"], 2)
+    cases = [_saved(names[0], "pass", "fail", "pass"), _saved(names[1], "fail")]
+    return {"cases": cases, "repeats": rng.randint(2, 3)}
+
+
+@evaluate_agent.criterion(
+    "gives each case the outcomes of its plays",
+    examples=[
+        {"cases": [], "repeats": 1},
+        {"cases": [_saved("long", "pass", say=("Hi {gift}", "Thanks", "Thanks"))], "repeats": 1},
+    ],
+    generate=_mixed,
+    count=1,
+    points=2,
+)
+async def _plays(answer: Answer, cases: list[dict[str, Any]], repeats: int) -> None:
+    bench = _Bench()
+    await bench.evaluate(answer, cases, repeats)
+    if bench.limits - {_MAX_STEPS}:
+        why = "A looping agent would run on. Put MAX_STEPS in the config, as recursion_limit."
+        raise Wrong(why, got=f"a limit of {max(bench.limits)}")
+
+
+@evaluate_agent.criterion("never uses a thread twice")
+async def _starts_afresh(answer: Answer) -> None:
+    bench, cases = _Bench(), [_saved("status", "pass")]
+    with earlier_process(answer) as earlier:
+        await bench.evaluate(earlier, cases, 2)
+    with earlier_process(answer) as restarted:
+        await bench.evaluate(restarted, cases, 2)
+    for _ in range(2):
+        await bench.evaluate(answer, cases, 1)
+
+
+@evaluate_agent.criterion(
+    "counts an exception as an error, and goes on",
+    examples=[{"raised_by": "agent"}, {"raised_by": "grade"}],
+)
+async def _errors(answer: Answer, raised_by: str) -> None:
+    broken = [
+        _saved(name, "pass", say=(name, "Hello")) if raised_by == "agent" else _saved(name, name)
+        for name in _OUTAGES
+    ]
+    await _Bench().evaluate(answer, [*broken, _saved("healthy", "pass")], 1, at_once=2)
+
+
+@evaluate_agent.criterion(
+    "plays at_once conversations at a time",
+    examples=[{"case_count": 2, "repeats": 2, "at_once": at_once} for at_once in (1, 3)],
+)
+async def _overlaps(answer: Answer, case_count: int, repeats: int, at_once: int) -> None:
+    bench = _Bench(wait_for=at_once)
+    cases = [_saved(f"case {number}", "pass") for number in range(case_count)]
+    await bench.evaluate(answer, cases, repeats, at_once)
+    why = (
+        "Too many plays ran together. They must all share one semaphore."
+        if bench.most_running > at_once
+        else "Too few plays ran together. Gather all the repeats of all the cases."
+    )
+    expect(bench.most_running, at_once, why, show="{} at a time".format)

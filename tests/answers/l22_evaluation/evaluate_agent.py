@@ -1,0 +1,84 @@
+import asyncio
+from itertools import count
+from uuid import uuid4
+
+from tests.catalogue import harmless, right, wrong
+
+NUMBERS = count()
+
+
+async def play(agent, case, grade, thread_id, limit=50, caught=Exception, instead="error"):
+    config = {"configurable": {"thread_id": thread_id()}, "recursion_limit": limit}
+    try:
+        for text in case["say"]:
+            state = await agent.ainvoke({"messages": text}, config)
+        return ["fail", "pass"][await grade(case, state["messages"])]
+    except caught:
+        return instead
+
+
+def evaluator(thread_id=lambda case: str(uuid4()), workers=lambda at_once: at_once, **options):
+    async def evaluate(agent, cases, grade, repeats, at_once):
+        jobs, outcomes = iter(cases * repeats), {case["name"]: [] for case in cases}
+
+        async def work():
+            for case in jobs:
+                outcome = await play(agent, case, grade, lambda c=case: thread_id(c), **options)
+                outcomes[case["name"]].append(outcome)
+
+        await asyncio.gather(*(work() for _ in range(workers(at_once))))
+        return outcomes
+
+    return evaluate
+
+
+right("evaluate_agent", "with_a_few_workers")(evaluator())
+
+
+@right("evaluate_agent")
+async def in_batches(agent, cases, grade, repeats, at_once):
+    jobs, outcomes = cases * repeats, {}
+    for start in range(0, len(jobs), at_once):
+        batch = jobs[start : start + at_once]
+        async with asyncio.TaskGroup() as group:
+            plays = [group.create_task(play(agent, case, grade, uuid4)) for case in batch]
+        for case, done in zip(batch, plays, strict=True):
+            outcomes.setdefault(case["name"], []).append(done.result())
+    return outcomes
+
+
+for name, diagnosis, options in [
+    ("one_thread_for_each_case", "found messages", {"thread_id": lambda case: case["name"]}),
+    ("errors_are_failures", 'count as "error"', {"instead": "fail"}),
+    ("catches_only_some_errors", "Catch every Exception", {"caught": (OSError, ValueError)}),
+    ("one_at_a_time", "Too few plays", {"workers": lambda at_once: 1}),
+    ("all_at_once", "Too many plays", {"workers": lambda at_once: 20}),
+    ("keeps_the_default_limit", "Put MAX_STEPS", {"limit": 10007}),
+]:
+    wrong("evaluate_agent", diagnosis, name)(evaluator(**options))
+
+
+@wrong("evaluate_agent", "found messages")
+async def numbers_its_threads(*given):
+    return await evaluator(lambda case: f"play-{next(NUMBERS)}")(*given)
+
+
+@wrong("evaluate_agent", "async only")
+async def calls_invoke(agent, *given):
+    class Blocking:
+        async def ainvoke(self, *arguments):
+            return agent.invoke(*arguments)
+
+    return await evaluator()(Blocking(), *given)
+
+
+@wrong("evaluate_agent", "all the play's messages")
+async def grades_only_the_reply(agent, cases, grade, *given):
+    return await evaluator()(agent, cases, lambda case, said: grade(case, said[-1:]), *given)
+
+
+harmless(
+    "evaluate_agent",
+    "print(f\"{case['name']}: {error!r}\") => pass",
+    "Printing the exception is optional.",
+)
