@@ -1,0 +1,125 @@
+from random import Random
+from typing import Any, TypedDict
+
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, StateGraph
+from langgraph.types import Command, interrupt
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
+from course_utils.checking.kit.graphs import on_thread, run
+
+build_release = Exercise(
+    "build_release",
+    hints=[
+        "Follow one of Monday's threads. It wakes in the node named `review`, with one answer, "
+        "from the manager. Which nodes will it never run, and which keys does it lack?",
+        "Keep the name `review`, ask the manager first, and read `fee` with `.get`.",
+        "`screen` comes before the pause, so its result is missing or out of date. Ask "
+        "`shop.is_blocked` in `pay`.",
+    ],
+    errors={
+        "KeyError: '(fee|blocked)'": "Monday's threads lack this key, since they skip its node."
+    },
+)
+
+_ORDER, _FEE = "A7310", 3
+
+
+class _Shop:
+    def __init__(self, amount: int) -> None:
+        self.amount, self.blocked = amount, False
+        self.paid: list[tuple[str, int]] = []
+
+    def total(self, order_id: str) -> int:
+        return self.amount
+
+    def fee(self, order_id: str) -> int:
+        return _FEE
+
+    def is_blocked(self, order_id: str) -> bool:
+        return self.blocked and order_id == _ORDER
+
+    def pay(self, order_id: str, amount: int) -> None:
+        self.paid.append((order_id, amount))
+
+
+class _Refund(TypedDict):
+    order_id: str
+    amount: int
+    approved: bool
+
+
+def _monday(shop: _Shop, saver: InMemorySaver) -> Any:
+    """The lesson's first graph, as far as its pause."""
+    builder = StateGraph(_Refund).add_node("quote", lambda state: {"amount": shop.amount})
+    builder.add_node("review", lambda state: interrupt({"ask": "manager"}))
+    return builder.add_edge(START, "quote").add_edge("quote", "review").compile(saver)
+
+
+def _judge(
+    answer: Answer, begun: str, amount: int, answers: dict[str, str], blocked: bool = False
+) -> None:
+    shop, saver = _Shop(amount), InMemorySaver()
+    graph = expect_graph(answer(shop, saver))
+    first = _monday(shop, saver) if begun == "Monday" else graph
+    state = run(first, {"order_id": _ORDER}, on_thread())
+    if begun == "Monday" and "review" not in graph.nodes:
+        raise Wrong("Monday's threads wait in a node named review, and this graph has none.")
+    for position, (who, action) in enumerate(answers.items(), 1):
+        _expect_asked(state, [{"ask": who}])
+        expect(shop.paid, [], "Money went out before the last approval.")
+        shop.blocked = blocked and position == len(answers)
+        state = run(graph, Command(resume={"action": action}), on_thread())
+    _expect_asked(state, [])
+    if blocked and shop.paid:
+        why = "A blocked order was paid. Ask shop.is_blocked after the last pause."
+        raise Wrong(why, paid=describe(shop.paid))
+    if blocked or set(answers.values()) != {"approve"}:
+        expect(shop.paid, [], 'Only the action "approve" may lead to a payment.')
+    elif begun == "Monday":
+        expect(shop.paid, [(_ORDER, amount)], "Monday's customer is due the amount, with no fee.")
+    else:
+        expect(shop.paid, [(_ORDER, amount - _FEE)], "A new refund pays the amount less the fee.")
+
+
+def _expect_asked(state: dict[str, Any], due: list[dict[str, str]]) -> None:
+    expect(
+        [question.value for question in state.get("__interrupt__", [])],
+        due,
+        "The wrong question is waiting. The manager is asked first. Finance is asked only after "
+        "the manager approves more than 50.",
+    )
+
+
+def _on(*days: str, amount: int, blocked: bool = False, **answers: str) -> list[Case]:
+    case = {"amount": amount, "answers": answers} | ({"blocked": True} if blocked else {})
+    return [{"begun": day, **case} for day in days]
+
+
+def _small(rng: Random) -> Case:
+    return _on("Monday", amount=rng.randint(10, 49), manager="approve")[0]
+
+
+build_release.criterion(
+    "pays old threads in full, and new ones less the fee",
+    examples=_on("Monday", "Wednesday", amount=50, manager="approve"),
+    generate=_small,
+    count=1,
+)(_judge)
+
+build_release.criterion(
+    "gives each answer to the person who was asked",
+    examples=[
+        *_on("Monday", "Wednesday", amount=51, manager="approve", finance="approve"),
+        *_on("Monday", "Wednesday", amount=79, manager="approve", finance="later"),
+        *_on("Monday", "Wednesday", amount=79, manager="later"),
+    ],
+)(_judge)
+
+build_release.criterion(
+    "pays no order that was blocked during the wait",
+    examples=[
+        *_on("Monday", "Wednesday", amount=34, blocked=True, manager="approve"),
+        *_on("Monday", amount=79, blocked=True, manager="approve", finance="approve"),
+    ],
+)(_judge)

@@ -1,0 +1,144 @@
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from random import Random
+from typing import Any
+
+from langchain_core.messages import AIMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph.graph import START, MessagesState, StateGraph
+
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.conditions import BLOCKS, dressed
+from course_utils.checking.kit.crashes import Crash, FragileSaver
+from course_utils.checking.kit.graphs import on_thread
+from course_utils.checking.kit.restarts import earlier_process
+
+deliver_job = Exercise(
+    "deliver_job",
+    hints=[
+        "Inside one `with` block, do three things: finish an unfinished run, look for the job's "
+        "id among the messages, and run the job only if it is not there.",
+        "`invoke(None, config)` finishes a run. Read the messages after that, since a run can be "
+        "cut short before its own message is in the state.",
+        "The reply is the message that follows the one with the job's id. It may not be the last.",
+    ],
+    errors={
+        "KeyError: 'messages'": "A new thread's values are empty. Read messages with .get.",
+        "Received no input": "invoke(None) is only for a thread that has an unfinished run.",
+    },
+)
+
+# A run saves four checkpoints and three sets of writes.
+_SAVES_IN_A_RUN = 7
+
+
+class _Site:
+    """A graph that pays and then replies, and its lock. `meanwhile` runs when that is next free."""
+
+    def __init__(self) -> None:
+        self.saver, self.held = FragileSaver(), ""
+        self.paid: list[str] = []
+        self.meanwhile: list[Callable[[], None]] = []
+        builder = StateGraph(MessagesState).add_sequence([("pay", self._pay), ("say", self._say)])
+        self.graph = builder.add_edge(START, "pay").compile(self.saver)
+
+    def _pay(self, state: MessagesState, config: RunnableConfig) -> None:
+        if self.held != config["configurable"]["thread_id"]:
+            raise Wrong("The graph ran while its thread was not held. Stay inside the block.")
+        self.paid.append(str(state["messages"][-1].id))
+
+    def _say(self, state: MessagesState, config: RunnableConfig) -> dict[str, Any]:
+        if config["configurable"].get("__pregel_durability") != "sync":
+            raise Wrong('Every run needs durability="sync", also one that is being finished.')
+        return {"messages": [dressed(AIMessage(f"Done: {state['messages'][-1].id}"))]}
+
+    @contextmanager
+    def hold(self, thread_id: str) -> Iterator[Any]:
+        if self.held:
+            raise Wrong("This asks for a lock that it already holds, and would wait for ever.")
+        self.held = thread_id
+        try:
+            yield self.graph
+        finally:
+            self.held = ""
+        if self.meanwhile:
+            self.meanwhile.pop()()
+
+    def deliver(self, answer: Answer, job_id: str, thread_id: str = "maya") -> None:
+        got = answer(self.hold, {"id": job_id, "thread_id": thread_id, "text": "A {gift}, please"})
+        asked = [message.id for message in self.messages(thread_id) if message.type == "human"]
+        if job_id not in asked:
+            why = "The thread has no HumanMessage with this job's id."
+            raise Wrong(why, job=job_id, ids=describe(asked))
+        self.expect_one_reply_each(thread_id)
+        expect(got, f"Done: {job_id}", "Return the text of the reply to this job's own message.")
+
+    def messages(self, thread_id: str) -> list[Any]:
+        return self.graph.get_state(on_thread(thread_id)).values.get("messages", [])
+
+    def expect_one_reply_each(self, thread_id: str) -> None:
+        messages = self.messages(thread_id)
+        asked = [message for message in messages if message.type == "human"]
+        expect({it.text for it in asked}, {"A {gift}, please"}, "Send the job's text as it is.")
+        got = [it.id if it.type == "human" else it.text for it in messages]
+        due = [entry for it in asked for entry in (it.id, f"Done: {it.id}")]
+        why = (
+            "A job was run again. Look for its id in the thread, in the same block as the run."
+            if len(got) > len(due)
+            else "A run that was cut short has no reply. Finish it before you do anything else."
+        )
+        expect(got, due, why)
+
+
+def _deliveries(rng: Random) -> Case:
+    first, second = (f"job-{number}" for number in rng.sample(range(100), 2))
+    return {"jobs": [first, second, first]}
+
+
+@deliver_job.criterion(
+    "answers each job once, however often it comes",
+    examples=[{"jobs": ["job-1"]}],
+    generate=_deliveries,
+    count=1,
+    also=[BLOCKS],
+    points=2,
+)
+def _answers_once(answer: Answer, jobs: list[str]) -> None:
+    site = _Site()
+    with earlier_process(answer) as other_worker:
+        site.deliver(other_worker, jobs[0])
+    for job_id in jobs:
+        site.deliver(answer, job_id)
+    site.deliver(answer, "job-omar", "omar")
+
+
+@deliver_job.criterion("is safe when two workers have the same job")
+def _two_workers(answer: Answer) -> None:
+    site = _Site()
+    site.meanwhile.append(lambda: site.deliver(answer, "job-1"))
+    site.deliver(answer, "job-1")
+
+
+@deliver_job.criterion(
+    "finishes a run that was cut short",
+    examples=[
+        {"saves_before_the_crash": saves, "then": then}
+        for saves in range(1, _SAVES_IN_A_RUN)
+        for then in (["job-1"], ["job-2", "job-1"])
+    ],
+    points=2,
+)
+def _recovers(answer: Answer, saves_before_the_crash: int, then: list[str]) -> None:
+    site = _Site()
+    site.saver.is_down = lambda: site.saver.saves >= saves_before_the_crash
+    with suppress(Crash):
+        got = answer(site.hold, {"id": "job-1", "thread_id": "maya", "text": "A {gift}, please"})
+        why = "The database failed during the run, and no error reached the queue."
+        raise Wrong(why, got=describe(got))
+    site.saver.is_down = lambda: False
+    for job_id in then:
+        site.deliver(answer, job_id)
+    # The fourth save is the one that records the payment.
+    if saves_before_the_crash >= 4 and site.paid.count("job-1") > 1:
+        why = "A saved step was repeated. Input starts a new run, and None finishes the old one."
+        raise Wrong(why, paid=describe(site.paid))
