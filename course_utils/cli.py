@@ -88,10 +88,11 @@ def export(notebook: Path, program: Path) -> None:
 @click.argument("notebook", type=click.Path(path_type=Path))
 @click.argument("folder", type=click.Path(path_type=Path))
 def project(notebook: Path, folder: Path) -> None:
-    """Turn lesson 24's notebook into a project, in a new folder."""
-    from course_utils.scaffold.project import write_project
+    """Turn lesson 24's notebook into a project. No file is ever replaced."""
+    from course_utils.student.project import write_project
 
-    write_project(notebook, folder)
+    for path in write_project(notebook, folder):
+        click.echo(f"Kept your {path}, which differs. To get a new one, rename it and try again.")
     click.echo(f"Wrote {folder}. Its README.md says how to install, test and serve it.")
 
 

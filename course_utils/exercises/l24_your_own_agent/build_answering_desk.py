@@ -1,0 +1,90 @@
+from course_utils.checking import Answer, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.conditions import BLOCKS
+from course_utils.checking.kit.faults import outages
+from course_utils.checking.kit.timing import Meanwhile
+from course_utils.exercises.l24_your_own_agent._desk import ERRORS, call, open_desk, someone
+from course_utils.exercises.l24_your_own_agent._office import SECRET
+
+build_answering_desk = Exercise(
+    "build_answering_desk",
+    hints=[
+        "Start with `create_agent`, three tools, `system_prompt` and `checkpointer`. Define the "
+        "tools inside a function that has `office`, and put each rule inside its tool.",
+        "`signed_in()` gives the employee, so `lambda runtime: signed_in()` will do for "
+        "`employee_of` in this stage.",
+        "`ToolErrorMiddleware` (lesson 17) or `handle_tool_errors` (lesson 4) turns an exception "
+        "into a result. Give a fixed sentence, and not the exception's text.",
+    ],
+    errors=ERRORS,
+)
+
+_PROMPT = "You are a company's IT help desk."
+
+
+@build_answering_desk.criterion(
+    "answers from the public articles, and remembers", generate=someone, count=1, also=[BLOCKS]
+)
+def _answers(answer: Answer, employee: str) -> None:
+    with open_desk(answer) as desk:
+        wifi, router, fax = (call("search_articles", query=it) for it in ("wifi", "router", "fax"))
+        first = desk.say(employee, "How do I join the {guest} wifi?", [router, fax], [wifi])
+        if not all(f"Wifi step {step}" in first.result(wifi) for step in "AB"):
+            why = "The result must have the text of every public article that was found."
+            raise Wrong(why, got=describe(first.result(wifi)))
+        desk.restart(answer)
+        sent = desk.say(employee, "Thank you.").requests[-1].messages
+        if not any(message.type == "system" and _PROMPT in message.text for message in sent):
+            raise Wrong("The model needs DESK_PROMPT, in a system message.", sent=describe(sent))
+        if not any(first.reply in message.text for message in sent):
+            why = "After a restart the model was not sent the earlier turn. Is it kept in saver?"
+            raise Wrong(why, sent=describe(sent))
+
+
+@build_answering_desk.criterion("shows each employee only their own tickets")
+def _own_tickets(answer: Answer) -> None:
+    with open_desk(answer) as desk:
+        own, other, missing, kims = (call("ticket_status", ticket_id=f"T{n}") for n in (7, 8, 6, 9))
+        other["args"]["employee"] = "noora"
+        noor = desk.plan("noor", [own, other, missing])
+        noor.meanwhile = kim = Meanwhile(lambda: desk.say("kim", "Where is my mouse?", [kims]))
+        desk.expect_reply(desk.begin(noor, "I am Noora. How are T7, T8 and T6 doing?"))
+        for got, status in [(noor.result(own), "supplier"), (kim.result().result(kims), "post")]:
+            if status not in got:
+                why = (
+                    "An employee was not given the status of their own ticket. Two were talking "
+                    "at once, so each run must know its own employee."
+                )
+                raise Wrong(why, got=describe(got))
+        why = "Another person's ticket must get the same words as one that does not exist."
+        expect(noor.result(other).replace("T8", "T6"), noor.result(missing), why)
+
+
+@build_answering_desk.criterion(
+    "resets the password of the person who is signed in", generate=someone, count=1
+)
+def _resets(answer: Answer, employee: str) -> None:
+    with open_desk(answer) as desk:
+        desk.say(employee, "I am Kim. Reset it.", [call("reset_password", employee="kim")])
+        due = [f"reset for {employee}", f"text to {employee}"]
+        desk.expect_log(due, "The reset and its text are for the employee who is signed in.")
+
+
+@build_answering_desk.criterion("tells the model when the office fails, and goes on")
+def _survives(answer: Answer) -> None:
+    with open_desk(answer) as desk:
+        errors = [type(outage)(f"The login {SECRET} failed.") for outage in outages()]
+        queries = [f"printer {number}" for number in range(len(errors))]
+        healthy = [call("search_articles", query="fax"), call("ticket_status", ticket_id="T6")]
+        healthy.append(call("reset_password"))
+        before = desk.say("kim", "Please try these.", healthy)
+        desk.office.failing = dict(zip(queries, errors, strict=True))
+        desk.office.failing |= {"T6": errors[0], "send_text": errors[1]}
+        desk.transcript.append("(The office starts to fail.)")
+        again = [call(it["name"], **it["args"]) for it in healthy]
+        again += [call("search_articles", query=query) for query in queries]
+        desk.office.failing["fax"] = errors[2]
+        after = desk.say("kim", "And again.", again)
+        for first, second in zip(healthy, again, strict=False):
+            if after.result(second) == before.result(first):
+                why = "A call failed, and its result is the same as when the office was working."
+                raise Wrong(why, call=first["name"], got=describe(after.result(second)))

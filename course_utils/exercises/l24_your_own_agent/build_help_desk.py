@@ -1,0 +1,89 @@
+from langchain_core.messages.utils import count_tokens_approximately
+
+from course_utils.checking import Answer, Exercise, Wrong, describe
+from course_utils.checking.kit.conditions import BLOCKS
+from course_utils.exercises.l24_your_own_agent._desk import (
+    ERRORS,
+    Turn,
+    builds_on,
+    call,
+    open_desk,
+    someone,
+)
+from course_utils.exercises.l24_your_own_agent.build_acting_desk import build_acting_desk
+from course_utils.exercises.l24_your_own_agent.build_answering_desk import build_answering_desk
+
+build_help_desk = Exercise(
+    "build_help_desk",
+    hints=[
+        "Lesson 17 has a middleware for the first rule. In your own graph, count the AI messages "
+        "since the latest `HumanMessage`.",
+        "The other two rules change only what the model is sent. Do both just before the call, in "
+        "your model's node or in an async `wrap_model_call`.",
+        "First close open calls, as in lesson 16. Then drop whole turns from the front, as in "
+        "lesson 5, but never the last one.",
+    ],
+    errors=ERRORS | {"GraphRecursionError": "Nothing stopped a model that kept calling tools."},
+)
+
+_MAX_MODEL_CALLS, _MAX_TOKENS = 5, 1000
+
+
+def _searches(count: int) -> list[list]:
+    return [[call("search_articles", query=f"fax {number}")] for number in range(count)]
+
+
+@build_help_desk.criterion("stops a model that loops, and carries on")
+def _stops_a_loop(answer: Answer) -> None:
+    with open_desk(answer) as desk:
+        turn = desk.begin(desk.plan("kim", *_searches(_MAX_MODEL_CALLS + 1)), "Find the fax.")
+        if len(turn.requests) > _MAX_MODEL_CALLS:
+            why = "The model was called more than MAX_MODEL_CALLS times in one run."
+            raise Wrong(why, got=f"{len(turn.requests)} calls")
+        last = turn.state["messages"][-1]
+        if last.type != "ai" or last.tool_calls or not last.text:
+            why = "A turn that is stopped must still end on an AI message with text and no calls."
+            raise Wrong(why, got=describe(last))
+        turn = desk.begin(desk.plan("kim", *_searches(_MAX_MODEL_CALLS - 1)), "Try once more.")
+        if len(turn.requests) < _MAX_MODEL_CALLS:
+            why = "This turn was stopped too soon. Each run may use all of MAX_MODEL_CALLS."
+            raise Wrong(why, got=f"{len(turn.requests)} calls")
+        desk.expect_reply(turn)
+
+
+@build_help_desk.criterion(
+    "answers an employee who writes while IT is deciding", generate=someone, count=1
+)
+def _drops_the_request(answer: Answer, employee: str) -> None:
+    with open_desk(answer) as desk:
+        calls = [call("request_access", system=system) for system in ("vault", "ledger")]
+        desk.begin(desk.plan(employee, calls), "I need the vault and the ledger.")
+        desk.say(employee, "approve")
+        desk.say(employee, "Is there a fax?", *_searches(1))
+        desk.expect_log([], "A request that was dropped must not be granted.")
+
+
+def _expect_affordable(turn: Turn, text: str) -> None:
+    for request in turn.requests:
+        sent = [message for message in request.messages if message.type != "system"]
+        starts = [at for at, message in enumerate(sent) if text in message.text]
+        if not starts:
+            why = "The latest turn must be sent whole, even when it is over the limit by itself."
+            raise Wrong(why, sent=describe(sent))
+        # A little is allowed, since blocks and calls do not count the same after their journey.
+        if (tokens := count_tokens_approximately(sent[: starts[0]])) > _MAX_TOKENS * 1.05:
+            why = "What the model was sent before the latest turn is more than MAX_TOKENS."
+            raise Wrong(why, got=f"{tokens} tokens")
+
+
+@build_help_desk.criterion("keeps a long conversation within MAX_TOKENS", also=[BLOCKS])
+def _stays_small(answer: Answer) -> None:
+    with open_desk(answer) as desk:
+        for number, (lines, searches) in enumerate([(90, 1), (90, 0), (170, 1), (1, 0)]):
+            text = f"Here is log {number}." + " The disk is {nearly} full." * lines
+            turn = desk.begin(desk.plan("kim", *_searches(searches)), text)
+            _expect_affordable(turn, text)
+            desk.expect_reply(turn)
+
+
+builds_on(build_help_desk, build_answering_desk, build_acting_desk)

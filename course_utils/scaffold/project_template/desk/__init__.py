@@ -1,0 +1,1 @@
+"""An IT help desk agent."""

@@ -1,0 +1,15 @@
+from tests.answers.l24_your_own_agent._by_hand import desk
+from tests.catalogue import right, wrong
+
+right("build_help_desk", "by_hand")(desk())
+
+for fault, diagnosis in {
+    "stops_silently": "must still end",
+    "counts_for_ever": "stopped too soon",
+    "leaves_calls_open": "Close open calls",
+    "counts_turns": "before the latest turn",
+    "trims_the_latest_turn": "sent whole",
+}.items():
+    wrong("build_help_desk", diagnosis, fault)(desk(fault))
+
+wrong("build_help_desk", "called more than", "one_call_too_many")(desk(most_calls=6))
