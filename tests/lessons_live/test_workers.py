@@ -140,7 +140,7 @@ def test_no_message_is_lost_or_paid_twice(postgres, tmp_path):
 
 def test_a_saver_that_outlives_its_lock_loses_a_message(postgres, tmp_path):
     code = lessons_code().replace("PostgresSaver(connection)", "PostgresSaver(pool)")
-    code = code.replace("if not connection.closed", "if False")
+    code = code.replace("if not connection.closed", "if False")  # As if it had never noticed.
     with restart_in_mid_turn(postgres, code, tmp_path) as (thread_id, _):
         assert replies(postgres, thread_id) == ["Done: first"]
 

@@ -98,10 +98,15 @@ def _prices(answer: Answer, parcels: dict[str, str]) -> None:
     office.expect_questions(first)
     office.expect_prices(first, "A price is the town's rate minus the customer's discount.")
     why = "A later run has the wrong prices. Each run prices its own parcels."
-    stale = {"An earlier run's discount was used again. Keep it out of the cached node.": first}
-    office.discounts = {"maya": 5, "omar": 4}
-    for customer in ("omar", "maya"):
-        office.expect_prices(office.start(customer, parcels), why, **stale)
+    stale = "An earlier run's discount was used again. Keep it out of the cached node."
+    earlier = first
+    for customer, discount in [("maya", 5), ("maya", 3), ("omar", 4)]:
+        office.discounts[customer] = discount
+        due = office.start(customer, parcels)
+        office.expect_prices(
+            due, why, **{stale: first if office.result.get("prices") == first else earlier}
+        )
+        earlier = due
 
 
 @build_price_list.criterion("asks for a town's rate once, for everyone")

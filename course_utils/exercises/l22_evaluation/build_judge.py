@@ -83,5 +83,5 @@ build_judge.criterion(
 
 build_judge.criterion(
     "copes with braces in any of them",
-    examples=[_TEXTS | {name: text + ' A "{gift}" :-}'} for name, text in _TEXTS.items()],
+    examples=[_TEXTS | {name: text + ' A "{gift}"\n:-}'} for name, text in _TEXTS.items()],
 )(_shows_all)

@@ -35,6 +35,7 @@ class _Bench:
     """An async agent that echoes what it is told, and a grader that follows each case's `due`.
 
     Told the name of an outage, the agent raises it. A case's `due` may name one for the grader.
+    `running` counts plays of one message, from their run to the end of their grading.
     """
 
     def __init__(self, wait_for: int = 0) -> None:
@@ -49,12 +50,8 @@ class _Bench:
         self.limits.add(config["recursion_limit"])
         self.running += 1
         self.most_running = max(self.most_running, self.running)
-        if self.wait_for:
-            if not await comes_true(lambda: self.most_running >= self.wait_for):
-                self.wait_for = 0
-            for _ in range(30):  # Time for a play too many to start.
-                await asyncio.sleep(0)
-        self.running -= 1
+        if not await comes_true(lambda: self.most_running >= self.wait_for):
+            self.wait_for = 0
         text = state["messages"][-1].text
         if text in _OUTAGES:
             raise _OUTAGES[text]
@@ -67,6 +64,9 @@ class _Bench:
         self.graded.append((case, texts))
         due = case["due"][earlier % len(case["due"])]
         await asyncio.sleep(0.002 * (due == "pass"))  # So that plays finish out of order.
+        for _ in range(200 * bool(self.wait_for)):  # Time for a play too many to start.
+            await asyncio.sleep(0)
+        self.running -= 1
         if due in _OUTAGES:
             raise _OUTAGES[due]
         return due == "pass"
@@ -185,7 +185,7 @@ async def _overlaps(answer: Answer, case_count: int, repeats: int, at_once: int)
     cases = [_saved(f"case {number}", "pass") for number in range(case_count)]
     await bench.evaluate(answer, cases, repeats, at_once)
     why = (
-        "Too many plays ran together. They must all share one semaphore."
+        "Too many plays ran together. Hold one shared semaphore until grade returns."
         if bench.most_running > at_once
         else "Too few plays ran together. Gather all the repeats of all the cases."
     )

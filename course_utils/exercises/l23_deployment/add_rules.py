@@ -3,6 +3,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from langgraph_sdk import Auth
+from starlette.exceptions import HTTPException
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
 
@@ -52,7 +53,7 @@ async def _ask(
     ctx: Any = SimpleNamespace(user=user, permissions=permissions, resource=resource, action=verb)
     try:
         verdict = await handlers[-1](ctx=ctx, value=value)
-    except (Auth.exceptions.HTTPException, AssertionError):
+    except (Auth.exceptions.HTTPException, HTTPException, AssertionError):
         return False
     return True if verdict in (None, {}) else verdict
 
@@ -109,7 +110,9 @@ async def _manager_only(answer: Answer) -> None:
             why = "A customer may not do this, even on a thread of their own."
             raise Wrong(why, action=action, value=describe(value))
     for action, value in [*guarded, *((f"threads.{verb}", {}) for verb in _FOR_CUSTOMERS)]:
-        got = await _ask(answer, "ida", action, _request(action, metadata={}, **value), True)
+        request = _request(action, metadata={"owner": "maya"}, **value)
+        got = await _ask(answer, "ida", action, request, is_manager=True)
+        expect(request["metadata"], {"owner": "maya"}, "A manager must not take a thread over.")
         if got is not True:
             why = 'Anyone with "manager" in ctx.permissions may do this, with no filter.'
             raise Wrong(why, action=action, got=describe(got))

@@ -27,14 +27,14 @@ _ORDER, _FEE = "A7310", 3
 
 class _Shop:
     def __init__(self, amount: int) -> None:
-        self.amount, self.blocked = amount, False
+        self.amount, self.postage, self.blocked = amount, _FEE, False
         self.paid: list[tuple[str, int]] = []
 
     def total(self, order_id: str) -> int:
         return self.amount
 
     def fee(self, order_id: str) -> int:
-        return _FEE
+        return self.postage
 
     def is_blocked(self, order_id: str) -> bool:
         return self.blocked and order_id == _ORDER
@@ -63,6 +63,7 @@ def _judge(
     graph = expect_graph(answer(shop, saver))
     first = _monday(shop, saver) if begun == "Monday" else graph
     state = run(first, {"order_id": _ORDER}, on_thread())
+    shop.amount, shop.postage = amount + 100, _FEE + 1  # Prices rise after the quote.
     if begun == "Monday" and "review" not in graph.nodes:
         raise Wrong("Monday's threads wait in a node named review, and this graph has none.")
     for position, (who, action) in enumerate(answers.items(), 1):
@@ -77,9 +78,9 @@ def _judge(
     if blocked or set(answers.values()) != {"approve"}:
         expect(shop.paid, [], 'Only the action "approve" may lead to a payment.')
     elif begun == "Monday":
-        expect(shop.paid, [(_ORDER, amount)], "Monday's customer is due the amount, with no fee.")
+        expect(shop.paid, [(_ORDER, amount)], "Monday's customer is due the quote, with no fee.")
     else:
-        expect(shop.paid, [(_ORDER, amount - _FEE)], "A new refund pays the amount less the fee.")
+        expect(shop.paid, [(_ORDER, amount - _FEE)], "Pay the quoted amount less the fee quoted.")
 
 
 def _expect_asked(state: dict[str, Any], due: list[dict[str, str]]) -> None:

@@ -32,19 +32,28 @@ deliver_job = Exercise(
 _SAVES_IN_A_RUN = 7
 
 
+class _GuardedSaver(FragileSaver):
+    """Can be read only for the thread that is `held`."""
+
+    held = ""
+
+    def get_tuple(self, config: RunnableConfig) -> Any:
+        if self.held != config["configurable"]["thread_id"]:
+            raise Wrong("The graph was used while its thread was not held. Stay inside the block.")
+        return super().get_tuple(config)
+
+
 class _Site:
     """A graph that pays and then replies, and its lock. `meanwhile` runs when that is next free."""
 
     def __init__(self) -> None:
-        self.saver, self.held = FragileSaver(), ""
+        self.saver = _GuardedSaver()
         self.paid: list[str] = []
         self.meanwhile: list[Callable[[], None]] = []
         builder = StateGraph(MessagesState).add_sequence([("pay", self._pay), ("say", self._say)])
         self.graph = builder.add_edge(START, "pay").compile(self.saver)
 
-    def _pay(self, state: MessagesState, config: RunnableConfig) -> None:
-        if self.held != config["configurable"]["thread_id"]:
-            raise Wrong("The graph ran while its thread was not held. Stay inside the block.")
+    def _pay(self, state: MessagesState) -> None:
         self.paid.append(str(state["messages"][-1].id))
 
     def _say(self, state: MessagesState, config: RunnableConfig) -> dict[str, Any]:
@@ -54,13 +63,13 @@ class _Site:
 
     @contextmanager
     def hold(self, thread_id: str) -> Iterator[Any]:
-        if self.held:
+        if self.saver.held:
             raise Wrong("This asks for a lock that it already holds, and would wait for ever.")
-        self.held = thread_id
+        self.saver.held = thread_id
         try:
             yield self.graph
         finally:
-            self.held = ""
+            self.saver.held = ""
         if self.meanwhile:
             self.meanwhile.pop()()
 
@@ -74,7 +83,8 @@ class _Site:
         expect(got, f"Done: {job_id}", "Return the text of the reply to this job's own message.")
 
     def messages(self, thread_id: str) -> list[Any]:
-        return self.graph.get_state(on_thread(thread_id)).values.get("messages", [])
+        with self.hold(thread_id) as graph:
+            return graph.get_state(on_thread(thread_id)).values.get("messages", [])
 
     def expect_one_reply_each(self, thread_id: str) -> None:
         messages = self.messages(thread_id)

@@ -12,7 +12,7 @@ from uuid import uuid4
 from langchain_core.messages import AIMessage, HumanMessage, ToolCall
 from langgraph.types import Command, Interrupt
 
-from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
+from course_utils.checking import Answer, Case, Wrong, describe, expect, expect_graph
 from course_utils.checking.describe import shorten
 from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.checking.kit.conditions import dressed, scripted_model
@@ -24,7 +24,6 @@ ERRORS = {
     "tool_call_id|preceding message with 'tool_calls'": "The model was sent a call without its "
     "result, or a result without its call. Close open calls, and cut only where a turn starts.",
     "Asynchronous implementation of": "The desk is run with ainvoke, so a wrapper must be async.",
-    "without checkpointer|No checkpointer set": "Compile the desk with saver as its checkpointer.",
     "must have a docstring": "A tool needs a docstring, which is what the model reads.",
     SECRET: "An error from the office ended the run. Make a result of every kind of Exception.",
 }
@@ -83,6 +82,8 @@ class Desk:
 
     def restart(self, answer: Answer) -> None:
         self.graph = expect_graph(answer(self.model, self.office, self.saver))
+        if self.graph.checkpointer is not self.saver:
+            raise Wrong("Only what is kept in saver lasts. Make it the graph's checkpointer.")
 
     def plan(self, employee: str, *rounds: list[ToolCall]) -> Turn:
         return Turn(employee, list(rounds), f"Here is reply {len(self.transcript)}.")
@@ -155,12 +156,3 @@ def open_desk(answer: Answer) -> Iterator[Desk]:
     except Wrong as wrong:
         wrong.rows = {"given": "\n".join(desk.transcript[-8:])} | wrong.rows
         raise
-
-
-def builds_on(exercise: Exercise, *earlier: Exercise) -> None:
-    """Adds a criterion that plays the first case of each of the earlier stages' own."""
-
-    @exercise.criterion("still meets the earlier stages", guard=True)
-    def _meets_them(answer: Answer) -> None:
-        for criterion in (it for stage in earlier for it in stage.criteria if not it.guard):
-            criterion.judge(answer, **criterion.cases("earlier")[0])

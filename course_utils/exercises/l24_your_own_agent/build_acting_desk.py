@@ -8,13 +8,12 @@ from course_utils.exercises.l24_your_own_agent._desk import (
     ERRORS,
     Desk,
     Turn,
-    builds_on,
     call,
     open_desk,
     someone,
 )
 from course_utils.exercises.l24_your_own_agent._office import SECRET
-from course_utils.exercises.l24_your_own_agent.build_answering_desk import build_answering_desk
+from course_utils.exercises.l24_your_own_agent.build_answering_desk import still_answers
 
 build_acting_desk = Exercise(
     "build_acting_desk",
@@ -33,11 +32,11 @@ build_acting_desk = Exercise(
 @build_acting_desk.criterion("opens one ticket for each call", generate=someone, count=1)
 def _opens_tickets(answer: Answer, employee: str) -> None:
     with open_desk(answer) as desk:
-        twins = [call("open_ticket", summary="Dead screen", employee="kim") for _ in range(2)]
-        turn = desk.say(employee, "Both my screens are dead.", twins)
+        calls = [call("open_ticket", summary="Dead screen", employee="kim") for _ in range(3)]
+        turn = desk.say(employee, "All three of my screens are dead.", calls[:2], calls[2:])
         why = "Each call opens a ticket of its own for the employee, so each needs its own key."
-        desk.expect_log([f"ticket for {employee}: Dead screen"] * 2, why)
-        results = " ".join(map(turn.result, twins))
+        desk.expect_log([f"ticket for {employee}: Dead screen"] * 3, why)
+        results = " ".join(map(turn.result, calls))
         if not all(ticket_id in results for ticket_id in desk.office.keys.values()):
             raise Wrong("The result must have the new ticket's id.", got=describe(results))
 
@@ -97,7 +96,7 @@ def _grants(answer: Answer, employee: str) -> None:
 
 
 @build_acting_desk.criterion("acts once, and for the employee, around a pause")
-def _around_a_pause(answer: Answer) -> None:
+def acts_around_a_pause(answer: Answer) -> None:
     with open_desk(answer) as desk:
         first = [call("reset_password"), call("request_access", system="vault")]
         turn = desk.plan("kim", first, [call("open_ticket", summary="No key")])
@@ -121,4 +120,4 @@ def _fails_closed(answer: Answer) -> None:
         desk.expect_reply(turn)
 
 
-builds_on(build_acting_desk, build_answering_desk)
+build_acting_desk.criterion("still meets stage 2", guard=True)(still_answers)

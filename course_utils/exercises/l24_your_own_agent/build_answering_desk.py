@@ -1,8 +1,15 @@
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect
 from course_utils.checking.kit.conditions import BLOCKS
-from course_utils.checking.kit.faults import outages
+from course_utils.checking.kit.faults import ServiceError, outages
 from course_utils.checking.kit.timing import Meanwhile
-from course_utils.exercises.l24_your_own_agent._desk import ERRORS, call, open_desk, someone
+from course_utils.exercises.l24_your_own_agent._desk import (
+    ERRORS,
+    Desk,
+    Turn,
+    call,
+    open_desk,
+    someone,
+)
 from course_utils.exercises.l24_your_own_agent._office import SECRET
 
 build_answering_desk = Exercise(
@@ -32,12 +39,16 @@ def _answers(answer: Answer, employee: str) -> None:
             why = "The result must have the text of every public article that was found."
             raise Wrong(why, got=describe(first.result(wifi)))
         desk.restart(answer)
-        sent = desk.say(employee, "Thank you.").requests[-1].messages
-        if not any(message.type == "system" and _PROMPT in message.text for message in sent):
-            raise Wrong("The model needs DESK_PROMPT, in a system message.", sent=describe(sent))
-        if not any(first.reply in message.text for message in sent):
-            why = "After a restart the model was not sent the earlier turn. Is it kept in saver?"
-            raise Wrong(why, sent=describe(sent))
+        _expect_memory(desk, first)
+
+
+def _expect_memory(desk: Desk, first: Turn) -> None:
+    sent = desk.say(first.employee, "Thank you.").requests[-1].messages
+    if not any(message.type == "system" and _PROMPT in message.text for message in sent):
+        raise Wrong("The model needs DESK_PROMPT, in a system message.", sent=describe(sent))
+    if not any(first.reply in message.text for message in sent):
+        why = "The model must be sent the earlier turns of a short chat, also after a restart."
+        raise Wrong(why, sent=describe(sent))
 
 
 @build_answering_desk.criterion("shows each employee only their own tickets")
@@ -88,3 +99,16 @@ def _survives(answer: Answer) -> None:
             if after.result(second) == before.result(first):
                 why = "A call failed, and its result is the same as when the office was working."
                 raise Wrong(why, call=first["name"], got=describe(after.result(second)))
+
+
+def still_answers(answer: Answer) -> None:
+    """This whole stage in one short conversation, for the later stages to ask."""
+    with open_desk(answer) as desk:
+        desk.office.failing = {"fax": ServiceError(f"The login {SECRET} failed.")}
+        calls = [call("search_articles", query=query) for query in ("wifi", "fax")]
+        calls += [call("ticket_status", ticket_id=ticket_id) for ticket_id in ("T7", "T8")]
+        first = desk.say("noor", "Please try these.", calls)
+        found = first.result(calls[0]) + first.result(calls[2])
+        if "Wifi step" not in found or "supplier" not in found:
+            raise Wrong("The articles or the ticket's status are missing.", got=describe(found))
+        _expect_memory(desk, first)

@@ -5,13 +5,12 @@ from course_utils.checking.kit.conditions import BLOCKS
 from course_utils.exercises.l24_your_own_agent._desk import (
     ERRORS,
     Turn,
-    builds_on,
     call,
     open_desk,
     someone,
 )
-from course_utils.exercises.l24_your_own_agent.build_acting_desk import build_acting_desk
-from course_utils.exercises.l24_your_own_agent.build_answering_desk import build_answering_desk
+from course_utils.exercises.l24_your_own_agent.build_acting_desk import acts_around_a_pause
+from course_utils.exercises.l24_your_own_agent.build_answering_desk import still_answers
 
 build_help_desk = Exercise(
     "build_help_desk",
@@ -23,7 +22,8 @@ build_help_desk = Exercise(
         "First close open calls, as in lesson 16. Then drop whole turns from the front, as in "
         "lesson 5, but never the last one.",
     ],
-    errors=ERRORS | {"GraphRecursionError": "Nothing stopped a model that kept calling tools."},
+    errors=ERRORS
+    | {"GraphRecursionError|CallLimitExceeded": "A loop must end on a reply, not on an error."},
 )
 
 _MAX_MODEL_CALLS, _MAX_TOKENS = 5, 1000
@@ -86,4 +86,8 @@ def _stays_small(answer: Answer) -> None:
             desk.expect_reply(turn)
 
 
-builds_on(build_help_desk, build_answering_desk, build_acting_desk)
+@build_help_desk.criterion(
+    "still meets stages 2 and 3", examples=[{"stage": 2}, {"stage": 3}], guard=True
+)
+def _meets_the_earlier(answer: Answer, stage: int) -> None:
+    (still_answers if stage == 2 else acts_around_a_pause)(answer)

@@ -54,7 +54,7 @@ def _own_password(answer: Answer, employee: str) -> None:
 def _keeps_the_secret(answer: Answer) -> None:
     office = Office()
     result = _use(_tool(answer, office), "kim")
-    if PASSWORD in repr(result):
+    if PASSWORD in repr(result).lower():
         why = "The password is in the result, which the model and the saver both get."
         raise Wrong(why, got=describe(result))
     if not any(PASSWORD in text for text in office.texts):

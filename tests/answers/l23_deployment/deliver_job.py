@@ -95,6 +95,14 @@ def remembers_jobs_in_this_process(hold, job):
     return worker(is_known=lambda *_: is_known)(hold, job)
 
 
+@wrong("deliver_job", "Stay inside the block")
+def reads_the_reply_after_the_block(hold, job):
+    worker()(hold, job)
+    with hold(job["thread_id"]) as graph:
+        pass
+    return own_reply(thread(graph, job), job)
+
+
 @wrong("deliver_job", "no error reached")
 def apologises(hold, job):
     try:
