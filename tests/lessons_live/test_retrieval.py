@@ -23,7 +23,7 @@ PROSE = "\n".join(cell["source"] for cell in cells_of(LESSON))
 
 
 def measure(trained):
-    """The questions found at 1 and at 3, and the score of a sentence against its negation."""
+    """The questions found at 1 and at 3, and whether a sentence is close to its negation."""
     lesson = {}
     for statement in statements_of(LESSON):
         is_import = isinstance(statement, ast.ImportFrom) and "langchain." not in statement.module
@@ -32,14 +32,14 @@ def measure(trained):
     embeddings = get_embeddings(trained=trained)
     chunks = lesson["sections"](POLICIES, strip_headers=False)
     store = PlainVectorStore.from_documents(chunks, embeddings)
-    yes, no = re.search(r'about 0.9 to "(.+?)" against "(.+?)"', PROSE).groups()
+    yes, no = re.search(r'more than 0.9 to "(.+?)" against "(.+?)"', PROSE).groups()
     [(_, score)] = PlainVectorStore.from_texts([yes], embeddings).similarity_search_with_score(no)
-    return [*(len(QUESTIONS) - len(lesson["missed"](store, k)) for k in (1, 3)), score]
+    return [*(len(QUESTIONS) - len(lesson["missed"](store, k)) for k in (1, 3)), score > 0.9]
 
 
 def stated(call):
     row = re.search(rf"\| `{re.escape(call)}`.* (\d+) of 12 \| (\d+) of 12", PROSE)
-    return [*map(int, row.groups()), pytest.approx(0.9, abs=0.05)]
+    return [*map(int, row.groups()), True]
 
 
 def test_the_thesaurus_has_the_stated_recall():

@@ -7,7 +7,7 @@ from langchain_text_splitters import (
     RecursiveCharacterTextSplitter,
 )
 
-from tests.catalogue import right, wrong
+from tests.catalogue import harmless, right, wrong
 
 
 def recursive(body, size, overlap=0):
@@ -64,3 +64,10 @@ for name, diagnosis, answer in [
     ),
 ]:
     wrong("split_page", diagnosis, name)(answer)
+
+harmless(
+    "split_page",
+    "cutter = RecursiveCharacterTextSplitter(chunk_size=size, chunk_overlap=0) => "
+    "cutter = RecursiveCharacterTextSplitter(chunk_size=size, chunk_overlap=1)",
+    "Only whole words overlap, and a word with its space is longer than one character.",
+)
