@@ -2,6 +2,7 @@
 
 import ast
 import asyncio
+import json
 import sys
 from uuid import uuid4
 
@@ -94,8 +95,19 @@ def test_the_reference_rules_keep_customers_apart(lesson):
 
         bad = [part.event async for part in maya.runs.stream(hers, "desk", input={"messages": 1})]
         assert "error" in bad
+        another = (await maya.threads.create())["thread_id"]
+        with pytest.raises(Exception, match="Blocking"):
+            await maya.runs.wait(another, "sleepy", input={"messages": "Hi"})
+        run = await maya.runs.create(another, "desk", input={"messages": "Hi"})
+        assert run["multitask_strategy"] == "enqueue"
 
-    with dev_server(lesson["FILES"] | {"auth.py": lesson["AUTH_PY"] + RULES}) as url:
+    graphs = lesson["SETTINGS"]["graphs"] | {"sleepy": "./sleepy.py:graph"}
+    files = {
+        "langgraph.json": json.dumps(lesson["SETTINGS"] | {"graphs": graphs}),
+        "auth.py": lesson["AUTH_PY"] + RULES,
+        "sleepy.py": "import time" + lesson["DESK_PY"].replace("await asyncio.", "time."),
+    }
+    with dev_server(lesson["FILES"] | files) as url:
         asyncio.run(talk(url))
     assert lesson["hosts"]() <= {"127.0.0.1"}
 
