@@ -10,7 +10,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from course_utils.grading.intake.author import Author
@@ -47,35 +47,50 @@ class FolderLayout:
     is_on_roster: Callable[[str], bool]
 
     def uploads(self, entries: list[Entry]) -> list[Upload | None]:
-        found = dict(self._students([self._file(entry) for entry in entries], 0))
+        files = [self._file(entry) for entry in entries]
+        if not any(file.notebooks for file in files):  # They may have another extension.
+            files = [replace(it, notebooks=[((), it.entry.path.name)]) for it in files]
+        found = dict(self._students(files, 0))
         return [found.get(entry) for entry in entries]
 
     def _students(self, files: list[_File], depth: int) -> Iterator[tuple[Entry, Upload]]:
         """The students that are named at this depth or, if those are not students, below it."""
         units = _by_name(files, depth)
-        alone = sum(any(file.notebooks for file in unit) for unit in units.values()) == 1
+        held = {name: self._holders(unit, depth) for name, unit in units.items()}
+        with_work = [held[name] for name in units if any(file.notebooks for file in units[name])]
+        alone = len(with_work) == 1
+        # Where one folder plainly is a student's, so are those beside it.
+        among_students = not alone and any(len(it) < 2 or "" in it for it in with_work)
         for name, unit in units.items():
             if (first := _COPY_SUFFIX.sub("", name)) != name and first in units:
                 raise Unclear(
                     f"{first} and {name} may be one student or two. Remove or rename one."
                 )
-            if self.is_on_roster(name) or not self._is_above_students(name, unit, depth, alone):
+            if self.is_on_roster(name) or not self._is_above_students(
+                unit, depth, held[name], alone, among_students
+            ):
                 yield from ((file.entry, file.upload(depth)) for file in unit)
             else:
                 yield from self._students(unit, depth + 1)
 
-    def _is_above_students(self, name: str, unit: list[_File], depth: int, alone: bool) -> bool:
+    def _is_above_students(
+        self,
+        unit: list[_File],
+        depth: int,
+        holders: dict[str, set[str]],
+        alone: bool,
+        among_students: bool,
+    ) -> bool:
         below = {inner for file in unit for inner in file.names[depth + 1 :]}
-        if self._is_course_name(name) or any(map(self.is_on_roster, below)):
+        if self._is_course_name(unit[0].names[depth]) or any(map(self.is_on_roster, below)):
             return True
-        holders = self._holders(unit, depth)
         named = {it: lessons for it, lessons in holders.items() if it in below}
         if "" in holders:  # A lesson lies here under its own name, as in a student's folder.
             unclear = _repeats(named)
         elif alone and _repeats(named):
             return True
         else:
-            unclear = _repeats(holders) or alone and bool(named)
+            unclear = _repeats(holders) or bool(named) and not among_students
         if unclear:
             folder = "/".join(unit[0].names[: depth + 1])
             raise Unclear(

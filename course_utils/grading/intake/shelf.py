@@ -155,7 +155,7 @@ class Shelf:
         remarks += listed(
             "Kept apart, though their names are alike. If they are one student, delete the older "
             f"work from {self.course.submitted_directory}/:",
-            [" and ".join(it) for it in namesakes.values() if len(it) > 1],
+            [" and ".join(it) for it in namesakes.values() if self._may_be_one(it)],
         )
         hidden = [student for student, it in self.receipts.items() if it.author.anonymous]
         if 0 < len(hidden) < len(self.receipts):
@@ -170,6 +170,10 @@ class Shelf:
                 f"the current grading worksheet of {self.module} to `lgcourse roster`."
             )
         return remarks
+
+    def _may_be_one(self, students: list[str]) -> bool:
+        authors = [self.receipts[student].author for student in students]
+        return len(authors) > 1 and not all(author.has_lasting_id for author in authors)
 
     def _could_be(self, author: Author) -> str:
         like = self.register.students_like(author)

@@ -32,6 +32,10 @@ def test_students_are_found_below_any_folder(root, wrapper, layout):
     ("files", "cause"),
     [
         (SECTIONS, "A could be one student, or hold the work of students called x, y"),
+        (
+            {f"{it}/{it}{n}/{name}": "" for it in "AB" for n, name in enumerate([ONE, TWO])},
+            "A could",
+        ),
         ({f"hw/ana_{ONE}": "", f"hw/bo_{ONE}": ""}, "hw could be one student"),
         ({f"hw/{ONE}": "", f"hw/ana/{ONE}": "", f"hw/bo/{ONE}": ""}, "hw could be one student"),
         ({f"hw/ana/{ONE}": "", f"hw/bo/{TWO}": ""}, "hw could be one student"),
@@ -48,6 +52,16 @@ def test_an_ambiguous_layout_is_refused_with_its_cause(root, files, cause):
     with pytest.raises(CourseError, match=f"Nothing was imported.*{cause}"):
         run(root, files)
     assert not (root / "submitted").exists()
+
+
+def test_a_students_own_folders_are_not_students(root):
+    run(root, {f"ana/first/{ONE}": "1", f"ana/second/{TWO}": "2", f"bo/{ONE}": "b"})
+    assert placed(root) == {f"ana/{ONE}": "1", f"ana/{TWO}": "2", f"bo/{ONE}": "b"}
+
+
+def test_notebooks_with_another_extension_do_not_merge_their_students(root):
+    run(root, {"hw/ana/work.json": "a", "hw/bo/work.json": "b"})
+    assert placed(root) == {"ana/work.json": "a", "bo/work.json": "b"}
 
 
 def test_names_that_are_alike_are_pointed_out(root):
