@@ -1,15 +1,7 @@
 from random import Random
 from typing import Any
 
-from course_utils.checking import (
-    Answer,
-    Case,
-    Exercise,
-    Wrong,
-    describe,
-    expect,
-    expect_graph,
-)
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
 from course_utils.checking.kit.graphs import run
 
 build_checkout = Exercise(

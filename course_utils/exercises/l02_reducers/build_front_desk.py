@@ -3,15 +3,7 @@ from typing import Any
 
 from langgraph.config import get_config
 
-from course_utils.checking import (
-    Answer,
-    Case,
-    Exercise,
-    Wrong,
-    describe,
-    expect,
-    expect_graph,
-)
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
 from course_utils.checking.kit.graphs import run
 from course_utils.exercises.l02_reducers._shared import Values
 from course_utils.shop import PRODUCTS

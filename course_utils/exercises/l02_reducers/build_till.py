@@ -1,13 +1,7 @@
 from copy import deepcopy
 from random import Random
 
-from course_utils.checking import (
-    Answer,
-    Case,
-    Exercise,
-    expect,
-    expect_graph,
-)
+from course_utils.checking import Answer, Case, Exercise, expect, expect_graph
 from course_utils.checking.kit.graphs import run
 from course_utils.exercises.l02_reducers._shared import Values
 from course_utils.shop import PRODUCTS

@@ -1,14 +1,6 @@
 from random import Random
 
-from course_utils.checking import (
-    Answer,
-    Case,
-    Exercise,
-    Wrong,
-    describe,
-    expect,
-    expect_type,
-)
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
 from course_utils.checking.kit.purity import expect_pure
 from course_utils.exercises.l02_reducers._shared import Values
 
@@ -47,6 +39,7 @@ def _withdrawal(rng: Random) -> Case:
         {"current": {"leaf": "green"}, "update": {}},
         {"current": {"leaf": "green"}, "update": {"leaf": "black"}},
         {"current": {"cup": {"size": "large"}}, "update": {"cup": {"colour": "blue"}}},
+        {"current": {"avoid": ["nuts"]}, "update": {"avoid": ["milk"]}},
     ],
     generate=lambda rng: {"current": _preferences(rng, 1), "update": _preferences(rng, 1)},
 )

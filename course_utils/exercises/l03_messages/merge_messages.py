@@ -5,13 +5,7 @@ from random import Random
 from langchain_core.messages import HumanMessage
 from langgraph.graph import add_messages
 
-from course_utils.checking import (
-    Answer,
-    Case,
-    Exercise,
-    Wrong,
-    expect,
-)
+from course_utils.checking import Answer, Case, Exercise, Wrong, expect
 from course_utils.checking.kit.histories import expect_messages
 from course_utils.checking.kit.purity import expect_pure
 from course_utils.checking.reach import functions_reached, names_in

@@ -5,6 +5,7 @@ from langchain_core.tools import tool
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_type
 from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.purity import call_purely
 from course_utils.checking.kit.timing import LastFirst
 from course_utils.exercises.l04_tools._shared import (
     FAULTS,
@@ -56,7 +57,11 @@ def _answered(answer: Answer, calls: list[Call]) -> list[ToolMessage]:
             last_first(box)
 
     (pack, packed), (break_down, raised) = packer(finish), breaker()
-    results = expect_type(answer(message, [break_down, pack, read_log]), list)
+    tools = [break_down, pack, read_log]
+    why = "The model's message was changed. It stays in the history, so only read it."
+    results = expect_type(
+        call_purely(lambda given: answer(given, tools), why, message=message), list
+    )
     ids = [result.tool_call_id for result in results if isinstance(result, ToolMessage)]
     if len(ids) < len(results):
         raise Wrong("Each item of the list must be a ToolMessage.", got=describe(results))

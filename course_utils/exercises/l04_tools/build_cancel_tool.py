@@ -8,14 +8,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 
-from course_utils.checking import (
-    Answer,
-    Case,
-    Exercise,
-    Wrong,
-    describe,
-    expect,
-)
+from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
 from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.checking.kit.graphs import run
 

@@ -52,6 +52,8 @@ def _judge_window(answer: Answer, turns: int, current: Any, update: Any) -> None
         why = "A message stands twice. add_messages(current, update) already holds all of both."
     elif got and not isinstance(got[0], HumanMessage):
         why = "The window opens in the middle of a turn. A turn is not always two messages."
+    elif len(turn_starts(got)) == len(turn_starts(expected)):
+        why = "The turns that stay must stay whole and in order, tool calls and results too."
     else:
         why = "The window holds the wrong number of turns. Count the HumanMessages after merging."
     raise Wrong(why, expected=describe(expected), got=describe(got))

@@ -8,12 +8,7 @@ from langchain_core.messages import ToolMessage
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect, expect_graph, outline
 from course_utils.checking.kit.conditions import BLOCKS
 from course_utils.checking.kit.graphs import run
-from course_utils.checking.kit.histories import (
-    expect_messages,
-    gist,
-    history,
-    turn_starts,
-)
+from course_utils.checking.kit.histories import expect_messages, gist, history, turn_starts
 
 build_ledger = Exercise(
     "build_ledger",

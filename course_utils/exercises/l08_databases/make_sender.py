@@ -86,7 +86,9 @@ class _Desk:
         is_done = threading.Event()
         reply.add_done_callback(lambda _: is_done.set())
         if not any(wait_while_busy(is_done.wait) for _ in range(_IDLE_WAITS)):
-            raise Wrong("A second call waited for the first run to end. It must return at once.")
+            raise Wrong(
+                "A second call waited for the first run. On any thread, it must return at once."
+            )
         return reply
 
     def expect_reply(self, thread_id: str, text: str, if_busy: str) -> None:

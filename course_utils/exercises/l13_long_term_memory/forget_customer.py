@@ -31,11 +31,13 @@ class _WatchedStore(InMemoryStore):
         self.outage = outage
         self.attempts: Counter[Any] = Counter()
         self.most_items = self.most_namespaces = 0
+        self.saw_others = False
 
     def batch(self, ops: Any) -> Any:
         for op in (ops := list(ops)):
             if isinstance(op, SearchOp):
                 self.most_items = max(self.most_items, op.limit)
+                self.saw_others |= len(op.namespace_prefix) < 2
             elif isinstance(op, ListNamespacesOp):
                 self.most_namespaces = max(self.most_namespaces, op.limit)
         return super().batch(ops)
@@ -65,6 +67,8 @@ def _forgets(
         why = _OWN_NAMESPACE
         if outage:
             why = "One delete failed, yet the answer returned as if all were gone. Let it raise."
+        elif store.saw_others and len(places) - len(theirs) >= store.most_items:
+            why = "Other customers' items filled the search. Put this customer's id in its prefix."
         elif 0 < store.most_namespaces < len(items):
             why = "list_namespaces has a limit too, of 100 by default. Repeat a search instead."
         elif 0 < store.most_items < len(theirs) and len(left) < len(theirs) - 1:
@@ -114,5 +118,6 @@ forget_customer.criterion(
     examples=[
         {"user_id": "maya", "items": {"customers/maya": 1, other: 1}}
         for other in ("customers/omar", "customers/maya2", "staff/maya", "customers/omar/maya")
-    ],
+    ]
+    + [{"user_id": "maya", "items": {"customers/lena": MORE_THAN_A_PAGE, "customers/maya": 1}}],
 )(_forgets)

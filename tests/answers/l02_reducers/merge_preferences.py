@@ -64,3 +64,9 @@ def returns_what_update_returns(current, update):
 @wrong("merge_preferences", "neither stored nor skipped")
 def takes_a_first_update_whole(current, update):
     return {k: v for k, v in (current | update).items() if v is not None or not current}
+
+
+@wrong("merge_preferences", "where they share one")
+def joins_two_lists(current, update):
+    lists = {k: current.get(k, []) + v for k, v in update.items() if isinstance(v, list)}
+    return {k: v for k, v in (current | update | lists).items() if v is not None}

@@ -60,3 +60,11 @@ def always_cuts(turns):
         return merged[[at for at, m in enumerate(merged) if m.type == "human"][-turns] :]
 
     return reducer
+
+
+@wrong("turn_window", "must stay whole")
+def drops_messages_without_text(turns):
+    def reducer(current, update):
+        return [it for it in joined(split(add_messages(current, update))[-turns:]) if it.text]
+
+    return reducer

@@ -87,3 +87,13 @@ def hides_a_failed_delete(store, user_id):
         with suppress(Exception):
             store.delete(item.namespace, item.key)
     return len(items)
+
+
+@wrong("forget_customer", "filled the search")
+def filters_a_search_of_everyone(store, user_id):
+    deleted = 0
+    while items := [it for it in store.search(("customers",)) if it.namespace[1] == user_id]:
+        for item in items:
+            store.delete(item.namespace, item.key)
+        deleted += len(items)
+    return deleted
