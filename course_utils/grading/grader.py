@@ -107,10 +107,10 @@ class Grader(LoggingConfigurable):
     def support_files(self, student: str, beside: Path = Path()) -> Layout:
         """All but the notebooks. The instructor's files are put in `beside`, and they win."""
         editable = self.config.Autograde.get("exclude_overwriting", {}).get(self.module, [])
-        given = layout_of(self.folder(self.course.source_directory))
+        given = without_notebooks(layout_of(self.folder(self.course.source_directory)))
         given = {beside / name: it for name, it in given.items() if name not in map(Path, editable)}
         own = layout_of(self.folder(self.course.submitted_directory, student))
-        return merged(without_notebooks(given), without_notebooks(own))
+        return merged(given, without_notebooks(own))
 
     def _files_for(self, notebook: Notebook, student: str, beside: Path) -> Layout:
         files = self.support_files(student, beside)

@@ -7,6 +7,7 @@ from course_utils.errors import CourseError
 from course_utils.grading.repair.pieces import Piece, piece_of
 from course_utils.notebook.cells import nbgrader_fields, role
 from course_utils.notebook.files import read_notebook
+from course_utils.notebook.metadata import about
 from course_utils.notebook.shapes import Notebook
 
 _MOST_FILE_BYTES = 100 * 2**20
@@ -62,7 +63,7 @@ def _within_limits(pieces: list[Piece], path: Path) -> list[Piece]:
 
 
 def is_solved(notebook: Notebook) -> bool:
-    """Whether it is an author's notebook. Releasing one adds checksums and cuts the solutions."""
+    """Whether it is an author's notebook. Releasing one adds checksums and a fingerprint."""
     answers = [cell for cell in notebook["cells"] if role(cell) == "answer"]
     is_released = any("checksum" in nbgrader_fields(cell) for cell in answers)
-    return not is_released and any("BEGIN SOLUTION" in cell["source"] for cell in answers)
+    return bool(answers) and not is_released and "fingerprint" not in about(notebook)
