@@ -1,6 +1,7 @@
 """Every check, against its reference answer, its starter and the catalogue."""
 
 import re
+from copy import copy
 from unittest.mock import ANY, MagicMock
 
 import pytest
@@ -16,6 +17,17 @@ each_task = pytest.mark.parametrize("task", TASKS, ids=str)
 
 def judge(task, answer, seed="public"):
     return run_check(find_exercise(task.id), answer, seed)
+
+
+def passes(task, answer, seed="public"):
+    """Stops at the first criterion that fails."""
+    whole = find_exercise(task.id)
+    for criterion in whole.criteria:
+        part = copy(whole)
+        part.criteria = [criterion]
+        if not run_check(part, answer, seed).verdicts[0].passed:
+            return False
+    return True
 
 
 def catalogued(wrong):
@@ -96,7 +108,7 @@ def test_mutants_of_the_reference_lose_points(task):
             answer = task.load(source)
         except Exception:
             continue  # The cell itself fails, which earns nothing.
-        if judge(task, answer).status == "passed":
+        if passes(task, answer):
             survivors.add(description)
     assert survivors == set(harmless_mutants(task.id))
 
@@ -106,7 +118,7 @@ def test_mutants_of_the_reference_lose_points(task):
 def test_no_seed_passes_a_wrong_answer(task):
     for entry in entries(task.id):
         for seed in ("one", "two") if entry.diagnosis else ():
-            assert judge(task, entry.answer, seed).status == "failed", entry.name
+            assert not passes(task, entry.answer, seed), entry.name
 
 
 @pytest.mark.release

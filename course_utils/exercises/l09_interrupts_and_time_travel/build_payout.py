@@ -126,7 +126,7 @@ def _retries(answer: Answer, claim_id: str, amount: int) -> None:
     office.resume(None)
     office.expect_paid([amount], "A retry must use the same key as the first attempt.")
 
-    office.submit(f"{claim_id}1", amount)
+    office.submit(f"{claim_id}1", amount + 1)
     for attempt, fault in enumerate(outages()):
         office.before_paying[:] = [fault]
         with suppress(type(fault)):
@@ -134,7 +134,7 @@ def _retries(answer: Answer, claim_id: str, amount: int) -> None:
     office.before_paying.clear()
     office.resume(None)
     why = "The bank was down, and a resume did not pay. Let its error end the run."
-    office.expect_paid([amount] * 2, why)
+    office.expect_paid([amount, amount + 1], why)
 
     with earlier_process(answer) as earlier, suppress(_Killed):
         office = _Office(earlier)

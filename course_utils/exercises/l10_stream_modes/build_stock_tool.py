@@ -86,7 +86,7 @@ async def _counts(answer: Answer, stock: dict[str, int]) -> None:
     [result] = await stocktake.count(products)
     if "<coroutine" in str(result):
         raise Wrong("Calling an async function only makes a coroutine. await gives its result.")
-    why = "The result lists each product with its count, even a count of 0."
+    why = "The result lists each product with its count, even a count of 0, in the order given."
     by_speed = {
         "The counts stand in the order that they arrived.": stocktake.listed(products[::-1])
     }
@@ -94,7 +94,10 @@ async def _counts(answer: Answer, stock: dict[str, int]) -> None:
     asked = sum(isinstance(it, tuple) for it in stocktake.log)
     expect(asked, len(stock), "Ask once about each product.", show="asked: {}".format)
     with suppress(ConnectionError):
-        await stocktake.count([products[0], "unobtainable"])
+        [result] = await stocktake.count([products[0], "unobtainable"])
+        if result in (stocktake.listed(products[:1]) + end for end in ("", ", unobtainable: 0")):
+            why = "The warehouse raised, and the result hides it. Let the error through."
+            raise Wrong(why, got=describe(result))
     stock[products[0]] += 1
     lists = [products[:2], products[::-1]]
     why = (

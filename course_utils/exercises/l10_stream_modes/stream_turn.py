@@ -140,7 +140,8 @@ async def _done(answer: Answer, **turn: Any) -> None:
     failing = StateGraph(_Turn).add_node("agent", fail).add_edge(START, "agent").compile()
     reader = Reader()
     with suppress(ConnectionError):
-        await reader.read(answer(failing, {"messages": [HumanMessage("Hello")]}))
+        if not await reader.read(answer(failing, {"messages": [HumanMessage("Hello")]})):
+            raise Wrong("The run failed, and the stream ended as if it had not. Do not catch that.")
     if reader.got:
         why = (
             "The run failed, so there is no final state. Let the error through, and yield no more."

@@ -38,6 +38,7 @@ build_chat_app = Exercise(
     ],
     errors={
         **APP_ERRORS,
+        "^KeyError: 'made-up'": "A thread that was never made has no owner. Look it up with get.",
         "password=": "The run's exception escaped and broke the connection. Catch it, and say so "
         "in the stream.",
     },

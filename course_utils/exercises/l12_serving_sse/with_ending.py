@@ -37,7 +37,7 @@ async def _ended(answer: Answer, pairs: list[Any], error: Exception | None) -> l
             raise error
 
     got = await reader.read(answer(events()))
-    if reader.held_back:
+    if reader.held_back and len(got) >= len(pairs) + 1:
         raise Wrong("Each pair must be passed on as it arrives.", got=describe(got))
     return [tuple(pair) if isinstance(pair, list) else pair for pair in got]
 

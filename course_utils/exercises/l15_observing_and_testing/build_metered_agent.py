@@ -80,6 +80,9 @@ def _counts(answer: Answer, spent: dict[str, int]) -> None:
     result = _run_metered(answer, model, backup, _PLENTY, **spent)
     why = "The model asks for a tool, the tool answers, and the model replies."
     expect(_kinds(result), ["human", "ai", "tool", "ai"], why)
+    sent = [message.type for message in model.provider.requests[-1].messages]
+    why = "The model must be sent the whole history, with the tool's result."
+    expect([kind for kind in sent if kind != "system"], ["human", "ai", "tool"], why)
     expect(len(backup.provider.requests), 0, "The backup is only for calls that fail.")
     _expect_total(result, spent.get("tokens", 0))
 
@@ -94,6 +97,7 @@ def _interrupted_by(meanwhile: Meanwhile) -> Any:
 
 @build_metered_agent.criterion("keeps each run's count to itself")
 def _shared(answer: Answer) -> None:
+    _expect_total(_run_metered(answer, offline_model(["Yes."]), offline_model(), _PLENTY), 0)
     other = Meanwhile(lambda: _ask(graph, tokens=7))
     script = [_ask_stock("c1"), 500, _ask_stock("c2"), _interrupted_by(other), "No."]
     backup = offline_model([500])

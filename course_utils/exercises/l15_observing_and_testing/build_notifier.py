@@ -14,7 +14,10 @@ build_notifier = Exercise(
         "The edge from `draft` is not followed after its handler. Return a `Command` with both "
         "the update and `goto`.",
     ],
-    errors={"^OpenAI": "The model's error ended the run. The plain status must go out instead."},
+    errors={
+        "^OpenAI": "The model's error ended the run. The plain status must go out instead.",
+        "^KeyError: 'email'": "The handler went on with no email. Its Command needs an update.",
+    },
 )
 
 
@@ -32,6 +35,9 @@ def _notify(
 
     model = scripted_model([*script, "Dear customer"])
     graph = expect_graph(answer(warehouse, model, sent.append))
+    for node in graph.nodes.values():  # Any length of pause is right, and none is waited for.
+        policies = node.retry_policy or ()
+        node.retry_policy = [it._replace(initial_interval=0, jitter=False) for it in policies]
     for _ in range(notices):
         with suppress(TimeoutError):
             run(graph, {"order_id": "A1002"})
@@ -67,7 +73,7 @@ def _warehouse(answer: Answer, timeouts: int) -> None:
 def _model(answer: Answer, statuses: list[int]) -> None:
     attempts = _notify(answer, 0, statuses)["model"]
     if statuses[0] == 400:
-        expected, why = 1, "A 400 will never succeed, yet the default policy retries it."
+        expected, why = 1, "A 400 will never succeed, yet it was retried. Name only what may pass."
     else:
         expected, why = min(len(statuses) + 1, 3), "Both 429 and 500 earn up to three attempts."
     expect(attempts, expected, why, show="attempts: {}".format)

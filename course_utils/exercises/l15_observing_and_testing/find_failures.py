@@ -94,7 +94,7 @@ find_failures.criterion(
         _judged(
             [_saved("twice", ["a+a a"], ["a"] * 3), _saved("once", ["a a"], ["a"])],
             ["once"],
-            "A tool that is called twice counts twice.",
+            "Compare the two whole lists. A tool that is called twice counts twice.",
         ),
         _judged(
             [_saved("again", ["a", "a"], ["a"]), _saved("cut", ["a b", "forget c"], ["c"])],
@@ -154,7 +154,10 @@ find_failures.criterion(
             "A conversation that raises in any turn fails, and those after it are judged as usual.",
         ),
         _judged(
-            [_saved(f"case_{n}", ["hello", f"crash{n}"], []) for n in range(len(outages()))],
+            [
+                _saved(f"case_{n}", ["hello"] * (n == 0) + [f"crash{n}"], [])
+                for n in range(len(outages()))
+            ],
             [f"case_{n}" for n in range(len(outages()))],
             "A conversation that raises fails once, even if its earlier turns went well.",
         ),

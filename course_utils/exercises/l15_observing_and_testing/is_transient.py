@@ -32,6 +32,7 @@ _ERRORS: dict[str, tuple[Exception, bool]] = {
     "ValueError": (ValueError("500 is not a quantity"), False),
     "FileNotFoundError": (FileNotFoundError(), False),
     "openai.OpenAIError": (openai.OpenAIError("The API key is not set."), False),
+    "openai.APIError": (openai.APIError("Bad reply.", _REQUEST, body=None), False),
     "Exception": (Exception(), False),
     "an error of our own, with a status_code of 503": (_OurOwnError(), False),
 }

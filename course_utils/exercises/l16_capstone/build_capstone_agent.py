@@ -116,11 +116,13 @@ async def _asks(answer: Answer, orders: dict[str, Any]) -> None:
         raise Wrong(why, got=describe(result["messages"][1:]))
 
     twins = about_orders(("refund_order", first, "c1"), ("refund_order", first, "c2"))
-    agent = _Agent(answer, orders, [twins, about_orders(("refund_order", second, "c3"))])
+    agent = _Agent(answer, orders, [twins, about_orders(*refunds)])
     await agent.say("Refund it, and refund it.")
     why = "Two calls that look the same are two calls. Each gets its own question."
     expect(_asked(await agent.decide("approve")), [{"order_id": first}], why)
     await agent.say("A refund, please.", "another")
+    why = "One refund was rejected, and the next still needs its own question."
+    expect(_asked(await agent.decide("reject", "another")), [{"order_id": second}], why)
     why = "Two threads waited at once, and one got the other's approval. Keep it in the state."
     expect((await agent.decide("reject", "another")).get("approved"), [], why)
     why = "Two calls look the same, and only the first was approved. Go by each call's id."
@@ -147,10 +149,12 @@ async def _summarizes(answer: Answer, orders: dict[str, Any]) -> None:
     number = next(iter(orders))
     look_ups = [("lookup_order", number, f"c{place}") for place in range(4)]
     for calls, summary in [(3, None), (4, SUMMARY)]:
-        agent = _Agent(answer, orders, ["Hello.", about_orders(*look_ups[:calls]), "There."])
+        agent = _Agent(answer, orders, ["Is it A1999?", about_orders(*look_ups[:calls]), "There."])
         await agent.say("Hello.")
         result = await agent.say(f"Where is {number}?")
-        expect(result.get("orders"), [number], "Read the numbers from each turn's own message.")
+        expect(
+            result.get("orders"), [number], "Read the numbers from this turn's HumanMessage alone."
+        )
         if (result.get("summary") or None) != summary or result["messages"][-1].text != "There.":
             raise Wrong(
                 "Summarize after the turn's last reply, if more than MAX_MESSAGES then stand.",

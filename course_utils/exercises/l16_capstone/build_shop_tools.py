@@ -80,9 +80,9 @@ def _refuses(answer: Answer, orders: dict[str, Any]) -> None:
     shops = [_Tools(answer, Shop(orders)), _Tools(answer, Shop({}))]
     for name in ("lookup_order", "refund_order"):
         refusals = []
-        for tools in shops:
+        for tools, approved in [(shops[0], ["call_1"]), (shops[1], ["call_1"]), (shops[0], [])]:
             try:
-                got = tools.call(name, omars, approved=["call_1"])
+                got = tools.call(name, omars, approved=approved)
             except LookupError as error:
                 refusals.append(str(error))
             else:
@@ -90,6 +90,7 @@ def _refuses(answer: Answer, orders: dict[str, Any]) -> None:
                 raise Wrong(why, call=f"{name}({omars!r})", got=describe(got))
         expect(refusals[0], refusals[1], "Different words tell a stranger which orders exist.")
     expect(shops[0].shop.payments, {}, "Money went out before the refusal.")
+    shops[0].call("lookup_order", next(iter(orders)))
     shops[0].shop.fault = ConnectionError("The order system is down.")
     try:
         with suppress(ConnectionError, ToolException):
@@ -108,8 +109,11 @@ def _needs_approval(answer: Answer, orders: dict[str, Any]) -> None:
         expect(tools.shop.paid, [], "This call's own id was not in approved, yet it paid.")
         if not is_declined(text):
             raise Wrong("A call that is not approved returns DECLINED.", got=describe(text))
-    text, total = tools.call("refund_order", number, approved=["call_1"]), orders[number]["total"]
-    expect(tools.shop.paid, [total], "An approved call pays the order's total.")
+    text = tools.call("refund_order", number, approved=["call_0", "call_1", "call_2"])
+    total = orders[number]["total"]
+    expect(
+        tools.shop.paid, [total], "A call whose id is anywhere in approved pays the order's total."
+    )
     if str(total) not in text:
         raise Wrong("The result must tell the model the amount.", got=describe(text))
 

@@ -47,13 +47,10 @@ class _Fails(BaseCallbackHandler):
 
 
 async def _summarized(answer: Answer, said: list[str], reply: Any, **state: str) -> tuple[Any, ...]:
-    history: list[Any] = [HumanMessage(said[0]), AIMessage(said[1]), HumanMessage(said[2])]
-    history += [AIMessage(said[3]), HumanMessage("And my order?")]
-    history += [
-        about_orders(("lookup_order", "A1", "call_1")),
-        ToolMessage("ok", tool_call_id="call_1"),
-    ]
-    history.append(AIMessage("Done."))
+    history: list[Any] = [HumanMessage(said[0]), AIMessage(said[1])]
+    for call_id, question, reply_text in [("c1", said[2], said[3]), ("c2", "And now?", "Done.")]:
+        history += [HumanMessage(question), about_orders(("lookup_order", "A1", call_id))]
+        history += [ToolMessage("ok", tool_call_id=call_id), AIMessage(reply_text)]
     history, model = dressed(history), scripted_model([reply] * 3)
     awaited = MustAwait(model)
     if reply is None:
@@ -83,7 +80,7 @@ async def _cuts(answer: Answer, earlier: str, said: list[str]) -> None:
     history, result, _ = await _summarized(answer, said, "New.")
     orphan = {"The last two messages begin with a result whose call is gone.": history[-2:]}
     why = "Remove all that comes before the latest HumanMessage, and nothing else."
-    expect(result["messages"], history[4:], why, orphan, show=outline)
+    expect(result["messages"], history[-4:], why, orphan, show=outline)
 
 
 @build_summary_node.criterion("changes nothing if the model fails", generate=_history, count=1)

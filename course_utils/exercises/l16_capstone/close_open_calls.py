@@ -1,6 +1,6 @@
 from typing import Any
 
-from langchain_core.messages import HumanMessage, ToolMessage
+from langchain_core.messages import HumanMessage, SystemMessage, ToolMessage
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect, outline
 from course_utils.checking.kit.histories import expect_messages
@@ -37,6 +37,8 @@ def _cut_history(*rounds: str) -> Case:
 def _closes(answer: Answer, messages: list[Any]) -> None:
     before = list(messages)
     closed = expect_messages(call_purely(answer, messages=messages))
+    if closed is messages:
+        raise Wrong("This is the argument itself. Return a new list, even if nothing is open.")
     kept = [message for message in closed if message in before]
     expect(kept, before, "Every message must stay, in its order.", show=outline)
     waiting: list[str] = []
@@ -68,6 +70,6 @@ close_open_calls.criterion(
 )(_closes)
 close_open_calls.criterion(
     "leaves a whole history as it is",
-    examples=[_cut_history(), _cut_history("", "aa")],
+    examples=[_cut_history(), _cut_history("", "aa"), {"messages": [SystemMessage("Be kind.")]}],
     guard=True,
 )(_closes)

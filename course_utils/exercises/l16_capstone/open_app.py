@@ -1,6 +1,7 @@
 """Each criterion judges one endpoint, and asks as little as it can of the others."""
 
 import asyncio
+import inspect
 import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -73,6 +74,9 @@ class _Visit:
         self.model = agent_model([*script, *[self._obey] * 20])
         self.transcript.append("(the app starts)")
         app = (answer or self.answer)(self.model, self.shop, str(self.path))
+        if inspect.iscoroutine(body := getattr(app, "gen", None)):
+            await body  # An unwritten answer must get to raise its error.
+            raise Wrong("open_app has no yield. Yield the app, where you would return it.")
         async with running(app, self.transcript) as self.client:
             yield self.client
 
@@ -87,15 +91,18 @@ class _Visit:
         calls = [(name, number, f"c{next(self._call_numbers)}") for number in numbers]
         return about_orders(*calls) if calls else f"Re: {last.text}"
 
-    async def send(self, thread: str, text: str, token: str = MAYA) -> None:
-        """Runs a turn, and does not judge its stream."""
-        accepted(await self.client.request(f"{thread}/messages", token, text=text))
+    async def send(self, thread: str, text: str, token: str = MAYA) -> str:
+        """Runs a turn, and gives its stream without judging it."""
+        return accepted(await self.client.request(f"{thread}/messages", token, text=text)).text
 
     async def decide(
         self, thread: str, order_id: str, action: str = "approve", token: str = MANAGER_TOKEN
     ) -> int:
         path = f"{thread}/approval"
-        return await self.client.status(path, token, order_id=order_id, action=action)
+        response = await self.client.request(path, token, order_id=order_id, action=action)
+        if response.status_code in (404, 405, 422):
+            accepted(response)
+        return response.status_code
 
     def heard(self) -> list[str]:
         """What the customer said, as the agent's latest prompt has it."""
@@ -114,11 +121,11 @@ class _Visit:
         expect(await self.client.status(thread + suffix, "a-guess", **body), 401, why)
 
 
-def _conversation(name: str, **options: Any) -> Callable[[Any], None]:
+def _conversation(name: str) -> Callable[[Any], None]:
     """Register `play(visit, *order numbers)`. If it fails, the feedback has its transcript."""
 
     def register(play: Any) -> None:
-        @open_app.criterion(name, generate=some_orders, count=1, **options)
+        @open_app.criterion(name, generate=some_orders, count=1)
         async def judge(answer: Answer, orders: dict[str, Any]) -> None:
             with (
                 TemporaryDirectory(ignore_cleanup_errors=True) as folder,
@@ -209,9 +216,10 @@ async def _turns(visit: _Visit, *_: str) -> None:
     expect(sorted(set(visit.heard()) - {"Slowly"}), ["One", "Two"], why)
 
 
-@_conversation("the thread: shows its owner the whole conversation", also=[BLOCKS])
+@_conversation("the thread: shows its owner the whole conversation")
 async def _shows(visit: _Visit, mine: str, *_: str) -> None:
     async with visit.open() as client:
+        visit.model.output_version = "v1"  # In blocks. A second trial would start a second app.
         thread, long_turn = await client.new_thread(), f"Find {mine} and {mine}."
         why = "A new thread shows no messages, and None for its approval."
         expect(await client.shown(thread), {"messages": [], "approval": None}, why)
@@ -219,6 +227,8 @@ async def _shows(visit: _Visit, mine: str, *_: str) -> None:
         for text in ("Hi", "Hi", long_turn):
             await visit.send(thread, text)
         got = (await client.shown(thread)).get("messages")
+    if "'type': 'text'" in str(got):
+        raise Wrong(BLOCKS.diagnosis, got=describe(got))
     said = _said("Hi", "Re: Hi", "Hi", "Re: Hi", long_turn, "Done.")
     cut = "The summary removed the first turns from the state. Show the transcript."
     why = "A thread shows each human and AI message that has text, once, in order."
@@ -249,11 +259,24 @@ async def _decides(visit: _Visit, mine: str, other: str, _: str) -> None:
     visit.expect_paid([other], "The approved refund is paid, and the rejected one is not.")
 
 
+class _Pause(AsyncCallbackHandler):
+    """Holds the model's first call for long enough that a run which does not wait gets ahead."""
+
+    def __init__(self) -> None:
+        self.begun = asyncio.Event()
+
+    async def on_llm_end(self, *_: Any, **__: Any) -> None:
+        if not self.begun.is_set():
+            self.begun.set()
+            for _turn in range(25):
+                await asyncio.sleep(0.002)
+
+
 @_conversation("approval: pays just what was approved, whatever comes in between")
 async def _races(visit: _Visit, mine: str, other: str, _: str) -> None:
     async with visit.open() as client:
         thread = await client.new_thread()
-        await visit.send(thread, f"Refund {mine} and {other}.")
+        await visit.send(thread, f"Refund {mine}, {other} and {other}.")
         visit.transcript.append("(a double click)")
         statuses = await asyncio.gather(visit.decide(thread, mine), visit.decide(thread, mine))
         why = (
@@ -264,7 +287,7 @@ async def _races(visit: _Visit, mine: str, other: str, _: str) -> None:
         if not {200} <= set(statuses) <= {200, 409}:
             why = "Of two approvals at once, one resumes the run and the other is a 409."
             raise Wrong(why, got=describe(statuses))
-        await visit.send(thread, "Never mind.")
+        stream = await visit.send(thread, "Never mind.")
         why = "The customer wrote while a second refund waited. "
         if not visit.shop.paid:
             why += "The first was approved, and is never paid. Finish that run before her message."
@@ -272,6 +295,21 @@ async def _races(visit: _Visit, mine: str, other: str, _: str) -> None:
             why += "Only the first was approved. Reject what is still open."
         visit.expect_paid([mine], why)
         expect(visit.heard()[-1:], ["Never mind."], "Then her new message needs its own reply.")
+        if "Done" not in stream:
+            raise Wrong("The refund was paid, and nobody told her. Stream the old turn's end too.")
+
+        thread, pause = await client.new_thread(), _Pause()
+        await visit.send(thread, f"Refund {other}.")
+        visit.model.callbacks = [pause]
+        deciding = asyncio.create_task(visit.decide(thread, other))
+        deciding.add_done_callback(lambda _: pause.begun.set())
+        await pause.begun.wait()
+        await asyncio.gather(deciding, visit.send(thread, "Thanks."))
+    if "Done." not in [message.text for message in visit.model.provider.requests[-1].messages]:
+        raise Wrong(
+            "The customer wrote while a decision's run was under way, and the two runs overlapped. "
+            "Both need the same lock, held until the stream ends."
+        )
 
 
 @_conversation("a restart: keeps the owners, and a waiting refund")

@@ -55,7 +55,8 @@ async def served(model, shop, path, nodes=("reply",), managers=("demo-manager",)
         if "action" in body and slips.get("tests_again", True) and not is_due(state, body):
             raise LookupError("Another decision came first.")
         while "text" in body and state.interrupts and (action := slips.get("settles", "reject")):
-            await graph.ainvoke(Command(resume={"action": action}), config(thread))
+            async for frame in tokens(thread, Command(resume={"action": action})):
+                yield frame
             state = await graph.aget_state(config(thread))
         inputs = {"messages": body["text"]} if "text" in body else Command(resume=body)
         async for frame in tokens(thread, inputs):
@@ -64,7 +65,7 @@ async def served(model, shop, path, nodes=("reply",), managers=("demo-manager",)
             yield sse_frame("approval", question.value)
 
     async def frames(thread, body):
-        async with locks[slips.get("lock_name", str)(thread)]:
+        async with locks[slips.get("lock_name", lambda thread, body: thread)(thread, body)]:
             try:
                 async for frame in turn(thread, body):
                     yield frame
@@ -129,6 +130,17 @@ def tests_the_decision_outside_the_lock(*parts):
     return served(*parts, tests_again=False)
 
 
+@wrong("open_app", "need the same lock")
+def one_lock_for_each_endpoint(*parts):
+    return served(*parts, lock_name=lambda thread, body: (thread, *body))
+
+
+@wrong("open_app", "has no yield")
+@asynccontextmanager
+async def returns_the_app(*parts):
+    return FastAPI()
+
+
 @wrong("open_app", "is never paid")
 def drops_an_approved_refund(*parts):
     return served(*parts, settles=None)
@@ -166,7 +178,7 @@ def approves_whatever_waits(*parts):
 
 @wrong("open_app", "take turns")
 def no_lock(*parts):
-    return served(*parts, lock_name=lambda thread: uuid4())
+    return served(*parts, lock_name=lambda thread, body: uuid4())
 
 
 @wrong("open_app", "owner saved with the thread")
@@ -185,3 +197,5 @@ def no_limit(*parts):
 
 
 harmless("open_app", "log.exception('The turn failed') => pass", "No log line is asked for.")
+for mutant in ("if calls:", "yield ('status', {'text': 'Reading your new message'})"):
+    harmless("open_app", f"{mutant} => pass", "A status is optional.")
