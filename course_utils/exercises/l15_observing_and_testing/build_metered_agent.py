@@ -1,15 +1,13 @@
-from contextlib import suppress
 from typing import Any
 
-import openai
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, HumanMessage
 
-from course_utils.checking import Answer, Exercise, Wrong, expect, expect_graph
+from course_utils.checking import Answer, Exercise, expect, expect_graph
 from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.checking.kit.faults import ServiceError
 from course_utils.checking.kit.graphs import run
-from course_utils.checking.kit.timing import Meanwhile
+from course_utils.checking.kit.sharing import SHARED, among_others, next_reply, scripted
 from course_utils.model import CutStream, offline_model
 from course_utils.shop import check_stock
 
@@ -87,28 +85,17 @@ def _counts(answer: Answer, spent: dict[str, int]) -> None:
     _expect_total(result, spent.get("tokens", 0))
 
 
-def _interrupted_by(meanwhile: Meanwhile) -> Any:
-    def reply(request: Any) -> str:
-        meanwhile()
-        return "Yes."
-
-    return reply
-
-
-@build_metered_agent.criterion("keeps each run's count to itself")
+@build_metered_agent.criterion("keeps each run's count to itself", also=SHARED)
 def _shared(answer: Answer) -> None:
-    _expect_total(_run_metered(answer, offline_model(["Yes."]), offline_model(), _PLENTY), 0)
-    other = Meanwhile(lambda: _ask(graph, tokens=7))
-    script = [_ask_stock("c1"), 500, _ask_stock("c2"), _interrupted_by(other), "No."]
-    backup = offline_model([500])
-    graph = expect_graph(answer(offline_model(script), backup, [check_stock], _PLENTY))
-    with suppress(openai.APIError):
-        _ask(graph)
-    why = "A run failed, and then two ran at once, and their counts got mixed. Count in the state."
-    for result, before in [(_ask(graph), 0), (other.result(), 7)]:
-        expect(result.get("tokens"), before + sum(_usage(result["messages"])), why)
-    if len(backup.provider.requests) > 1:
-        raise Wrong("After one failure, later runs went to the backup. Try model first each time.")
+    model, backup = offline_model([next_reply] * 9), offline_model([500] * 9)
+    graph = expect_graph(answer(model, backup, [check_stock], _PLENTY))
+
+    def judge_run(customer: str) -> None:
+        with scripted([_ask_stock("call_1"), "Yes."]):
+            spent = {"maya": 100, "omar": 7}[customer]
+            _expect_total(_ask(graph, tokens=spent), spent)
+
+    among_others(judge_run)
 
 
 @build_metered_agent.criterion("makes no call once the budget is reached")

@@ -276,7 +276,7 @@ class _Pause(AsyncCallbackHandler):
 async def _races(visit: _Visit, mine: str, other: str, _: str) -> None:
     async with visit.open() as client:
         thread = await client.new_thread()
-        await visit.send(thread, f"Refund {mine}, {other} and {other}.")
+        await visit.send(thread, f"Refund {mine} and {other}.")
         visit.transcript.append("(a double click)")
         statuses = await asyncio.gather(visit.decide(thread, mine), visit.decide(thread, mine))
         why = (
@@ -287,7 +287,11 @@ async def _races(visit: _Visit, mine: str, other: str, _: str) -> None:
         if not {200} <= set(statuses) <= {200, 409}:
             why = "Of two approvals at once, one resumes the run and the other is a 409."
             raise Wrong(why, got=describe(statuses))
-        stream = await visit.send(thread, "Never mind.")
+
+        abandoned = await client.new_thread()
+        await visit.send(abandoned, f"Refund {mine}, {other} and {other}.")
+        await visit.decide(abandoned, mine)
+        stream = await visit.send(abandoned, "Never mind.")
         why = "The customer wrote while a second refund waited. "
         if not visit.shop.paid:
             why += "The first was approved, and is never paid. Finish that run before her message."
@@ -298,8 +302,7 @@ async def _races(visit: _Visit, mine: str, other: str, _: str) -> None:
         if "Done" not in stream:
             raise Wrong("The refund was paid, and nobody told her. Stream the old turn's end too.")
 
-        thread, pause = await client.new_thread(), _Pause()
-        await visit.send(thread, f"Refund {other}.")
+        pause = _Pause()
         visit.model.callbacks = [pause]
         deciding = asyncio.create_task(visit.decide(thread, other))
         deciding.add_done_callback(lambda _: pause.begun.set())

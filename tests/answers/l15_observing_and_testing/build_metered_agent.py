@@ -93,7 +93,7 @@ def falls_back_only_after_the_clients_errors(*parts):
     return metered(*parts, caught=openai.APIError)
 
 
-@wrong("build_metered_agent", "counts got mixed")
+@wrong("build_metered_agent", "cut short by an exception")
 def counts_in_a_closure_and_resets_on_the_way_out(*parts):
     return metered(*parts, counted=[])
 
