@@ -172,6 +172,22 @@ def test_typing_goes_on_in_the_box_however_slow_the_kernel(lab, fresh, control):
     assert cell_sources(lab) == list(CELLS.values())
 
 
+def test_typing_after_a_double_click_goes_to_the_box_until_escape(lab, fresh):
+    chat, keyboard = fresh("chat"), lab.page.keyboard
+    say(chat, "A refund, please")
+    chat.get_by_role("button", name="Approve").dblclick(delay=60)
+    wait_for_replies(chat, 2)
+    chat.get_by_text("You chose").dblclick()
+    keyboard.type(SHORTCUTS)
+    expect(chat.get_by_role("textbox")).to_have_value(SHORTCUTS)
+    assert cell_sources(lab) == list(CELLS.values())
+    chat.get_by_text("You chose").click()
+    keyboard.press("Escape")
+    keyboard.press("b")
+    assert cell_sources(lab) == [*CELLS.values(), ""]
+    lab.command("notebook:delete-cell")
+
+
 def test_the_columns_stack_in_a_narrow_window(lab, fresh):
     chat, wide = fresh("chat"), lab.page.viewport_size
 
