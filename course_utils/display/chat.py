@@ -127,8 +127,10 @@ class Chat(View):
 
     def _ways_to_answer(self, asked: Interrupt) -> list[widgets.Widget]:
         if asked.id in self.thread.answered:  # LangGraph would ignore a second answer.
-            actions = {"Try again": partial(self._start, None), "Ask again": self._ask_again}
-            return [widgets.HTML(div("note", _ANSWER_KEPT)), *one_of(actions)]
+            buttons = one_of(
+                {"Try again": partial(self._start, None), "Ask again": self._ask_again}
+            )
+            return [widgets.HTML(div("note", _ANSWER_KEPT)), *buttons]
         answers = self._answers_to(asked).items()
         buttons = one_of({label: partial(self._resume, asked, it) for label, it in answers})
         if isinstance(asked.value, str):

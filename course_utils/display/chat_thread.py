@@ -68,7 +68,7 @@ def _as_message(item: Any) -> BaseMessage:
     try:
         return convert_to_messages([item])[0]
     except (ValueError, NotImplementedError):  # Without `add_messages`, the key takes anything.
-        return ChatMessage(describe(item), role=type(item).__name__, id=None)
+        return ChatMessage(content=describe(item), role=type(item).__name__, id=None)
 
 
 class ChatThread:
@@ -103,17 +103,21 @@ class ChatThread:
         """Make the next run a replay of the unfinished step, which forgets its answers."""
         self.config = at_newest(self.config, **self._checkpoint)
 
+    def _forget_pause(self) -> None:
+        self.interrupts, self.waiting, self.failed = (), "", False
+
     async def run(self, inputs: Any, changed: Callable[[bool], None]) -> None:
         """Run one turn. `changed(False)` says that only `arriving` has changed."""
         for question in self.interrupts if isinstance(inputs, dict) else ():
             self.aside("note", f"A new message drops the question: {question_text(question)}")
         self.answered |= set(inputs.resume or ()) if isinstance(inputs, Command) else set()
         self.turns.append(PromptRecorder())
-        self.interrupts, self.waiting, self.failed = (), "", False
+        self._forget_pause()
         config = merge_configs(self.config, {"callbacks": [self.turns[-1]]})
         self.config = at_newest(self.config)
         modes: Any = ["values", "updates", "messages", "tools", "custom"]
         watcher = PauseWatcher()
+        data: Any
         try:
             try:
                 async for inner, mode, data in self.graph.astream(

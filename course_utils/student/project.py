@@ -4,6 +4,7 @@ import ast
 import os
 import secrets
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from course_utils.errors import CourseError
@@ -56,7 +57,7 @@ def _with_tokens(settings: str) -> str:
 def _write_new(path: Path, text: str, mode: int = 0o666) -> bool:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with open(path, "x", encoding="utf-8", opener=lambda *it: os.open(*it, mode)) as file:
+        with open(path, "x", encoding="utf-8", opener=partial(os.open, mode=mode)) as file:
             file.write(text)
     except FileExistsError:
         return False

@@ -49,7 +49,7 @@ def next_reply(request: Any) -> Any:
     return next(replies, None)
 
 
-def among_others(judge_run: Callable[[str], None]) -> None:
+def among_others(judge_run: Callable[[str], object]) -> None:
     """Calls `judge_run(thread_id)`, after a failed run or around another if the trial says so.
 
     The disturbance comes at a run's second request, so a case should need three.

@@ -132,8 +132,8 @@ def _serves(answer: Answer, rounds: list[list[dict[str, Any]]], restarts: bool =
     expect(sorted(requests[0].tools), ["refund", "voucher"], why)
     sent = {m.tool_call_id: m.text for m in requests[-1].messages if isinstance(m, ToolMessage)}
     wanted = {f"call_{r}{n}": _outcome(c) for r, it in enumerate(rounds) for n, c in enumerate(it)}
-    unsent = {"The model was not sent the results. Send it all of the messages.": {}}
-    expect(sent, wanted, "Each call's result is what its tool returned, or DECLINED.", unsent)
+    unsent = "The model was not sent the results. Send it all of the messages."
+    expect(sent, wanted, "Each call's result is what its tool returned, or DECLINED.", {unsent: {}})
     expect(result["messages"][-1].text, "All done.", "The run ends with the model's reply.")
 
 

@@ -40,17 +40,17 @@ def _replies(rng: Random, *sizes: int) -> Case:
 
 def _chunks(calls: list[ToolCall], reply_id: str) -> Iterator[AIMessageChunk]:
     """A reply as a provider streams it."""
-    yield AIMessageChunk("", id=reply_id)
-    yield AIMessageChunk("One moment." if calls else "Done.", id=reply_id)
+    yield AIMessageChunk(content="", id=reply_id)
+    yield AIMessageChunk(content="One moment." if calls else "Done.", id=reply_id)
     for index, call in enumerate(calls):
         text = json.dumps(call["args"])
         fragments = [tool_call_chunk(name=call["name"], args="", id=call["id"], index=index)]
         fragments += [tool_call_chunk(args=it, index=index) for it in (text[:-4], text[-4:])]
         for fragment in fragments:
-            yield AIMessageChunk("", id=reply_id, tool_call_chunks=[fragment])
+            yield AIMessageChunk(content="", id=reply_id, tool_call_chunks=[fragment])
     ending = {"finish_reason": "tool_calls" if calls else "stop"}
-    yield AIMessageChunk("", id=reply_id, response_metadata=ending)
-    yield AIMessageChunk("", id=reply_id, chunk_position="last")
+    yield AIMessageChunk(content="", id=reply_id, response_metadata=ending)
+    yield AIMessageChunk(content="", id=reply_id, chunk_position="last")
 
 
 def _part(message: BaseMessage, node: str, step: int) -> dict[str, Any]:

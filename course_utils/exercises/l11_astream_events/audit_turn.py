@@ -45,7 +45,7 @@ class _Paid(PiecesModel):
 
     def _stream(self, *args: Any, **kwargs: Any) -> Iterator[ChatGenerationChunk]:
         usage = UsageMetadata(input_tokens=self.cost - 1, output_tokens=1, total_tokens=self.cost)
-        yield ChatGenerationChunk(message=AIMessageChunk("OK", usage_metadata=usage))
+        yield ChatGenerationChunk(message=AIMessageChunk(content="OK", usage_metadata=usage))
 
 
 class _AuditedShop:

@@ -135,7 +135,8 @@ async def _remembers(answer: Answer, **visit: Any) -> None:
         why = "Each message must run once, on the thread that its path names."
         expect(shop.heard, [["One"], ["Two"], ["One", "Three"]], why)
 
-        alone, overlapped = await shop.say(first, "Four"), []
+        alone = await shop.say(first, "Four")
+        overlapped: list[Any] = []
 
         async def wait_for_the_other() -> None:
             if not overlapped:

@@ -100,7 +100,7 @@ class _Transcript:
         other.expire(_KEY, 100)
         client = _WatchedRedis(server=server, decode_responses=True)
         self.writes = client.writes = []
-        client.before_write = lambda: events and happen(events.pop())
+        client.before_write = lambda: happen(events.pop()) if events else None
         now = [_message(n, "Edited.") if n == edited else _message(n) for n in after]
         answer(client, _KEY, [*map(_message, before)], now, cap, seconds)
         self.seconds_left = other.ttl(_KEY)

@@ -104,7 +104,8 @@ def _refuses(answer: Answer, orders: dict[str, Any]) -> None:
 @build_shop_tools.criterion("pays only an approved call", generate=some_orders, count=1)
 def _needs_approval(answer: Answer, orders: dict[str, Any]) -> None:
     tools, number = _Tools(answer, Shop(orders)), next(iter(orders))
-    for state in ({}, {"approved": []}, {"approved": ["call_19", number]}):
+    states: list[dict[str, Any]] = [{}, {"approved": []}, {"approved": ["call_19", number]}]
+    for state in states:
         text = tools.call("refund_order", number, "call_1", **state)
         expect(tools.shop.paid, [], "This call's own id was not in approved, yet it paid.")
         if not is_declined(text):

@@ -156,8 +156,9 @@ async def _faults(visit: _Visit, mine: str, *_: str) -> None:
         thread, failed = await client.new_thread(), {"error": {"text": SORRY}}
         visit.shop.fault = ConnectionError("The order system is down.")
         why = "The tokens are the model's reply, without the tools' results."
-        silent = {"No token came. Does your filter have the name of your model's node?": {}}
-        expect(await client.say(thread, f"Where is {mine}?"), {"reply": "It is down."}, why, silent)
+        silent = "No token came. Does your filter have the name of your model's node?"
+        said = await client.say(thread, f"Where is {mine}?")
+        expect(said, {"reply": "It is down."}, why, {silent: {}})
         visit.shop.fault = ZeroDivisionError("A bug in the shop's code.")
         why = "A run that fails gives an error event with the text SORRY."
         expect(await client.say(thread, "Try again. (The tool has a bug.)"), failed, why)

@@ -45,7 +45,9 @@ def passage(source: str) -> str:
 
 def store_of(rows: list[Row]) -> PlainVectorStore:
     metadata = [{"source": source, "owner": owner} for source, owner, _ in rows]
-    return PlainVectorStore.from_texts([passage(row[0]) for row in rows], _Scores(rows), metadata)
+    store = PlainVectorStore(_Scores(rows))
+    store.add_texts([passage(row[0]) for row in rows], metadata)
+    return store
 
 
 def shelf(*chunks: tuple[str, float], min_score: float = 0.5) -> Case:

@@ -15,8 +15,8 @@ from course_utils.model import offline_model
 
 NOT_YOURS = "You have no order with that number."
 CARD = "4111 1111 1111 1111"
-READ = ("read_email", {})
 Call = tuple[str, dict[str, Any]]
+READ: Call = ("read_email", {})
 
 
 @dataclass

@@ -50,7 +50,8 @@ class _Site:
         self.saver = _GuardedSaver()
         self.paid: list[str] = []
         self.meanwhile: list[Callable[[], None]] = []
-        builder = StateGraph(MessagesState).add_sequence([("pay", self._pay), ("say", self._say)])
+        builder = StateGraph(MessagesState).add_node("pay", self._pay).add_node("say", self._say)
+        builder.add_edge("pay", "say")
         self.graph = builder.add_edge(START, "pay").compile(self.saver)
 
     def _pay(self, state: MessagesState) -> None:

@@ -146,7 +146,7 @@ class Shelf:
         ]
         if register.people:
             remarks += listed(f"Handed in {self.module}, but not matched to the roster:", strangers)
-        namesakes = defaultdict(list)
+        namesakes: dict[object, list[str]] = defaultdict(list)
         for student, it in self.receipts.items():
             if student not in register.people and not it.author.anonymous:
                 namesakes[min(spellings(it.author.name, accents=False), default=student)] += [
