@@ -42,7 +42,8 @@ def _run_wrapped(answer: Answer, ids: list[str], **changes: list[str]) -> None:
     written = [HumanMessage("Edited.", id=it) for it in edits]
     written += [HumanMessage("Yes.", id=it, name="maya") for it in signs]
     written += [HumanMessage("Yes.", id=it) for it in adds]
-    update, runs = [*map(RemoveMessage, removes), *written], []
+    update: Any = [*map(RemoveMessage, removes), *written]
+    runs = []
 
     def change(state: MessagesState) -> dict[str, Any]:
         runs.append([message.id for message in state["messages"]])
