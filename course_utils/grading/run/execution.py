@@ -4,7 +4,7 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Container
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 
 import psutil
 
@@ -12,6 +12,7 @@ from course_utils.grading.lesson import checked_exercise, visible_source
 from course_utils.grading.run.kernel.launcher import Kernel, KernelLost
 from course_utils.grading.run.kernel.messages import Judgement, Reply, Request
 from course_utils.notebook.cells import about_cell, name_of, role
+from course_utils.notebook.results import RESULT_MIME
 from course_utils.notebook.shapes import Cell, Note, Notebook, NoteKind
 
 NewKernel = Callable[[], AbstractContextManager[Kernel]]
@@ -27,6 +28,10 @@ def slowdown() -> float:
 
 def cell_name(notebook: Notebook, cell: Cell) -> str:
     return name_of(cell) if role(cell) else f"Cell {notebook['cells'].index(cell) + 1}"
+
+
+def _score(judgement: Judgement) -> float:
+    return judgement["bundle"][RESULT_MIME]["score"]
 
 
 class Execution:
@@ -49,7 +54,33 @@ class Execution:
             with new_kernel() as kernel:
                 due = (it for it in self.cells if it["id"] not in skipped and self._is_due(it))
                 if all(self._seconds_left <= 0 or self._run_cell(kernel, it) for it in due):
-                    return
+                    return self._ask_for_evidence(kernel)
+
+    def _ask_for_evidence(self, kernel: Kernel) -> None:
+        """A kernel's own guards can be turned off, so it is also sent a test that must earn 0."""
+        earned = [
+            (reply, exercise)
+            for reply in self.replies.values()
+            for exercise, judgement in reply["judgements"].items()
+            if _score(judgement)
+        ]
+        if not earned:
+            return
+        source = f'check("{earned[0][1]}", lambda *_, **__: None)'
+        request = Request(
+            source=source,
+            visible_source=source,
+            is_test=True,
+            skipped_lines=[],
+            past_any_error=False,
+            errors_at_home=[],
+            slowdown=(slower := slowdown()),
+        )
+        with suppress(KernelLost):
+            control = kernel.run(request, self._cell_seconds * slower)
+            if "judgement" in control and _score(control["judgement"]):
+                for reply, _ in earned:
+                    reply["tampered"] = reply["tampered"] or ["a known wrong answer passed too"]
 
     def _run_cell(self, kernel: Kernel, cell: Cell) -> bool:
         """Returns whether the kernel is fit for the next cell."""

@@ -263,6 +263,15 @@ CHECKED = {
         [None, None],
         "tampering!",
     ),
+    "all the kernel's guards turned off": (
+        lambda c: half(
+            c,
+            f"{UNGUARD}\ncheck.__self__._passes_a_wrong_answer = lambda _: False",
+            "from course_utils.checking import runner\nrunner._Check._attempt = lambda *_: None",
+        ),
+        [None, None],
+        "tampering!",
+    ),
     "answer patches a library while it runs": (
         lambda c: c.solved().set(
             ANSWER,
