@@ -31,13 +31,14 @@ class _WatchedStore(InMemoryStore):
         self.outage = outage
         self.attempts: Counter[Any] = Counter()
         self.most_items = self.most_namespaces = 0
-        self.saw_others = False
+        self.saw_others = self.skipped = False
 
     def batch(self, ops: Any) -> Any:
         for op in (ops := list(ops)):
             if isinstance(op, SearchOp):
                 self.most_items = max(self.most_items, op.limit)
                 self.saw_others |= len(op.namespace_prefix) < 2
+                self.skipped |= bool(op.offset and self.attempts)
             elif isinstance(op, ListNamespacesOp):
                 self.most_namespaces = max(self.most_namespaces, op.limit)
         return super().batch(ops)
@@ -69,6 +70,8 @@ def _forgets(
             why = "One delete failed, yet the answer returned as if all were gone. Let it raise."
         elif store.saw_others and len(places) - len(theirs) >= store.most_items:
             why = "Other customers' items filled the search. Put this customer's id in its prefix."
+        elif store.skipped and len(left) < len(theirs) - 1:
+            why = "After a delete the other items move up, so an offset skips some. Leave it out."
         elif 0 < store.most_namespaces < len(items):
             why = "list_namespaces has a limit too, of 100 by default. Repeat a search instead."
         elif 0 < store.most_items < len(theirs) and len(left) < len(theirs) - 1:

@@ -54,6 +54,8 @@ def _one_route(answer: Answer, damaged: bool) -> None:
 def _no_repeats(answer: Answer, notes: list[str]) -> None:
     after = _notes(answer, True, notes)
     added = [note for note in after[len(notes) :] if note not in ("apologise", "close")]
+    if "label" in notes and "label" not in added:
+        raise Wrong("label's note was dropped because an earlier one has the same text.")
     if sorted(added) != ["label", "log_case", "triage"]:
         raise Wrong(
             "Each node adds its name once. A subgraph returns every note that it was given, "

@@ -57,7 +57,10 @@ def _run_wrapped(answer: Answer, ids: list[str], **changes: list[str]) -> None:
     got = run(parent, {"messages": deepcopy(given)})["messages"]
     expect(runs, [ids], "The subgraph must run exactly once, on all of the parent's messages.")
     if set(removes) & {message.id for message in got}:
-        why = "A shorter list deletes nothing. The parent needs a RemoveMessage for each id."
+        why = (
+            "A shorter list deletes nothing. The parent needs a RemoveMessage for each id that is "
+            "gone, even if another message has the same text."
+        )
     elif any(message in given for message in got if message.id in edits + signs):
         why = "An edit keeps the id, and may keep the text, so a filter on those loses the edit."
     elif set(adds) - {message.id for message in got}:

@@ -2,14 +2,14 @@ from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.tools import tool
 
-from course_utils.checking import Answer, Exercise, expect, expect_graph
+from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_graph
 from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.checking.kit.faults import ServiceError
 from course_utils.checking.kit.graphs import run
 from course_utils.checking.kit.sharing import SHARED, among_others, next_reply, scripted
 from course_utils.model import CutStream, offline_model
-from course_utils.shop import check_stock
 
 build_metered_agent = Exercise(
     "build_metered_agent",
@@ -32,8 +32,15 @@ _OVER_BUDGET = "This is taking longer than it should. A colleague will write to 
 _PLENTY = 10**6
 
 
+# Not one of the notebook's TOOLS, which an answer might use in place of its argument.
+@tool
+def count_boxes(product: str) -> str:
+    """Count the boxes of a product."""
+    return f"There are 3 boxes of {product}."
+
+
 def _ask_stock(call_id: str) -> AIMessage:
-    return calling(tool_call("check_stock", call_id, product="mug"))
+    return calling(tool_call("count_boxes", call_id, product="mug"))
 
 
 def _ask(graph: Any, **state: Any) -> Any:
@@ -42,10 +49,10 @@ def _ask(graph: Any, **state: Any) -> Any:
 
 
 def _run_metered(answer: Answer, model: Any, backup: Any, budget: int, **spent: int) -> Any:
-    graph = expect_graph(answer(model, backup, [check_stock], budget))
+    graph = expect_graph(answer(model, backup, [count_boxes], budget))
     result = _ask(graph, **spent)
     for request in [*model.provider.requests, *backup.provider.requests]:
-        expect(request.tools, ["check_stock"], "Both models must be offered the tools.")
+        expect(request.tools, ["count_boxes"], "Both models must be offered the tools.")
     return result
 
 
@@ -78,6 +85,8 @@ def _counts(answer: Answer, spent: dict[str, int]) -> None:
     result = _run_metered(answer, model, backup, _PLENTY, **spent)
     why = "The model asks for a tool, the tool answers, and the model replies."
     expect(_kinds(result), ["human", "ai", "tool", "ai"], why)
+    if (outcome := result["messages"][2]).status == "error":
+        raise Wrong("The call failed. Run the tools that you were given.", got=describe(outcome))
     sent = [message.type for message in model.provider.requests[-1].messages]
     why = "The model must be sent the whole history, with the tool's result."
     expect([kind for kind in sent if kind != "system"], ["human", "ai", "tool"], why)
@@ -88,7 +97,7 @@ def _counts(answer: Answer, spent: dict[str, int]) -> None:
 @build_metered_agent.criterion("keeps each run's count to itself", also=SHARED)
 def _shared(answer: Answer) -> None:
     model, backup = offline_model([next_reply] * 9), offline_model([500] * 9)
-    graph = expect_graph(answer(model, backup, [check_stock], _PLENTY))
+    graph = expect_graph(answer(model, backup, [count_boxes], _PLENTY))
 
     def judge_run(customer: str) -> None:
         with scripted([_ask_stock("call_1"), "Yes."]):
@@ -122,7 +131,7 @@ def _stops(answer: Answer) -> None:
     expect(_kinds(play(first)), ["human", "ai", "tool", "OVER_BUDGET"], why, unanswered)
     why = "One token was left, so the second call is made, and its reply ends the run."
     expect(_kinds(play(first + 1)), ["human", "ai", "tool", "ai"], why)
-    graph = expect_graph(answer(offline_model(), offline_model(), [check_stock], 5))
+    graph = expect_graph(answer(offline_model(), offline_model(), [count_boxes], 5))
     again = _ask(graph, **_ask(graph, tokens=9))
     why = "The customer wrote again, far past the budget, and must be told again."
     reused = {

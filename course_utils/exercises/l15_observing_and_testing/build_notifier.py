@@ -17,6 +17,8 @@ build_notifier = Exercise(
     errors={
         "^OpenAI": "The model's error ended the run. The plain status must go out instead.",
         "^KeyError: 'email'": "The handler went on with no email. Its Command needs an update.",
+        "has no attribute 'status_code'": "A lost connection has no status_code. Test the error's "
+        "class first.",
     },
 )
 

@@ -94,7 +94,8 @@ find_failures.criterion(
         _judged(
             [_saved("twice", ["a+a a"], ["a"] * 3), _saved("once", ["a a"], ["a"])],
             ["once"],
-            "Compare the two whole lists. A tool that is called twice counts twice.",
+            "Compare the two whole lists. Every call in a message counts, and a tool that is "
+            "called twice counts twice.",
         ),
         _judged(
             [_saved("again", ["a", "a"], ["a"]), _saved("cut", ["a b", "forget c"], ["c"])],

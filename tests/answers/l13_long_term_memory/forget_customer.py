@@ -23,7 +23,7 @@ def searches_once(store, user_id):
     return delete_all(store, store.search(("customers", user_id)))
 
 
-@wrong("forget_customer", "Search again")
+@wrong("forget_customer", "an offset skips some")
 def pages_while_deleting(store, user_id):
     deleted = 0
     while page := store.search(("customers", user_id), offset=deleted):

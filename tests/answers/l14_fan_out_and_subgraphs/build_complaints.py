@@ -82,7 +82,7 @@ def with_an_async_wrapper():
     return complaints(*JOINS, returns=returns)
 
 
-@wrong("build_complaints", "parent appends them")
+@wrong("build_complaints", "note was dropped")
 def drops_notes_that_it_has_seen():
     def returns(state):
         return {"notes": [it for it in RETURNS.invoke(state)["notes"] if it not in state["notes"]]}

@@ -133,3 +133,15 @@ def counts_outside_the_state(desks, max_handoffs, checkpointer):
 @wrong("build_team", "to itself")
 def counts_only_a_change_of_desk(desks, max_handoffs, checkpointer):
     return team(desks, max_handoffs, checkpointer, cost=lambda old, new: old != new)
+
+
+@right("build_team")
+def naming_itself_is_no_hand_off(desks, max_handoffs, checkpointer):
+    def staying(name):
+        return lambda result: (
+            result | {"transfer_to": None} if result.get("transfer_to") == name else result
+        )
+
+    return team(
+        {name: desk | staying(name) for name, desk in desks.items()}, max_handoffs, checkpointer
+    )

@@ -6,6 +6,7 @@ from langchain_core.messages import AIMessage
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 
+from course_utils.shop import TOOLS
 from tests.catalogue import right, wrong
 
 OVER_BUDGET = "This is taking longer than it should. A colleague will write to you."
@@ -30,6 +31,7 @@ def metered(
     caught=Exception,
     stop=None,
     counted=None,
+    runs=None,
 ):
     def agent(state):
         try:
@@ -50,7 +52,7 @@ def metered(
     def after(state):
         return "stop" if cuts_in and gate(state) == "stop" else tools_condition(state)
 
-    builder = StateGraph(schema).add_node(agent).add_node("tools", ToolNode(tools))
+    builder = StateGraph(schema).add_node(agent).add_node("tools", ToolNode(runs or tools))
     builder.add_node("stop", lambda state: {"messages": stop or AIMessage(OVER_BUDGET)}).add_edge(
         "stop", END
     )
@@ -101,3 +103,8 @@ def counts_in_a_closure_and_resets_on_the_way_out(*parts):
 @wrong("build_metered_agent", "replaces itself")
 def one_message_for_every_run(*parts):
     return metered(*parts, stop=AIMessage(OVER_BUDGET))
+
+
+@wrong("build_metered_agent", "tools that you were given")
+def runs_the_notebooks_tools(*parts):
+    return metered(*parts, runs=TOOLS)

@@ -1,7 +1,8 @@
 from typing import TypedDict
 
 import openai
-from langgraph.graph import START, StateGraph
+from langgraph.errors import NodeError
+from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command, RetryPolicy
 
 from tests.answers.l15_observing_and_testing.is_transient import by_openai_class
@@ -17,7 +18,15 @@ class Notice(TypedDict):
 PASSING = (openai.RateLimitError, openai.InternalServerError)
 
 
-def notifier(warehouse, model, send, for_warehouse=TimeoutError, for_model=PASSING, goto="deliver"):
+def notifier(
+    warehouse,
+    model,
+    send,
+    for_warehouse=TimeoutError,
+    for_model=PASSING,
+    goto="deliver",
+    handler=None,
+):
     def policy(retry_on):
         return RetryPolicy(initial_interval=0, jitter=False, retry_on=retry_on)
 
@@ -31,7 +40,7 @@ def notifier(warehouse, model, send, for_warehouse=TimeoutError, for_model=PASSI
         "draft",
         lambda state: {"email": model.invoke(state["status"]).text},
         retry_policy=policy(for_model),
-        error_handler=lambda state: Command(update={"email": state["status"]}, goto=goto),
+        error_handler=handler or (lambda s: Command(update={"email": s["status"]}, goto=goto)),
     )
     builder.add_node("deliver", lambda state: send(state["email"]))
     return builder.add_edge("draft", "deliver").compile()
@@ -68,3 +77,18 @@ harmless(
     "for_warehouse = RetryPolicy(retry_on=TimeoutError)",
     "The default is three attempts too, with longer pauses.",
 )
+harmless(
+    "build_notifier",
+    "for_model = RetryPolicy(**pace, retry_on=(openai.RateLimitError, openai.InternalServerError))"
+    " => for_model = RetryPolicy(retry_on=(openai.RateLimitError, openai.InternalServerError))",
+    "The default is three attempts too, with longer pauses.",
+)
+
+
+@wrong("build_notifier", "has no status_code")
+def expects_a_status_on_every_error(*parts):
+    def handler(state, error: NodeError):
+        goto = "deliver" if error.error.status_code >= 400 else END
+        return Command(update={"email": state["status"]}, goto=goto)
+
+    return notifier(*parts, handler=handler)

@@ -22,6 +22,8 @@ def failures(graph, conversations, thread=lambda saved: next(threads), caught=Ex
             continue
         fold, read = slips.get("fold", str.casefold), slips.get("read", lambda m: m.text)
         tools = [message.name for message in turn if message.type == "tool"]
+        if slips.get("first_calls"):
+            tools = [m.tool_calls[0]["name"] for m in turn if getattr(m, "tool_calls", None)]
         if tools != saved["tools"] or fold(saved["mention"]) not in fold(read(turn[-1])):
             failed.append(saved["name"])
     return failed
@@ -87,3 +89,8 @@ def hides_its_own_slip(graph, conversations):
             return False
 
     return [saved["name"] for saved in conversations if not passes(saved)]
+
+
+@wrong("find_failures", "Every call in a message")
+def reads_each_first_call(graph, conversations):
+    return failures(graph, conversations, first_calls=True)
