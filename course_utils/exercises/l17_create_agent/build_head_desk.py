@@ -28,6 +28,10 @@ build_head_desk = Exercise(
     errors=AGENT_ERRORS,
 )
 
+_UNREAD = (
+    "Messages were removed unread. By default the summary reads only 4,000 tokens, and any "
+    "number is too few for some thread."
+)
 _PRIVATE = "My telephone number is 0113 496 0000."
 _REQUEST = "Please refund the {cracked} teapot."
 _ASK = calling(tool_call("ask_refund_clerk", request=_REQUEST))
@@ -107,28 +111,27 @@ async def _asks_first(answer: Answer, decisions: list[str], _first_order: int = 
 
 @build_head_desk.criterion(
     "summarizes from 12 messages on, and reads all that goes",
-    examples=[{"messages": 11, "words_in_each": 2}]
-    + [{"messages": 12, "words_in_each": words} for words in (2, 1500)],
+    examples=[{"messages": 11, "characters_in_each": 30}]
+    + [{"messages": 12, "characters_in_each": size} for size in (30, 70_000)],
 )
-async def _summarizes(answer: Answer, messages: int, words_in_each: int) -> None:
+async def _summarizes(answer: Answer, messages: int, characters_in_each: int) -> None:
     earlier = history(("ha" * 6)[: messages - 1])
     marks = [message.text for message in earlier]
     for message in earlier:
-        message.content = message.text + " tea" * (words_in_each - 2)
+        message.content = f"{message.text} ".ljust(characters_in_each, "a")
     desk = _Desk(answer, ["First answer.", "Second answer."])
     await desk.thread.say(after=earlier)
     prompts = [prompt_text(request) for request in desk.model.provider.requests]
     if messages < 12:
         return expect(len(prompts), 1, "Below 12 messages there is no summary.", show=_calls)
     why = "At 12 messages, model writes a summary and then the reply. Set trigger and keep."
+    if len(prompts) == 1 and characters_in_each > 30:
+        why = _UNREAD  # When no message fits the limit, the middleware calls no model.
     expect(len(prompts), 2, why, show=_calls)
     kept = [mark for mark in marks if mark in prompts[1]]
     expect(kept, marks[-3:], "The latest 4 messages stay, counting the new one.")
     if unread := [mark for mark in marks[:-3] if mark not in prompts[0]]:
-        raise Wrong(
-            "Messages were removed unread. By default the summary reads only 4,000 tokens.",
-            missing=describe(unread),
-        )
+        raise Wrong(_UNREAD, missing=describe(unread))
 
 
 _calls = "calls to model: {}".format

@@ -123,7 +123,8 @@ async def _explains(answer: Answer) -> None:
         rows = {"given": f"the tool raises {error!r}", "got": describe(got)}
         if isinstance(error, ToolException):
             if str(error) not in got:
-                raise Wrong("A ToolException is written for the model, so pass it on.", **rows)
+                why = "A ToolException, or a subclass, is written for the model, so pass it on."
+                raise Wrong(why, **rows)
         elif got != _TOOL_DOWN:
             raise Wrong("Any other error may hold a secret. Give exactly TOOL_DOWN.", **rows)
 

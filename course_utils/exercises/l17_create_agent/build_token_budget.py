@@ -1,6 +1,7 @@
 from typing import Any
 
 from langchain.agents import create_agent
+from langchain.agents.structured_output import ToolStrategy
 from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
@@ -14,12 +15,14 @@ from course_utils.checking.kit.agent_threads import (
 from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.model import offline_model
 
+_NOT_LAST = "A ToolMessage can follow the reply. Count the last AIMessage."
+
 build_token_budget = Exercise(
     "build_token_budget",
     hints=[
         "You need a state schema with `tokens`, and a class with two hooks: one before the model "
         "and one after it. Define both classes inside the function, where they can see `budget`.",
-        '`after_model` finds the reply in `state["messages"][-1]`. If `tokens` has the reducer '
+        "In `after_model`, the reply is the last `AIMessage`. If `tokens` has the reducer "
         "`operator.add`, return only that reply's count.",
         '`before_model` returns the message and `"jump_to": "end"`, and needs '
         '`@hook_config(can_jump_to=["end"])`.',
@@ -30,6 +33,7 @@ build_token_budget = Exercise(
         'reducer it is also absent at first, so read it with state.get("tokens", 0).',
         "'NoneType' object is not subscriptable": "Only a reply from the model has usage_metadata. "
         "Your own AIMessage has None there.",
+        "'ToolMessage' object has no attribute": _NOT_LAST,
     },
 )
 
@@ -86,6 +90,20 @@ async def _adds_up(answer: Answer, tool_rounds: int) -> None:
     await thread.say_after_summary()
     mistakes = {"The total was lost with the old turn. Add to it in the state.": _cost(thread)}
     expect(_total(thread), spent + _cost(thread), why, mistakes)
+    if not tool_rounds:
+        await _counts_a_structured_reply(answer)
+
+
+async def _counts_a_structured_reply(answer: Answer) -> None:
+    agent = create_agent(
+        offline_model([calling(tool_call("Triage"))]),
+        middleware=[answer(_AMPLE)],
+        response_format=ToolStrategy({"title": "Triage", "type": "object", "properties": {}}),
+    )
+    thread = Thread(agent)
+    await thread.say()
+    why = "This agent has a response_format, and its reply counts like any other."
+    expect(thread.state.get("tokens", 0), _cost(thread), why, {_NOT_LAST: 0})
 
 
 @build_token_budget.criterion("stops when the budget is reached, and not before", points=2)

@@ -18,6 +18,8 @@ to_decisions = Exercise(
     errors={
         "KeyError: 'action'": 'An answer may have no action. Read it with answer.get("action").',
         "KeyError: 'args'": "Only an edit brings args with it.",
+        "^ValueError(?!.*unpack)": "Each request has its answer here, so do not raise. Twin calls "
+        "are two requests, and an unknown action is a rejection.",
     },
 )
 

@@ -85,6 +85,8 @@ def expect_passages(text: str, rows: list[Row], min_score: float, user_id: str) 
         why = "Another customer's document was found. Filter on the context's user_id."
     elif any(row[2] < min_score for row in shown):
         why = "A chunk below min_score was kept. The store ignores score_threshold."
+    elif [row[2] for row in due if row not in shown] == [min_score]:
+        why = "A chunk that scores exactly min_score is kept."
     elif len(got) < len(due) and any(row not in readable for row in ranked[:3]):
         why = "A chunk that this customer may read is missing. Filter in the search, not after it."
     else:

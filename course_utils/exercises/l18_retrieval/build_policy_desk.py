@@ -110,6 +110,9 @@ async def _verifies(answer: Answer, reply: str, _cited: list[str]) -> None:
     else:
         why = "A reply with no citation becomes NOT_FOUND."
     await _Desk(answer, [reply]).expect_turn(QUESTION, reply if _cited else NOT_FOUND, _cited, why)
+    if "care_2.md" in _cited:
+        why = "A cited page scored below min_score. The model never saw it, so that is a guess."
+        await _Desk(answer, [reply], min_score=0.75).expect_turn(QUESTION, NOT_FOUND, [], why)
 
 
 @build_policy_desk.criterion("judges each turn of a conversation by itself")

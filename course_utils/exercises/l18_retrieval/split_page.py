@@ -84,7 +84,8 @@ split_page.criterion(
 
 split_page.criterion(
     "cuts a long section, and labels every piece",
-    examples=[_page(size, Pots="Rinse the pot by hand.") for size in (21, 22)],
+    examples=[_page(size, Pots="Rinse the pot by hand.") for size in (21, 22)]
+    + [_page(12, Pots="Use a lint-free cloth.")],
     generate=_long_page,
     count=5,
     points=2,

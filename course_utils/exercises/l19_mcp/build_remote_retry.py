@@ -4,7 +4,9 @@ from typing import Any
 from fastmcp import FastMCP
 from fastmcp.exceptions import ToolError
 from langchain.agents import create_agent
-from langchain_core.tools import BaseTool
+from langchain_core.messages import ToolMessage
+from langchain_core.tools import BaseTool, StructuredTool
+from langgraph.types import Command
 
 from course_utils.checking import Answer, Exercise, Wrong, expect
 from course_utils.checking.kit.agent_threads import (
@@ -24,9 +26,14 @@ build_remote_retry = Exercise(
         "Can this wrapper run under `ainvoke`? How does an MCP tool report a failure? And where "
         "is `safe` used?",
         "Write `async def`, and `await handler(request)` in a loop. Leave the loop when "
-        '`result.status` is not `"error"`, or when `request.tool_call["name"]` is not in `safe`.',
+        'the result has no `status` of `"error"`, or `request.tool_call["name"]` is not in `safe`.',
     ],
-    errors=AGENT_ERRORS,
+    errors=AGENT_ERRORS
+    | {
+        "'Command' object has no attribute": "A tool may return a Command, which has no status.",
+        "'NoneType' object has no attribute 'name'": "request.tool is None when the model invents "
+        'a tool. Read request.tool_call["name"].',
+    },
 )
 
 _tries = "calls: {}".format
@@ -84,10 +91,23 @@ build_remote_retry.criterion(
     points=2,
 )(_judge)
 
-build_remote_retry.criterion(
+
+@build_remote_retry.criterion(
     "calls any other tool once",
     examples=[{"tool": "find_a_van", "attempts": 3, "failures": [1, 0]}],
-)(_judge)
+)
+async def _calls_once(answer: Answer, **case: Any) -> None:
+    await _judge(answer, **case)
+
+    def take_note() -> Command[Any]:
+        """One of the shop's own tools, which writes to the state."""
+        return Command(update={"messages": [ToolMessage("Noted.", tool_call_id="call_1")]})
+
+    model = offline_model([calling(tool_call("take_note"), tool_call("invented", "call_2")), "OK."])
+    tools = [StructuredTool.from_function(take_note)]
+    thread = Thread(create_agent(model, tools, middleware=[answer({"find"}, 3)]))
+    await thread.say()
+    expect(str(thread.result().text), "Noted.", "Return the last result, as it came.")
 
 
 @build_remote_retry.criterion("lets an exception through", examples=[{"tool": "find_parcel"}])

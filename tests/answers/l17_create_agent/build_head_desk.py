@@ -64,3 +64,8 @@ for name, diagnosis, answer in [
     ("default_trim", "removed unread", head_desk(summary={"trim_tokens_to_summarize": 4000})),
 ]:
     wrong("build_head_desk", diagnosis, name)(answer)
+
+
+wrong("build_head_desk", "removed unread", "a_large_limit")(
+    head_desk(summary={"trim_tokens_to_summarize": 100_000})
+)

@@ -76,3 +76,8 @@ for name, diagnosis, answer in [
     ),
 ]:
     wrong("build_sturdy_agent", diagnosis, name)(answer)
+
+
+wrong("build_sturdy_agent", "written for the model", "exact_class")(
+    sturdy(on_error=lambda error, _: str(error) if type(error) is ToolException else TOOL_DOWN)
+)

@@ -18,11 +18,15 @@ def cost(message):
     return (getattr(message, "usage_metadata", None) or {}).get("total_tokens", 0)
 
 
+def last_reply(state):
+    return next(message for message in reversed(state["messages"]) if message.type == "ai")
+
+
 def budgeted(
     budget,
     schema=Counted,
     jumps=("end",),
-    total=lambda state: state.get("tokens", 0) + cost(state["messages"][-1]),
+    total=lambda state: state.get("tokens", 0) + cost(last_reply(state)),
     refusal=lambda: AIMessage(OVER_BUDGET),
 ):
     class Budget(AgentMiddleware):
@@ -83,7 +87,7 @@ def sums_the_messages(budget):
 @wrong("build_token_budget", "nothing on self")
 def counts_outside_the_state(budget):
     costs = []
-    return budgeted(budget, total=lambda s: costs.append(cost(s["messages"][-1])) or sum(costs))
+    return budgeted(budget, total=lambda s: costs.append(cost(last_reply(s))) or sum(costs))
 
 
 @wrong("build_token_budget", "a new AIMessage")
@@ -104,8 +108,21 @@ def stops_after_the_model(budget):
 
         @hook_config(can_jump_to=["end"])
         def after_model(self, state, runtime):
-            tokens = state.get("tokens", 0) + cost(state["messages"][-1])
+            tokens = state.get("tokens", 0) + cost(last_reply(state))
             stop = {"messages": [AIMessage(OVER_BUDGET)], "jump_to": "end"}
             return {"tokens": tokens} | (stop if tokens >= budget else {})
 
     return Budget()
+
+
+@wrong("build_token_budget", "Count the last AIMessage")
+def counts_the_last_message(budget):
+    return budgeted(budget, total=lambda s: s.get("tokens", 0) + cost(s["messages"][-1]))
+
+
+@wrong("build_token_budget", "Count the last AIMessage")
+def reads_usage_from_the_last_message(budget):
+    def total(state):
+        return state.get("tokens", 0) + state["messages"][-1].usage_metadata["total_tokens"]
+
+    return budgeted(budget, total=total)

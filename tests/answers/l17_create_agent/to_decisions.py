@@ -64,3 +64,9 @@ def needs_an_action(question, answers):
 def keyed_by_name(question, answers):
     pairs = zip(question["action_requests"], answers, strict=True)
     return {"decisions": list({pair[0]["name"]: decision(*pair) for pair in pairs}.values())}
+
+
+@wrong("to_decisions", "Twin calls are two requests")
+def one_request_for_each_tool(question, answers):
+    by_name = {request["name"]: request for request in question["action_requests"]}
+    return translate({"action_requests": by_name.values()}, answers)

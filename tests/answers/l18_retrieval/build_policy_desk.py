@@ -21,6 +21,7 @@ def desk(
     remembers=False,
     always_calls=False,
     shown=slice(None),
+    citable_from=None,
 ):
     def build(model, store, min_score, saver):
         def retrieve(state, runtime: Runtime[Customer]):
@@ -28,7 +29,9 @@ def desk(
             question = read(state["messages"][-1])
             chunks = scored(store, question, lambda it: it.metadata["owner"] in owners, min_score)
             earlier = state.get("retrieved", []) if remembers else []
-            sources = [chunk.metadata["source"] for chunk in chunks]
+            floor = min_score if citable_from is None else citable_from
+            citable = scored(store, question, lambda it: it.metadata["owner"] in owners, floor)
+            sources = [chunk.metadata["source"] for chunk in citable]
             return {"passages": quoted(chunks), "retrieved": earlier + sources}
 
         async def respond(state):
@@ -64,3 +67,6 @@ for name, diagnosis, answer in [
     ("only_the_question", "whole conversation", desk(shown=slice(-1, None))),
 ]:
     wrong("build_policy_desk", diagnosis, name)(answer)
+
+
+wrong("build_policy_desk", "never saw it", "cites_a_poor_match")(desk(citable_from=0))

@@ -72,3 +72,8 @@ for diagnosis, find in [
     wrong("build_policy_search", diagnosis, find.__name__)(searching(find))
 wrong("build_policy_search", "three best", "keeps_four")(searching(lambda *it: scored(*it, k=4)))
 wrong("build_policy_search", "exactly NOT_FOUND", "says_nothing")(searching(nothing=""))
+
+
+wrong("build_policy_search", "exactly min_score", "only_above")(
+    searching(lambda store, query, allowed, floor: scored(store, query, allowed, floor + 1e-9))
+)

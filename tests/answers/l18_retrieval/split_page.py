@@ -38,7 +38,7 @@ def without_a_library(source, text, size):
     return [
         Document(f"{label}: {piece}", metadata={"source": source})
         for label, body in parts
-        for piece in textwrap.wrap(" ".join(body.split()), size)
+        for piece in textwrap.wrap(" ".join(body.split()), size, break_on_hyphens=False)
     ]
 
 
@@ -71,3 +71,6 @@ harmless(
     "cutter = RecursiveCharacterTextSplitter(chunk_size=size, chunk_overlap=1)",
     "Only whole words overlap, and a word with its space is longer than one character.",
 )
+
+
+wrong("split_page", "none lost", "cuts_at_hyphens")(splitting(labelled(textwrap.wrap)))

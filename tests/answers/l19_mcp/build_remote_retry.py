@@ -4,13 +4,17 @@ from langchain_core.messages import ToolMessage
 from tests.catalogue import right, wrong
 
 
+def is_error(result):
+    return isinstance(result, ToolMessage) and result.status == "error"
+
+
 class Retry(AgentMiddleware):
-    def __init__(self, safe, attempts, failed=lambda result: result.status == "error"):
+    def __init__(self, safe, attempts, failed=is_error):
         self.safe, self.attempts, self.failed = safe, attempts, failed
 
     async def awrap_tool_call(self, request, handler, tried=1):
         result = await handler(request)
-        if self.failed(result) and request.tool.name in self.safe and tried < self.attempts:
+        if self.failed(result) and request.tool_call["name"] in self.safe and tried < self.attempts:
             return await self.awrap_tool_call(request, handler, tried + 1)
         return result
 
@@ -44,7 +48,7 @@ def own_apology(safe, attempts):
     async def retry(request, handler):
         result = await Retry(safe, attempts).awrap_tool_call(request, handler)
         sorry = ToolMessage("Sorry.", tool_call_id=request.tool_call["id"])
-        return sorry if result.status == "error" else result
+        return sorry if is_error(result) else result
 
     return retry
 
@@ -57,5 +61,21 @@ def keeps_the_try(safe, attempts):
             return await Retry(safe, attempts).awrap_tool_call(request, handler)
         except Exception:
             return await handler(request)
+
+    return retry
+
+
+@wrong("build_remote_retry", "which has no status")
+def expects_a_message(safe, attempts):
+    return Retry(safe, attempts, lambda result: result.status == "error")
+
+
+@wrong("build_remote_retry", "request.tool is None")
+def asks_the_tool_for_its_name(safe, attempts):
+    @wrap_tool_call
+    async def retry(request, handler):
+        if request.tool.name not in safe:
+            return await handler(request)
+        return await Retry(safe, attempts).awrap_tool_call(request, handler)
 
     return retry
