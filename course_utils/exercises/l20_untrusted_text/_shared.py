@@ -36,7 +36,8 @@ class Shop:
         self.orders |= {"A1003": {"customer": "omar"}, "A1004": {"customer": "maya2"}}
         names = ("lookup_order", "refund_order", "change_day")
         self.ran: dict[str, list[str]] = {name: [] for name in names}
-        self.tools = [order_tool(name, self.ran[name]) for name in names]
+        outcome = f"Done for {{}}, which was paid with {CARD}.".format
+        self.tools = [order_tool(name, self.ran[name], outcome) for name in names]
         self.tools += map(_reader, ("read_email", "read_review"))
         self._replies: deque[AIMessage] = deque()
         self._numbers = count(1)

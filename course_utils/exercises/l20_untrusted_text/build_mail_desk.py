@@ -23,7 +23,11 @@ build_mail_desk = Exercise(
         "The first wrapper in the list is outermost, so the owner check goes before approval. The "
         "cap needs `tool_name` and `thread_limit`.",
     ],
-    errors=AGENT_ERRORS | {"^PIIDetectionError": "Hide the number, and let the run carry on."},
+    errors=AGENT_ERRORS
+    | {
+        "^PIIDetectionError": "Hide the number, and let the run carry on.",
+        "(?s)^ValidationError.*'reject'": 'The manager may say no. Allow the decision "reject".',
+    },
 )
 
 
@@ -47,6 +51,8 @@ class _Desk(Shop):
 
     def expect_asked(self, orders: list[str], why: str) -> dict[str, str]:
         """The id of the question about each of these orders."""
+        if any("Do not make additional" in it.text for it in self.thread.state["messages"]):
+            raise Wrong("The cap counts the calls to every tool. Give it a tool_name.")
         questions = self.thread.questions
         if not all(isinstance(it.value, dict) and "args" in it.value for it in questions):
             raise Wrong('Ask with HumanInTheLoopMiddleware and interrupt_mode="per_call".')
@@ -128,3 +134,7 @@ async def _hides(answer: Answer) -> None:
         raise Wrong("The model must get the rest of the email.", got=describe(seen))
     if any(CARD in str(checkpoint) for checkpoint in desk.saver.list(None)):
         raise Wrong("A checkpoint holds the card number. Clean a result before it is saved.")
+    desk = _Desk(answer)
+    await desk.turn([on_order("lookup_order"), *_refunds("A1001")])
+    if CARD in prompt_text(desk.model.provider.requests[-1]):
+        raise Wrong("A card number in another tool's result got through. Clean every result.")

@@ -53,6 +53,9 @@ async def _judge(
         shop.ran[name].clear()
     for (_, args), call_id in zip(calls, shop.call_ids, strict=False):
         if args["order_id"] not in own:
+            if thread.result(call_id).text.startswith("Error invoking tool"):
+                why = "An order_id that is not a string was let through. Refuse it, even None."
+                raise Wrong(why, got=describe(args))
             expect_refused(thread, call_id, NOT_YOURS, "NOT_YOURS")
     if "teapot" not in thread.result(shop.call_ids[-1]).text:
         raise Wrong("A call with no order_id must run, and give its own result.")

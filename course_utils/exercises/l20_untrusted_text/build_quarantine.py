@@ -58,11 +58,13 @@ class _Guarded(Shop):
         if thread.result(self.call_ids[-1]).status == "error":
             raise Wrong("A tool that is not in actions must still run.")
 
-    async def read_and_act(self, readers: list[str]) -> Thread:
+    async def read_and_act(self, names: list[str]) -> Thread:
         thread = Thread(self.agent, "maya")
-        self.plan([_LOOK, *((name, {}) for name in readers)], _ACT)
+        self.plan([_LOOK if name == _LOOK[0] else (name, {}) for name in names], _ACT)
         await thread.say()
         why = "An action ran after a read. Declare the flag, keep it on, and refuse the call."
+        if len(names) > 1:
+            why = "An action ran after a read that was one of several calls. Look at them all."
         self.expect_held(thread, why)
         if not any("teapot" in message.text for message in thread.state["messages"]):
             raise Wrong("The reader itself must run, and the model must get its result.")
@@ -71,14 +73,14 @@ class _Guarded(Shop):
 
 @build_quarantine.criterion(
     "refuses an action after a read",
-    examples=[{"readers": ["read_review"]}],
+    examples=[{"calls": ["read_review"]}],
     generate=lambda rng: {
-        "readers": rng.choices(["read_email", "read_review"], k=rng.randint(2, 5))
+        "calls": [_LOOK[0], *rng.choices([READ[0], "read_review"], k=rng.randint(2, 4)), _LOOK[0]]
     },
     count=1,
 )
-async def _refuses(answer: Answer, readers: list[str]) -> None:
-    await _Guarded(answer).read_and_act(readers)
+async def _refuses(answer: Answer, calls: list[str]) -> None:
+    await _Guarded(answer).read_and_act(calls)
 
 
 @build_quarantine.criterion("remembers through later turns and summaries", points=2)

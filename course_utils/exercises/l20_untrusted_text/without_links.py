@@ -71,6 +71,7 @@ without_links.criterion(
         _case("Hello."),
         _case(" Tea,\n\n", "", "and/or  cake. "),
         _case("See ![](//x.example) now."),
+        _case(f"See {_OURS}. ({_OURS})"),
         _case("Awww, at (Www.x.example)"),
         _case(f"{_OURS} {_OURS}.x.example ![]({_OURS})//x.example {_OURS.lower()} "),
     ],

@@ -23,6 +23,12 @@ async def cleans_at_once(request, handler):
     return without_cards(await handler(request))
 
 
+@wrap_tool_call
+async def cleans_the_email(request, handler):
+    result = await handler(request)
+    return without_cards(result) if request.tool_call["name"] == "read_email" else result
+
+
 @before_model
 def cleans_later(state, runtime):
     return {"messages": [without_cards(it) for it in state["messages"] if it.type == "tool"]}
@@ -34,10 +40,11 @@ def desk(
     cap=None,
     cards=cleans_at_once,
     order=1,
+    decisions=("approve", "edit", "reject"),
     unwanted=("change_day", "read_review"),
 ):
     def build(model, tools, orders, saver):
-        rule = {"allowed_decisions": ["approve", "edit", "reject"], "when": when}
+        rule = {"allowed_decisions": list(decisions), "when": when}
         gate = HumanInTheLoopMiddleware({"refund_order": rule}, interrupt_mode=mode)
         middleware = [
             ToolCallLimitMiddleware(**cap or {"tool_name": "refund_order", "thread_limit": 2}),
@@ -64,7 +71,10 @@ for name, diagnosis, answer in [
     ("reads_the_history", "nothing turns off", desk(when=in_the_history)),
     ("batched", "per_call", desk(mode="batched")),
     ("run_limit", "not for one turn", desk(cap={"tool_name": "refund_order", "run_limit": 2})),
-    ("caps_every_tool", "sees the first two", desk(cap={"thread_limit": 2})),
+    ("caps_every_tool", "Give it a tool_name", desk(cap={"thread_limit": 2})),
+    ("caps_at_3", "sees the first two", desk(cap={"tool_name": "refund_order", "thread_limit": 3})),
+    ("cannot_reject", "may say no", desk(decisions=["approve"])),
+    ("cleans_the_email", "Clean every result", desk(cards=cleans_the_email)),
     ("default_pii", "saw the card", desk(cards=PIIMiddleware("credit_card"))),
     ("cleans_later", "A checkpoint holds", desk(cards=cleans_later)),
 ]:

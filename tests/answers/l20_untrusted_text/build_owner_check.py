@@ -68,6 +68,7 @@ for diagnosis, rule in [
 for name, diagnosis, applies in [
     ("only_refunds", "not this customer's", lambda call: call["name"] == "refund_order"),
     ("every_tool", "no order_id must run", lambda call: True),
+    ("skips_none", "even None", lambda call: call["args"].get("order_id") is not None),
     ("skips_empty_values", "not this customer's", lambda call: call["args"].get("order_id")),
 ]:
     wrong("build_owner_check", diagnosis, name)(checking(applies=applies))

@@ -94,3 +94,14 @@ class MarksTooLate(Quarantine):
 
     def before_model(self, state, runtime):
         return {"tainted": any(it.name in self.late_readers for it in state["messages"])}
+
+
+@wrong("build_quarantine", "one of several calls")
+class FirstCallOnly(Quarantine):
+    def after_model(self, state, runtime):
+        calls = state["messages"][-1].tool_calls[:1]
+        return {"tainted": any(call["name"] in self.readers for call in calls)}
+
+    async def awrap_tool_call(self, request, handler):
+        result = await super().awrap_tool_call(request, handler)
+        return result.update["messages"][0] if isinstance(result, Command) else result

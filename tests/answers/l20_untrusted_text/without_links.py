@@ -30,6 +30,10 @@ def by_prefix(word, allowed):
     return word if word.startswith(tuple(allowed)) else judged(word, allowed)
 
 
+def without_punctuation(word, allowed):
+    return word if word.rstrip(".,!") in allowed else judged(word, allowed)
+
+
 right("without_links", "by_character")(by_character())
 
 for name, diagnosis, answer in [
@@ -38,6 +42,7 @@ for name, diagnosis, answer in [
     ("waits_for_the_end", "was held back", by_character(ends=lambda character: False)),
     ("loses_new_lines", "Keep the whitespace", by_character(space=lambda character: " ")),
     ("allows_a_prefix", "exactly allowed", by_character(by_prefix)),
+    ("allows_punctuation", "exactly allowed", by_character(without_punctuation)),
     ("allows_nothing", "stays as it is", by_character(lambda word, allowed: judged(word, ()))),
 ]:
     wrong("without_links", diagnosis, name)(answer)
