@@ -64,12 +64,13 @@ async def _shows_all(answer: Answer, **texts: str) -> None:
         sent = "\n".join(m.text for request in model.provider.requests for m in request.messages)
         for name, text in given.items():
             if text not in sent:
-                raise Wrong(
-                    "The model was not shown one of the three texts as it is. Each needs a "
-                    "placeholder in the prompt.",
-                    missing=f"{name} = {text!r}",
-                    sent=describe(sent),
+                why = (
+                    "A text was changed on its way to the model. Pass each string as it is."
+                    if _TEXTS[name] in sent
+                    else "The model was not shown one of the three texts. Each needs a placeholder "
+                    "in the prompt."
                 )
+                raise Wrong(why, missing=f"{name} = {text!r}", sent=describe(sent))
 
 
 def _about_an_order(rng: Random) -> Case:
@@ -83,5 +84,5 @@ build_judge.criterion(
 
 build_judge.criterion(
     "copes with braces in any of them",
-    examples=[_TEXTS | {name: text + ' A "{gift}"\n:-}'} for name, text in _TEXTS.items()],
+    examples=[_TEXTS | {name: text + ' A "{gift}"\n:-}\t'} for name, text in _TEXTS.items()],
 )(_shows_all)

@@ -1,6 +1,7 @@
 import asyncio
 import inspect
 from collections import Counter
+from contextlib import suppress
 from random import Random
 from typing import Any
 
@@ -31,6 +32,20 @@ _MAX_STEPS = 50
 _OUTAGES = {type(error).__name__: error for error in outages()}
 
 
+class _AsyncSaver(InMemorySaver):
+    """Like a database's async saver, it cannot be read with a sync call from the event loop."""
+
+    was_misused = False
+
+    def get_tuple(self, config: RunnableConfig) -> Any:
+        with suppress(RuntimeError):  # In another thread there is no loop, and no harm.
+            self.was_misused |= bool(asyncio.get_running_loop())
+        return super().get_tuple(config)
+
+    async def aget_tuple(self, config: RunnableConfig) -> Any:
+        return super().get_tuple(config)
+
+
 class _Bench:
     """An async agent that echoes what it is told, and a grader that follows each case's `due`.
 
@@ -44,7 +59,8 @@ class _Bench:
         self.limits: set[int] = set()
         self.graded: list[tuple[dict[str, Any], list[str]]] = []
         builder = StateGraph(MessagesState).add_node("echo", self._echo).add_edge(START, "echo")
-        self.agent = builder.compile(InMemorySaver())
+        self.saver = _AsyncSaver()
+        self.agent = builder.compile(self.saver)
 
     async def _echo(self, state: MessagesState, config: RunnableConfig) -> dict[str, Any]:
         self.limits.add(config["recursion_limit"])
@@ -116,6 +132,8 @@ def _expect_outcomes(got: dict[Any, Any], due: dict[str, list[str]]) -> None:
         isinstance(got[name], list) and len(got[name]) == len(due[name]) for name in due
     )
     if not is_shaped:
+        if len({id(it) for it in got.values() if isinstance(it, list)}) == 1 < len(got):
+            raise Wrong("All the cases share one list. Give each name a list of its own.", **rows)
         raise Wrong("Return each case's name with a list that has one outcome per play.", **rows)
     for name, outcomes in due.items():
         lacking = Counter(outcomes) - Counter(map(str, got[name]))
@@ -148,9 +166,11 @@ def _mixed(rng: Random) -> Case:
 async def _plays(answer: Answer, cases: list[dict[str, Any]], repeats: int) -> None:
     bench = _Bench()
     await bench.evaluate(answer, cases, repeats)
+    if bench.saver.was_misused:
+        raise Wrong("A sync call such as get_state fails on an async saver. Await aget_state.")
     if bench.limits - {_MAX_STEPS}:
-        why = "A looping agent would run on. Put MAX_STEPS in the config, as recursion_limit."
-        raise Wrong(why, got=f"a limit of {max(bench.limits)}")
+        why = "A run had another limit. Put MAX_STEPS in every run's config, as recursion_limit."
+        raise Wrong(why, got=f"a limit of {max(bench.limits - {_MAX_STEPS})}")
 
 
 @evaluate_agent.criterion("never uses a thread twice")

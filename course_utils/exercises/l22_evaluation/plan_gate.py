@@ -35,6 +35,9 @@ def _planned(answer: Answer, good: float, bad: float, risk: float) -> tuple[int,
     match got := answer(good, bad, risk):
         case [int(plays), int(mark)] if 0 <= mark <= plays <= 300:
             pass
+        case None:
+            why = "No gate was returned. If the search gave up, let it go on until it finds one."
+            raise Wrong(why, expected=describe(_smallest(good, bad, risk)), got="None")
         case _:
             why = "Return two whole numbers: the plays, and then a mark that is no larger."
             raise Wrong(why, expected=describe(_smallest(good, bad, risk)), got=describe(got))

@@ -75,7 +75,12 @@ class _Site:
             self.meanwhile.pop()()
 
     def deliver(self, answer: Answer, job_id: str, thread_id: str = "maya") -> None:
-        got = answer(self.hold, {"id": job_id, "thread_id": thread_id, "text": "A {gift}, please"})
+        job = {"id": job_id, "thread_id": thread_id, "text": "A {gift}, please"}
+        try:
+            got = answer(self.hold, job)
+        except (IndexError, StopIteration):  # Perhaps it looked for a reply that is not there.
+            self.expect_one_reply_each(thread_id)
+            raise
         asked = [message.id for message in self.messages(thread_id) if message.type == "human"]
         if job_id not in asked:
             why = "The thread has no HumanMessage with this job's id."
@@ -90,7 +95,8 @@ class _Site:
     def expect_one_reply_each(self, thread_id: str) -> None:
         messages = self.messages(thread_id)
         asked = [message for message in messages if message.type == "human"]
-        expect({it.text for it in asked}, {"A {gift}, please"}, "Send the job's text as it is.")
+        for message in asked:
+            expect(message.text, "A {gift}, please", "Send the job's text as it is.")
         got = [it.id if it.type == "human" else it.text for it in messages]
         due = [entry for it in asked for entry in (it.id, f"Done: {it.id}")]
         why = (

@@ -116,3 +116,11 @@ def keeps_unless_rejected(*given):
         return price <= 20 or interrupt({"parcel": parcel, "price": price})["action"] != "reject"
 
     return price_list(*given, agreed=agreed)
+
+
+@right("build_price_list")
+def never_goes_below_zero(*given):
+    def off(state):
+        return min(state["off"], *(state["rates"][town] for town in state["parcels"].values()))
+
+    return price_list(*given, off=off)

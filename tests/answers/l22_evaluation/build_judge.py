@@ -60,3 +60,13 @@ def fails_the_reply_when_the_judge_is_down(model):
             return False
 
     return is_right
+
+
+@wrong("build_judge", "changed on its way")
+def strips_the_reply(model):
+    return lambda question, reply, facts: judge(model)(question, reply.strip(), facts)
+
+
+@wrong("build_judge", "changed on its way")
+def wraps_the_question_in_a_dictionary(model):
+    return lambda question, *rest: judge(model)({"question": question}, *rest)

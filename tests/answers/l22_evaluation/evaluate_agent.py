@@ -54,6 +54,7 @@ for name, diagnosis, options in [
     ("one_at_a_time", "Too few plays", {"workers": lambda at_once: 1}),
     ("all_at_once", "Too many plays", {"workers": lambda at_once: 20}),
     ("keeps_the_default_limit", "Put MAX_STEPS", {"limit": 10007}),
+    ("keeps_the_lessons_limit", "Put MAX_STEPS", {"limit": 10}),
 ]:
     wrong("evaluate_agent", diagnosis, name)(evaluator(**options))
 
@@ -75,6 +76,22 @@ async def calls_invoke(agent, *given):
 @wrong("evaluate_agent", "all the play's messages")
 async def grades_only_the_reply(agent, cases, grade, *given):
     return await evaluator()(agent, cases, lambda case, said: grade(case, said[-1:]), *given)
+
+
+@wrong("evaluate_agent", "Await aget_state")
+async def calls_get_state(agent, *given):
+    class Rereading:
+        async def ainvoke(self, inputs, config):
+            await agent.ainvoke(inputs, config)
+            return agent.get_state(config).values
+
+    return await evaluator()(Rereading(), *given)
+
+
+@wrong("evaluate_agent", "share one list")
+async def shares_a_list(*given):
+    outcomes = await evaluator()(*given)
+    return dict.fromkeys(outcomes, sum(outcomes.values(), []))
 
 
 harmless(

@@ -53,3 +53,9 @@ harmless(
     "for mark in range(plays + 1): => for mark in range(plays + 2):",
     "The good agent always fails a mark above plays.",
 )
+
+
+@wrong("plan_gate", "search gave up")
+def stops_at_100_plays(good, bad, risk):
+    gate = search(good, bad, risk, count(1))
+    return gate if gate[0] <= 100 else None

@@ -75,6 +75,7 @@ for name, diagnosis, options in [
             "reply": lambda m, j: f"Done: {j['id']}",
         },
     ),
+    ("finds_no_reply", "has no reply", {"finish": lambda g, j: finish(g, j, lambda it: it.next)}),
     ("resumes_loosely", "Every run needs", {"finish": lambda g, j: finish(g, j, durability=None)}),
 ]:
     wrong("deliver_job", diagnosis, name)(worker(**options))
