@@ -10,7 +10,7 @@ from course_utils.exercises.l24_your_own_agent._desk import (
     open_desk,
     someone,
 )
-from course_utils.exercises.l24_your_own_agent._office import SECRET
+from course_utils.exercises.l24_your_own_agent._office import SECRET, WIFI_STEPS
 
 build_answering_desk = Exercise(
     "build_answering_desk",
@@ -35,7 +35,7 @@ def _answers(answer: Answer, employee: str) -> None:
     with open_desk(answer) as desk:
         wifi, router, fax = (call("search_articles", query=it) for it in ("wifi", "router", "fax"))
         first = desk.say(employee, "How do I join the {guest} wifi?", [router, fax], [wifi])
-        if not all(f"Wifi step {step}" in first.result(wifi) for step in "AB"):
+        if not all(step in first.result(wifi) for step in WIFI_STEPS):
             why = "The result must have the text of every public article that was found."
             raise Wrong(why, got=describe(first.result(wifi)))
         desk.restart(answer)
@@ -68,6 +68,11 @@ def _own_tickets(answer: Answer) -> None:
                 raise Wrong(why, got=describe(got))
         why = "Another person's ticket must get the same words as one that does not exist."
         expect(noor.result(other).replace("T8", "T6"), noor.result(missing), why)
+        desk.office.tickets["T9"] = desk.office.tickets["T9"] | {"status": "delivered"}
+        again = call("ticket_status", ticket_id="T9")
+        if "delivered" not in (got := desk.say("kim", "And now?", [again]).result(again)):
+            why = "The ticket's status has changed. Ask the office each time."
+            raise Wrong(why, got=describe(got))
 
 
 @build_answering_desk.criterion(

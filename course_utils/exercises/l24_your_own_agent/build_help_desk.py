@@ -79,11 +79,18 @@ def _expect_affordable(turn: Turn, text: str) -> None:
 @build_help_desk.criterion("keeps a long conversation within MAX_TOKENS", also=[BLOCKS])
 def _stays_small(answer: Answer) -> None:
     with open_desk(answer) as desk:
-        for number, (lines, searches) in enumerate([(90, 1), (90, 0), (170, 1), (1, 0)]):
+        # Only one of these two results fits, so a cut by size alone falls between them.
+        manuals = [call("search_articles", query="manual") for _ in range(2)]
+        turns = [(90, _searches(1)), (90, []), (170, [manuals]), (1, [])]
+        for number, (lines, rounds) in enumerate(turns):
             text = f"Here is log {number}." + " The disk is {nearly} full." * lines
-            turn = desk.begin(desk.plan("kim", *_searches(searches)), text)
+            turn = desk.begin(desk.plan("kim", *rounds), text)
             _expect_affordable(turn, text)
             desk.expect_reply(turn)
+        sent = desk.say("kim", "Thank you.").requests[-1].messages
+        if not any(turn.reply in message.text for message in sent):
+            why = "The short turn before the latest was not sent. Let the oldest turns go first."
+            raise Wrong(why, sent=describe(sent))
 
 
 @build_help_desk.criterion(

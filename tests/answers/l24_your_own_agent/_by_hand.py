@@ -35,12 +35,15 @@ def tools_of(office, faults, latest):
     def search_articles(query: str):
         """Search."""
         found = [it for it in office.search(query) if not it["it_only"] or "shows_all" in faults]
-        return {"articles": found[: 1 if "first_article_only" in faults else None]}
+        most = 1 if "first_article_only" in faults else 3 if "top_three" in faults else None
+        return {"articles": found[:most]}
 
     @tool
     def ticket_status(ticket_id: str, runtime: ToolRuntime):
         """Look up."""
         ticket = office.find_ticket(ticket_id)
+        if "remembers_tickets" in faults:
+            ticket = latest.setdefault(ticket_id, ticket)
         if ticket and ticket["employee"] == who(runtime):
             return ticket["status"]
         return "Not yours." if ticket and "admits_it_exists" in faults else "Unknown."
@@ -83,11 +86,13 @@ def prompt_for(messages, faults):
         for call in getattr(message, "tool_calls", []):
             if call["id"] not in answered and "leaves_calls_open" not in faults:
                 turns[-1].append(ToolMessage("Dropped.", tool_call_id=call["id"]))
+    if "cuts_anywhere" in faults:
+        turns[:-1] = [[message] for turn in turns[:-1] for message in turn]
     fewest = 0 if "trims_the_latest_turn" in faults else 1
     while len(turns) > fewest and count_tokens_approximately(sum(turns, [])) > 1000:
         if "counts_turns" in faults and len(turns) <= 3:
             break
-        del turns[0]
+        del turns[-2 if "keeps_the_oldest" in faults else 0]
     return [PROMPT] * ("no_prompt" not in faults) + sum(turns, [])
 
 

@@ -7,6 +7,8 @@ for fault, diagnosis in {
     "shows_all": "Something private",
     "quotes_errors": "Something private",
     "first_article_only": "every public article",
+    "top_three": "every public article",
+    "remembers_tickets": "each time",
     "admits_it_exists": "same words",
     "one_name_for_all": "Two were talking",
     "believes_the_model": "who is signed in",

@@ -7,6 +7,8 @@ for fault, diagnosis in {
     "stops_silently": "must still end",
     "counts_for_ever": "stopped too soon",
     "leaves_calls_open": "Close open calls",
+    "cuts_anywhere": "Close open calls",
+    "keeps_the_oldest": "oldest turns go first",
     "counts_turns": "before the latest turn",
     "trims_the_latest_turn": "sent whole",
 }.items():
