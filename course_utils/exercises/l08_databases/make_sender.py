@@ -17,7 +17,7 @@ from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expec
 from course_utils.checking.kit.conditions import BLOCKS, dressed
 from course_utils.checking.kit.faults import outages
 from course_utils.checking.kit.graphs import on_thread
-from course_utils.checking.kit.timing import wait_while_busy
+from course_utils.checking.kit.timing import Meanwhile, wait_while_busy
 from course_utils.checking.reach import is_learners
 
 make_sender = Exercise(
@@ -101,7 +101,7 @@ class _Desk:
 
 
 class _Race:
-    """Stops a call as it looks up the thread's id, and lets a rival call get ahead.
+    """Stops a call as it looks up the thread's id or tests a lock, and lets a rival get ahead.
 
     The rival's run lasts until the first call has ended and a third has been tried.
     """
@@ -112,7 +112,7 @@ class _Race:
         self.look_ups: set[tuple[CodeType, int]] = set()
         self.rival: Future[Any] | None = None
         self.rival_is_settled, self.is_over = threading.Event(), threading.Event()
-        self.rival_is_running = self.overlapped = False
+        self.rival_is_running = self.rival_got_ahead = self.overlapped = False
 
     def happens(self) -> bool:
         """False if the first call had no such look-up."""
@@ -123,11 +123,18 @@ class _Race:
                 before_look_up(sys._getframe(1))
                 return super().__hash__()
 
+        def watch_locks(caller: FrameType, event: str, function: Any) -> None:
+            if event == "c_return" and function.__name__ == "locked":
+                before_look_up(caller)
+
         self.desk.during_each_run = self._in_run
+        profiler = sys.getprofile()
+        sys.setprofile(watch_locks)
         try:
             self.desk.send(WatchedId(self.thread_id), "first")
             self.desk.send(self.thread_id, "third")
         finally:
+            sys.setprofile(profiler)
             self.is_over.set()
         return self.rival is not None and self.rival.result() is not None
 
@@ -140,9 +147,10 @@ class _Race:
             self.rival = _in_a_worker(partial(self.desk.send, self.thread_id, "rival"))
             self.rival.add_done_callback(lambda _: self.rival_is_settled.set())
             wait_while_busy(self.rival_is_settled.wait)  # It may rightly wait for the first call.
+            self.rival_got_ahead = self.rival_is_running
 
     def _in_run(self, text: str) -> None:
-        self.overlapped |= self.rival_is_running
+        self.overlapped |= self.rival_is_running or (text == "first" and self.rival_got_ahead)
         if text == "rival":
             self.rival_is_running = True
             self.rival_is_settled.set()
@@ -163,6 +171,17 @@ def _in_turn(answer: Answer, thread_id: str) -> None:
         desk.opening = opening
         desk.expect_reply(thread_id, text, "No run was in progress. Release the lock after a run.")
     expect(desk.questions(thread_id), texts, "Each text is saved once, on the thread given.")
+
+    rival, get_state = Meanwhile(partial(desk.send, thread_id, "rival")), desk.graph.get_state
+
+    def after_a_rival(*args: Any, **kwargs: Any) -> Any:
+        rival()
+        return get_state(*args, **kwargs)
+
+    vars(desk.graph)["get_state"] = after_a_rival
+    why = "This is another call's reply. Read the result before you release the lock."
+    if desk.send(thread_id, "Thanks") == f"{desk.opening}: rival":
+        raise Wrong(why)
 
 
 @make_sender.criterion("refuses a busy thread, and no other", generate=_customer, count=1, points=2)

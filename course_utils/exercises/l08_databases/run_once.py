@@ -34,6 +34,10 @@ class _Progress(TypedDict):
     done: Annotated[list[str], operator.add]
 
 
+class _Sweep(TypedDict, total=False):
+    folder: str
+
+
 class _DyingSaver(InMemorySaver):
     """Keeps a step's update and then fails, as if killed before the checkpoint."""
 
@@ -48,9 +52,11 @@ class _DyingSaver(InMemorySaver):
 class _Job:
     def __init__(self, order_id: str) -> None:
         self.inputs: Any = {"order_id": order_id}
-        self.config, self.saver = on_thread(f"return-{order_id}"), _DyingSaver()
+        self.config: Any = on_thread(f"return-{order_id}") | {"tags": ["returns"]}
+        self.saver = _DyingSaver()
         self.ran: list[str] = []
         self.durabilities: set[str] = set()
+        self.lost_config = False
         self.failing: str | None = None
         self.error: Exception = ConnectionError("The line is dead.")
         builder = StateGraph(_Progress)
@@ -63,6 +69,7 @@ class _Job:
             raise self.error
         self.ran.append(name)
         self.durabilities.add(get_config()["configurable"].get("__pregel_durability", "async"))
+        self.lost_config |= "returns" not in get_config().get("tags", [])
         return {"done": [name]}
 
     def run_earlier(self, failing: str | None = None, last_step: int | None = None) -> None:
@@ -87,6 +94,14 @@ def _starts_once(answer: Answer, order_id: str) -> None:
     job, not_started = _Job(order_id), "A thread with no checkpoint must be run with the inputs."
     job.finish(answer, "One call ran the job more than once.", not_started)
     job.finish(answer, "A finished job was run again. Input always starts a new run.", not_started)
+
+    ran: list[Any] = []
+    builder: Any = StateGraph(_Sweep).add_node("sweep", lambda state: ran.append(state))
+    graph = builder.add_edge(START, "sweep").compile(InMemorySaver())
+    for _ in range(2):
+        answer(graph, {}, on_thread())
+    why = "A job with an empty state ran twice. Tell a new thread by created_at, not by values."
+    expect(len(ran), 1, "A job with no inputs must run too.", {why: 2}, show="runs: {}".format)
 
 
 @run_once.criterion(
@@ -130,5 +145,7 @@ def _durably(answer: Answer, resuming: bool, error: Exception) -> None:
             raise
         why = 'Pass durability="sync". It is chosen for each call, so a start and a resume need it.'
         expect(job.durabilities, {"sync"}, why)
+        if job.lost_config:
+            raise Wrong("A config holds more than the thread. Pass all of it on.") from None
     else:
         raise Wrong("A step was set to fail, but no exception came out. The caller must see it.")

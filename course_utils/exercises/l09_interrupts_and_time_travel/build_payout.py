@@ -54,7 +54,10 @@ class _Office:
         paid_before = len(self.payments)
         claim = {"claim_id": claim_id, "amount": amount}
         if "__interrupt__" not in run(self.graph, claim, on_thread(thread)):
-            why = "The run never paused. interrupt works by raising, so nothing may catch it."
+            why = (
+                "The run never paused. An edge must lead to the node that interrupts. And "
+                "interrupt works by raising, so nothing may catch it."
+            )
             raise Wrong(why, claim=describe(claim))
         if len(self.payments) > paid_before:
             raise Wrong("Money was paid before the manager had answered.")

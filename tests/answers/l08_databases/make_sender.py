@@ -7,18 +7,18 @@ from tests.catalogue import right, wrong
 BUSY = "One moment, I am still answering your last message."
 
 
-def reply(graph, thread_id, text):
+def reply(graph, thread_id, text, attribute="text"):
     state = graph.invoke({"messages": [("user", text)]}, {"configurable": {"thread_id": thread_id}})
-    return state["messages"][-1].text
+    return getattr(state["messages"][-1], attribute)
 
 
-def sender(graph, lock_for):
+def sender(graph, lock_for, attribute="text"):
     def send(thread_id, text):
         lock = lock_for(thread_id)
         if not lock.acquire(blocking=False):
             return BUSY
         try:
-            return reply(graph, thread_id, text)
+            return reply(graph, thread_id, text, attribute)
         finally:
             lock.release()
 
@@ -124,18 +124,7 @@ def with_an_unguarded_set(graph):
 
 @wrong("make_sender", "newer models")
 def returns_the_content(graph):
-    send = with_a_guarded_set(graph)
-
-    def send_content(thread_id, text):
-        if send(thread_id, text) == BUSY:
-            return BUSY
-        return (
-            graph.get_state({"configurable": {"thread_id": thread_id}})
-            .values["messages"][-1]
-            .content
-        )
-
-    return send_content
+    return sender(graph, defaultdict(threading.Lock).__getitem__, "content")
 
 
 @wrong("make_sender", "let that exception through")
@@ -170,5 +159,48 @@ def waits_for_the_lock(graph):
     def send(thread_id, text):
         with locks[thread_id]:
             return reply(graph, thread_id, text)
+
+    return send
+
+
+@wrong("make_sender", "at the same moment")
+def asks_whether_it_is_locked(graph):
+    locks = {}
+
+    def send(thread_id, text):
+        lock = locks.setdefault(thread_id, threading.Lock())
+        if lock.locked():
+            return BUSY
+        with lock:
+            return reply(graph, thread_id, text)
+
+    return send
+
+
+def last_text(graph, thread_id):
+    return graph.get_state({"configurable": {"thread_id": thread_id}}).values["messages"][-1].text
+
+
+@wrong("make_sender", "another call's reply")
+def reads_after_releasing(graph):
+    send = with_a_guarded_set(graph)
+    return lambda thread, text: BUSY if send(thread, text) == BUSY else last_text(graph, thread)
+
+
+@right("make_sender")
+def asks_under_a_guard_and_reads_in_time(graph):
+    locks, guard = defaultdict(threading.Lock), threading.Lock()
+
+    def send(thread_id, text):
+        lock = locks[thread_id]
+        with guard:
+            if lock.locked():
+                return BUSY
+            lock.acquire()
+        try:
+            reply(graph, thread_id, text)
+            return last_text(graph, thread_id)
+        finally:
+            lock.release()
 
     return send

@@ -8,7 +8,7 @@ from tests.catalogue import right, wrong
 @right("run_once")
 def by_tasks(graph, inputs, config):
     snapshot = graph.get_state(config)
-    if snapshot.values and not snapshot.tasks:
+    if snapshot.created_at and not snapshot.tasks:
         return snapshot.values
     list(graph.stream(None if snapshot.tasks else inputs, config, durability="sync"))
     return graph.get_state(config).values
@@ -74,3 +74,14 @@ def returns_the_old_snapshot(graph, inputs, config):
     before = graph.get_state(config)
     by_tasks(graph, inputs, config)
     return before.values
+
+
+@wrong("run_once", "not by values")
+def takes_an_empty_state_for_a_new_thread(graph, inputs, config):
+    started = graph.get_state(config).values
+    return graph.invoke(None if started else inputs, config, durability="sync")
+
+
+@wrong("run_once", "more than the thread")
+def keeps_only_the_thread(graph, inputs, config):
+    return by_tasks(graph, inputs, {"configurable": config["configurable"]})

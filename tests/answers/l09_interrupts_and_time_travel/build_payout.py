@@ -158,3 +158,10 @@ def never_takes_an_approval_back(saver, bank, notify):
 @wrong("build_payout", "the one that is given")
 def makes_its_own_saver(saver, bank, notify):
     return payout(InMemorySaver(), bank, notify)
+
+
+@wrong("build_payout", "nothing may catch it")
+def no_edge_to_the_review(saver, bank, notify):
+    builder = payout(saver, bank, notify).builder
+    builder.edges.remove(("prepare", "review"))
+    return builder.compile(checkpointer=saver)
