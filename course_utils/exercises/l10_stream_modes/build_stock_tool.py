@@ -98,13 +98,14 @@ async def _counts(answer: Answer, stock: dict[str, int]) -> None:
         if result in (stocktake.listed(products[:1]) + end for end in ("", ", unobtainable: 0")):
             why = "The warehouse raised, and the result hides it. Let the error through."
             raise Wrong(why, got=describe(result))
-    stock[products[0]] += 1
     lists = [products[:2], products[::-1]]
+    stale = {"The stock has changed since. Ask on every call.": list(map(stocktake.listed, lists))}
+    stock[products[0]] += 1
     why = (
         "The tool was used again, after a failure and twice at once, and its calls got mixed. "
         "Keep what a call collects in a variable inside the tool."
     )
-    expect(await stocktake.count(*lists), list(map(stocktake.listed, lists)), why)
+    expect(await stocktake.count(*lists), list(map(stocktake.listed, lists)), why, stale)
 
 
 @build_stock_tool.criterion("writes before it waits", generate=_stock, count=1)

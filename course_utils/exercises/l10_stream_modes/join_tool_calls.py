@@ -21,6 +21,8 @@ join_tool_calls = Exercise(
         "ToolMessage|ChatPromptTemplate": "The tools' results are among the parts. They are not "
         "chunks, so leave them out.",
         "'int' and 'AIMessageChunk'": "sum starts from 0. Give it the first chunk as its start.",
+        "^JSONDecodeError": "This text is not one call's whole arguments. Join all the fragments "
+        "that share both a message id and an index, and no others.",
     },
 )
 
@@ -45,7 +47,7 @@ def _chunks(calls: list[ToolCall], reply_id: str) -> Iterator[AIMessageChunk]:
     for index, call in enumerate(calls):
         text = json.dumps(call["args"])
         fragments = [tool_call_chunk(name=call["name"], args="", id=call["id"], index=index)]
-        fragments += [tool_call_chunk(args=it, index=index) for it in (text[:-4], text[-4:])]
+        fragments += [tool_call_chunk(args=it, index=index) for it in (text[:-6], text[-6:])]
         for fragment in fragments:
             yield AIMessageChunk(content="", id=reply_id, tool_call_chunks=[fragment])
     ending = {"finish_reason": "tool_calls" if calls else "stop"}
@@ -77,6 +79,8 @@ def _joined(answer: Answer, replies: list[list[ToolCall]], why: str) -> None:
         why = "A single chunk holds only a fragment of a call. Add the chunks up first."
     elif sorted(got, key=str) == sorted(expected, key=str):
         why = "These are the right calls, out of order. A dict keeps its order, and a set does not."
+    elif str(got).replace(" ", "") == str(expected).replace(" ", ""):
+        why = "A space in the arguments was lost or added. Join the fragments just as they are."
     expect(got, expected, why)
 
 
@@ -88,7 +92,7 @@ def _essentials(call: Any) -> dict[str, Any]:
 
 @join_tool_calls.criterion(
     "joins one call, and finds none where there is none",
-    examples=[{"replies": []}],
+    examples=[{"replies": []}, {"replies": [[tool_call("check_stock", product="green tea")]]}],
     generate=lambda rng: _replies(rng, 1),
     count=1,
 )

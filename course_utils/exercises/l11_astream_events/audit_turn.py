@@ -1,3 +1,4 @@
+import asyncio
 from collections import Counter
 from collections.abc import Iterator
 from random import Random
@@ -48,17 +49,31 @@ class _Paid(PiecesModel):
         yield ChatGenerationChunk(message=AIMessageChunk(content="OK", usage_metadata=usage))
 
 
+class _AsyncSaver(InMemorySaver):
+    """Refuses a blocking read on the event loop, as the async database savers do."""
+
+    def get_tuple(self, config: Any) -> Any:
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            return super().get_tuple(config)
+        raise Wrong("An async saver refuses get_state inside async def. Await aget_state.")
+
+    async def aget_tuple(self, config: Any) -> Any:
+        return super().get_tuple(config)
+
+
 class _AuditedShop:
     """Calls its tools at once, keeps the last turn only, and does its own accounts."""
 
-    def __init__(self, tools: list[str]) -> None:
+    def __init__(self, tools: list[str], saver: InMemorySaver | None = None) -> None:
         self.tools, self.runs = tools, 0
         self.tokens: Counter[str] = Counter()
         builder = StateGraph(MessagesState).add_edge(START, "agent")
         tool_node = ToolNode([self.tool(name) for name in dict.fromkeys(tools)])
         builder.add_node(self.agent).add_node(tool_node).add_node(self.tidy)
         builder.add_edge("agent", "tools").add_edge("tools", "tidy")
-        self.graph = builder.compile(InMemorySaver(), name="shop")
+        self.graph = builder.compile(saver or InMemorySaver(), name="shop")
 
     async def spend(self, spender: str) -> None:
         cost = 10 + self.tokens.total()
@@ -109,13 +124,13 @@ def _request(rng: Random) -> Case:
 
 @audit_turn.criterion("lists each turn's new messages", generate=_request, count=1)
 async def _audit_messages(answer: Answer, text: str, tools: list[str]) -> None:
-    shop = _AuditedShop(tools[:1])
+    shop = _AuditedShop(tools[:1], _AsyncSaver())
     for why in (
         "On a new thread all the final messages are new, the customer's own among them.",
         "On the second turn old messages were removed. Compare ids with the thread as it was.",
     ):
         got = await shop.turn(answer, text, "messages")
-        expect(got, shop.graph.get_state(on_thread()).values["messages"][-3:], why)
+        expect(got, (await shop.graph.aget_state(on_thread())).values["messages"][-3:], why)
 
 
 @audit_turn.criterion("collects the audit notes", generate=_request, count=1)

@@ -106,13 +106,10 @@ def _removed(answer: Answer, before: list[Any], after: list[Any]) -> None:
         _change("h1=Yes a2", "h1=Yes a2 h3=Yes"),
         _change("h1", "h1 a2=OK a3=OK"),
         {"before": [_message("a1=Hi")], "after": [HumanMessage("Hi", id="a1")]},
-        _change("h1", "h1 a2=draft h1 a2=final"),
     ],
 )
 def _by_id(answer: Answer, before: list[Any], after: list[Any]) -> None:
     why = "An edited message is not new, and a repeated text is. Ask only if its id is in before."
-    if len({message.id for message in after}) < len(after):
-        why = "An id that is not in before counts each time that it stands in after."
     _finds_the_new(answer, before, after, why)
 
 

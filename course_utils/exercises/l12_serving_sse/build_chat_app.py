@@ -130,8 +130,10 @@ async def _remembers(answer: Answer, **visit: Any) -> None:
         if len({*ids, first, second}) < 4:
             why = "An id was given twice, by one app or across a restart."
             raise Wrong(why, got=describe([*ids, first, second]))
-        for thread, text in [(first, "One"), (second, "Two"), (first, "Three")]:
-            await shop.say(thread, text)
+        await shop.say(second, "One")
+        if await shop.client.status(f"{first}/messages", shop.token, text="Two") == 404:
+            raise Wrong("A customer's new thread shut her out of her old one. She may own many.")
+        await shop.say(second, "Three")
         why = "Each message must run once, on the thread that its path names."
         expect(shop.heard, [["One"], ["Two"], ["One", "Three"]], why)
 

@@ -126,3 +126,16 @@ def clears_one_shared_list(ask_warehouse):
 def keeps_the_first_writer(ask_warehouse):
     writer = cache(get_stream_writer)
     return stock_tool(lambda it: writer()({"progress": f"Counting {it}"}) or ask_warehouse(it))
+
+
+@wrong("build_stock_tool", "The stock has changed")
+def remembers_the_counts(ask_warehouse):
+    known = {}
+
+    async def count(product):
+        announce(product)
+        if product not in known:
+            known[product] = await ask_warehouse(product)
+        return known[product]
+
+    return stock_tool(count)

@@ -82,3 +82,22 @@ def a_list_for_each_reply(parts):
 @wrong("join_tool_calls", "sum starts from 0")
 def sums_from_zero(parts):
     return sum(chunks_of(parts)).tool_calls
+
+
+def keyed(parts, key, clean=str):
+    calls = {}
+    for chunk in chunks_of(parts):
+        for fragment in chunk.tool_call_chunks:
+            call = calls.setdefault(key(chunk, fragment), fragment | {"args": ""})
+            call["args"] += clean(fragment["args"])
+    return [call | {"args": json.loads(call["args"])} for call in calls.values()]
+
+
+@wrong("join_tool_calls", "not one call's whole arguments")
+def by_index_alone(parts):
+    return keyed(parts, lambda chunk, fragment: fragment["index"])
+
+
+@wrong("join_tool_calls", "just as they are")
+def strips_the_fragments(parts):
+    return keyed(parts, lambda chunk, fragment: (chunk.id, fragment["index"]), str.strip)

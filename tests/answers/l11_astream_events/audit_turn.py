@@ -18,7 +18,7 @@ async def audit(
     names=("audit",),
     kind="on_custom_event",
 ):
-    before = graph.get_state(config).values.get("messages", [])
+    before = (await graph.aget_state(config)).values.get("messages", [])
     events = [e async for e in graph.astream_events({"messages": text}, config, version="v2")]
     tokens = Counter()
     for index, event in enumerate(events):
@@ -26,7 +26,7 @@ async def audit(
             spender = tool_of(event, events[:index]) or event["metadata"]["langgraph_node"]
             tokens[spender] += event["data"]["output"].usage_metadata["total_tokens"]
     return {
-        "messages": new(before, graph.get_state(config).values["messages"]),
+        "messages": new(before, (await graph.aget_state(config)).values["messages"]),
         "notes": [e["data"] for e in events if e["name"] in names and e["event"].startswith(kind)],
         "tokens": tokens,
     }
@@ -87,3 +87,9 @@ async def one_run_for_each_name(graph, text, config):
         return next(inside, innermost_tool(event, earlier) and "unknown")
 
     return await audit(graph, text, config, tool_of=tool_of)
+
+
+@wrong("audit_turn", "Await aget_state")
+async def blocks_to_read_the_thread(graph, text, config):
+    before = graph.get_state(config).values.get("messages", [])
+    return await audit(graph, text, config, new=lambda _, after: by_search(before, after))

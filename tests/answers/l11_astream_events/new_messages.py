@@ -38,7 +38,7 @@ def without_system_messages(before, after):
     return [message for message in by_search(before, after) if message.type != "system"]
 
 
-@wrong("new_messages", "counts each time")
+@right("new_messages")
 def one_for_each_id(before, after):
     return list({message.id: message for message in by_search(before, after)}.values())
 
@@ -52,3 +52,9 @@ def ids_only(before, after):
 def filters_in_place(before, after):
     after[:] = by_search(before, after)
     return after
+
+
+@wrong("new_messages", "may stand anywhere")
+def uses_up_a_generator(before, after):
+    ids = (message.id for message in before)
+    return [message for message in after if message.id not in ids]

@@ -31,6 +31,7 @@ def by_hand(
     thread_of=lambda thread, caller: f"{caller}/{thread}",
     buffering="no",
     late=False,
+    one_each=False,
     detail=lambda thread, owner: f"There is no thread {thread}.",
 ):
     app, owners = FastAPI(), {}
@@ -44,6 +45,8 @@ def by_hand(
 
     @app.post("/threads", status_code=201)
     def create(request: Request):
+        for old in [it for it in owners if one_each and owners[it] == caller_of(request)]:
+            del owners[old]
         owners[thread := new_id()] = caller_of(request)
         return {"thread_id": thread}
 
@@ -183,3 +186,8 @@ def forgets_depends(graph):
     app.post("/threads/{thread}/messages")(lambda thread, customer: None)
     app.mount("/", by_hand(graph))
     return app
+
+
+@wrong("build_chat_app", "She may own many")
+def one_thread_for_each_customer(graph):
+    return by_hand(graph, one_each=True)
