@@ -70,7 +70,7 @@ async def _loops(answer: Answer, orders: dict[str, Any]) -> None:
         for n, number in enumerate([omars, mine, mine], 1)
     ]
     agent = _Agent(answer, orders, [*calls[:2], "There.", calls[2]])
-    result = await agent.say(f"Where are {mine} and {{{omars}}}?")
+    result = await agent.say(f"Not A1700, A1500 or A1600. Where are {mine} and {{{omars}}}?")
     offered = sorted(agent.requests[0].tools) if agent.requests else []
     expect(offered, ["lookup_order", "refund_order"], "Call the model, with both tools bound.")
     agent.awaited.verify()
@@ -79,10 +79,12 @@ async def _loops(answer: Answer, orders: dict[str, Any]) -> None:
     expected = "[human, ai(c1), tool(c1), ai(c2), tool(c2), ai]"
     expect(outline(result["messages"]), expected, why, show=str)
     why = "Every number in the customer's message goes into orders, and none from a tool's result."
-    from_id = {
-        "A1001 is the message's id. Search message.text, not str(message).": [mine, omars, "A1001"]
-    }
-    expect(result.get("orders"), [mine, omars], why, from_id)
+    noted, mentioned = result.get("orders") or [], ["A1700", "A1500", "A1600", mine, omars]
+    if "A1001" in noted:
+        why = "A1001 is the message's id. Search message.text, not str(message)."
+    elif sorted(noted, key=str) == sorted(mentioned):
+        why = "The numbers must stay in order of mention, so neither sort them nor use a set."
+    expect(noted, mentioned, why)
     opening = agent.requests[0].messages[0]
     if opening.type != "system" or mine not in opening.text:
         raise Wrong("Note the orders first, and then send the model prompt_for(state).")
@@ -124,7 +126,8 @@ async def _asks(answer: Answer, orders: dict[str, Any]) -> None:
     why = "One refund was rejected, and the next still needs its own question."
     expect(_asked(await agent.decide("reject", "another")), [{"order_id": second}], why)
     why = "Two threads waited at once, and one got the other's approval. Keep it in the state."
-    expect((await agent.decide("reject", "another")).get("approved"), [], why)
+    unset = {"No call was approved, and approved must be set then too, to an empty list.": None}
+    expect((await agent.decide("reject", "another")).get("approved"), [], why, unset)
     why = "Two calls look the same, and only the first was approved. Go by each call's id."
     expect((await agent.decide("reject")).get("approved"), ["c1"], why)
 

@@ -46,8 +46,11 @@ class _Fails(BaseCallbackHandler):
         raise ServiceError("The gateway is closed.")
 
 
-async def _summarized(answer: Answer, said: list[str], reply: Any, **state: str) -> tuple[Any, ...]:
-    history: list[Any] = [HumanMessage(said[0]), AIMessage(said[1])]
+async def _summarized(
+    answer: Answer, said: list[str], reply: Any, left_open: bool = False, **state: str
+) -> tuple[Any, ...]:
+    first_reply = about_orders(("refund_order", "A1", "c0")) if left_open else AIMessage(said[1])
+    history: list[Any] = [HumanMessage(said[0]), first_reply]
     for call_id, question, reply_text in [("c1", said[2], said[3]), ("c2", "And now?", "Done.")]:
         history += [HumanMessage(question), about_orders(("lookup_order", "A1", call_id))]
         history += [ToolMessage("ok", tool_call_id=call_id), AIMessage(reply_text)]
@@ -81,6 +84,13 @@ async def _cuts(answer: Answer, earlier: str, said: list[str]) -> None:
     orphan = {"The last two messages begin with a result whose call is gone.": history[-2:]}
     why = "Remove all that comes before the latest HumanMessage, and nothing else."
     expect(result["messages"], history[-4:], why, orphan, show=outline)
+    history, result, _ = await _summarized(answer, ["And now?"] * 4, "New.")
+    why = "The customer said the same thing twice. Find her latest message by its place."
+    expect(result["messages"], history[-4:], why, show=outline)
+    history, result, _ = await _summarized(answer, said, "New.", left_open=True)
+    refused = "An old call has no result, so the provider refuses these messages. Send their text."
+    why = "An old call that has no result is removed with the rest."
+    expect(result["messages"], history[-4:], why, {refused: history}, show=outline)
 
 
 @build_summary_node.criterion("changes nothing if the model fails", generate=_history, count=1)

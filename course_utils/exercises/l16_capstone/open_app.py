@@ -59,6 +59,9 @@ open_app = Exercise(
 )
 
 
+_STALLING = "Well STALL then."
+
+
 class _Visit:
     """The learner's app, on one database. Its model follows a script, and then `_obey`."""
 
@@ -67,6 +70,7 @@ class _Visit:
     def __init__(self, answer: Answer, shop: Shop, path: Path, transcript: list[str]) -> None:
         self.answer, self.shop, self.path, self.transcript = answer, shop, path, transcript
         self.limits: set[int] = set()
+        self.after_tools = "Done."
         self._call_numbers = count(1)
 
     @asynccontextmanager
@@ -85,7 +89,7 @@ class _Visit:
         self.limits.add(ensure_config()["recursion_limit"])
         last = request.messages[-1]
         if last.type == "tool":
-            return "Done."
+            return self.after_tools
         name = "refund_order" if last.text.startswith("Refund") else "lookup_order"
         numbers = re.findall(r"A\d{4}", last.text)
         calls = [(name, number, f"c{next(self._call_numbers)}") for number in numbers]
@@ -112,6 +116,29 @@ class _Visit:
     def expect_paid(self, orders: list[str], why: str) -> None:
         totals = [self.shop.orders[number]["total"] for number in orders]
         expect(self.shop.paid, totals, why, show="payments: {}".format)
+
+    def expect_limit(self) -> None:
+        why = "Every run, a resumed one too, needs a recursion_limit to stop a model that loops."
+        expect(self.limits, {30}, why, show=lambda limits: ", ".join(map(str, limits)))
+
+    @asynccontextmanager
+    async def stalled(self, path: str, token: str, **body: str) -> AsyncIterator["_Stall"]:
+        """Runs the block while the model is held in mid-reply, and then hangs up."""
+        stall = _Stall()
+        self.model.callbacks = [stall]
+        async with self.client.stream(path, token, **body) as response:
+            lines = accepted(response).aiter_lines()  # Once dropped, it would hang up.
+            async for line in lines:
+                if "Well" in line:
+                    break
+            else:
+                raise Wrong("The stream ended, and the reply's tokens were not in it.")
+            expect(stall.outcomes, [], "The first token was held back until the reply was whole.")
+            await comes_true(lambda: stall.has_begun)
+            yield stall
+        self.transcript.append("(the tab is closed)")
+        await comes_true(lambda: stall.outcomes)
+        expect(stall.outcomes, ["stopped"], "The client left, and the model went on.")
 
     async def expect_private(self, thread: str, suffix: str = "", **body: str) -> None:
         for path in (thread, "/threads/made-up"):
@@ -171,18 +198,19 @@ async def _faults(visit: _Visit, mine: str, *_: str) -> None:
         await client.say(thread, "Which order was it?")
     if not any(mine in message.text for message in visit.model.provider.requests[-1].messages):
         raise Wrong("The order number must reach the model, though the summary lost it.")
-    why = "A model that keeps calling tools needs a recursion_limit to stop it."
-    expect(visit.limits, {30}, why, show=lambda limits: ", ".join(map(str, limits)))
+    visit.expect_limit()
 
 
 class _Stall(AsyncCallbackHandler):
-    """Holds the model in the middle of its first reply, until the run is cancelled."""
+    """Holds the model in the middle of a reply, until the run is cancelled."""
 
     def __init__(self) -> None:
+        self.has_begun = False
         self.outcomes: list[str] = []
 
     async def on_llm_new_token(self, token: Any, **_: Any) -> None:
         if "STALL" in token:
+            self.has_begun = True
             try:
                 await asyncio.sleep(2.5)
             except asyncio.CancelledError:
@@ -193,25 +221,13 @@ class _Stall(AsyncCallbackHandler):
 
 @_conversation("messages: come from the owner, take turns, and stop when she leaves")
 async def _turns(visit: _Visit, *_: str) -> None:
-    async with visit.open("Well STALL then.") as client:
-        stall = _Stall()
-        visit.model.callbacks = [stall]
-        hers, his = await client.new_thread(MAYA), await client.new_thread(OMAR)
+    async with visit.open(_STALLING) as client:
+        hers, her_other = await client.new_thread(), await client.new_thread()
         await visit.expect_private(hers, "/messages", text="Hi")
-        async with client.stream(f"{hers}/messages", MAYA, text="Slowly") as response:
-            lines = accepted(response).aiter_lines()  # Once dropped, it would hang up.
-            async for line in lines:
-                if "Well" in line:
-                    break
-            else:
-                raise Wrong("The stream ended, and the reply's tokens were not in it.")
-            expect(stall.outcomes, [], "The first token was held back until the reply was whole.")
-            await visit.send(his, "Hi", OMAR)
-            expect(stall.outcomes, [], "Omar had to wait for Maya. Give each thread its own lock.")
+        async with visit.stalled(f"{hers}/messages", MAYA, text="Slowly") as stall:
+            await visit.send(her_other, "Hi")
+            expect(stall.outcomes, [], "Her other thread had to wait. Give each its own lock.")
             expect(visit.heard(), ["Hi"], "Each message runs on the thread that its path names.")
-        visit.transcript.append("(Maya closes the tab)")
-        await comes_true(lambda: stall.outcomes)
-        expect(stall.outcomes, ["stopped"], "The client left, and the model went on.")
         await asyncio.gather(visit.send(hers, "One"), visit.send(hers, "Two"))
     why = "Maya sent two messages at once. Unless their runs take turns, one is lost."
     expect(sorted(set(visit.heard()) - {"Slowly"}), ["One", "Two"], why)
@@ -257,7 +273,13 @@ async def _decides(visit: _Visit, mine: str, other: str, _: str) -> None:
         expect(got, {"reply": "Done."}, why)
         why = "No approval was waiting, so a decision is a 409."
         expect(await visit.decide(thread, other), 409, why)
-    visit.expect_paid([other], "The approved refund is paid, and the rejected one is not.")
+        visit.expect_paid([other], "The approved refund is paid, and the rejected one is not.")
+        visit.expect_limit()
+
+        visit.after_tools, path = _STALLING, f"{thread}/approval"
+        await visit.send(thread, f"Refund {mine}.")
+        async with visit.stalled(path, MANAGER_TOKEN, order_id=mine, action="reject"):
+            pass
 
 
 class _Pause(AsyncCallbackHandler):

@@ -54,6 +54,13 @@ def _merges(schema: Any, current: list[str], update: list[str]) -> None:
         "A number that is mentioned again moves to the end.": list(dict.fromkeys(mentions))[-5:],
     }
     expect(got, by_latest[-5:], "Keep the last MAX_ORDERS, in order of latest mention.", mistakes)
+    if not current:
+        got = _after_updates(schema, {"orders": update}, {})["orders"]
+        why = (
+            "A thread's first update skipped the reducer, since LangGraph could not make an empty "
+            "value of its type. Write list[str], with no | None."
+        )
+        expect(got, by_latest, "A thread's first update may repeat a number.", {why: update})
 
 
 support_state.criterion(
@@ -63,6 +70,7 @@ support_state.criterion(
         {"current": ["A1", "A2"], "update": ["A3", "A1"]},
         {"current": ["A1", "A2"], "update": ["A3", "A4", "A3"]},
         {"current": ["A1", "A2", "A3"], "update": []},
+        {"current": [], "update": ["A1", "A2", "A3", "A1", "A4", "A2"]},
     ],
     generate=lambda rng: _mentions(rng, 4),
     count=4,

@@ -81,7 +81,8 @@ def agent(model, shop, saver, approves="approve".__eq__, close=after_the_real_re
         refunds = [c for c in calls if c["name"] == "refund_order" or slips.get("asks_always")]
         key = slips.get("key", operator.itemgetter("id"))
         actions = {key(call): interrupt(call["args"])["action"] for call in refunds}
-        return {"approved": [call["id"] for call in refunds if approves(actions[key(call)])]}
+        approved = [call["id"] for call in refunds if approves(actions[key(call)])]
+        return {} if slips.get("skips_empty") and not approved else {"approved": approved}
 
     builder = StateGraph(State).add_node(reply).add_node("tidy", summary_node(model))
     run_tools = ToolNode(tools, handle_tool_errors=slips.get("handler", explain))

@@ -50,3 +50,13 @@ def reads_content(*parts):
 @wrong("build_capstone_agent", "Go by each call's id")
 def keeps_decisions_by_name_and_arguments(*parts):
     return agent(*parts, key=lambda call: (call["name"], str(call["args"])))
+
+
+@wrong("build_capstone_agent", "in order of mention")
+def sorts_the_numbers(*parts):
+    return agent(*parts, read=lambda message: " ".join(sorted(message.text.split())))
+
+
+@wrong("build_capstone_agent", "to an empty list")
+def writes_only_an_approval(*parts):
+    return agent(*parts, skips_empty=True)

@@ -1,4 +1,5 @@
 import openai
+from langchain_core.messages import RemoveMessage
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import RunnableLambda
 
@@ -54,3 +55,32 @@ harmless(
     "log.warning('No summary this turn: %r', error) => pass",
     "The statement does not ask for a log line.",
 )
+
+
+def cutting(model, find_cut, as_prompt):
+    async def node(state):
+        leaving = state["messages"][: find_cut(state["messages"])]
+        try:
+            summary = await model.ainvoke([*as_prompt(leaving), f"Extend: {state.get('summary')}"])
+        except Exception:
+            return {}
+        return {"summary": summary.text, "messages": [RemoveMessage(m.id) for m in leaving]}
+
+    return node
+
+
+@wrong("build_summary_node", "Send their text")
+def sends_the_messages_themselves(model):
+    def find_cut(messages):
+        return max(at for at, message in enumerate(messages) if message.type == "human")
+
+    return cutting(model, find_cut, list)
+
+
+@wrong("build_summary_node", "the same thing twice")
+def finds_the_question_by_its_text(model):
+    def find_cut(messages):
+        question = [message.text for message in messages if message.type == "human"][-1]
+        return [message.text for message in messages].index(question)
+
+    return cutting(model, find_cut, lambda leaving: [message.text for message in leaving])

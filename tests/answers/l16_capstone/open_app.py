@@ -45,7 +45,10 @@ async def served(model, shop, path, nodes=("reply",), managers=("demo-manager",)
         return state
 
     async def tokens(thread, inputs):
-        async for event in graph.astream_events(inputs, config(thread), version="v2"):
+        settings = config(thread)
+        if isinstance(inputs, Command) and slips.get("resumes_without_limit"):
+            del settings["recursion_limit"]
+        async for event in graph.astream_events(inputs, settings, version="v2"):
             wanted = event["metadata"].get("langgraph_node") in nodes
             if wanted and event["event"] == "on_chat_model_stream":
                 yield sse_frame("token", {"text": event["data"]["chunk"].text})
@@ -101,7 +104,8 @@ async def served(model, shop, path, nodes=("reply",), managers=("demo-manager",)
             raise HTTPException(401)
         elif not slips.get("is_due", is_due)(await graph.aget_state(config(thread)), body):
             raise HTTPException(409)
-        return StreamingResponse(frames(thread, body), media_type="text/event-stream")
+        stream = slips.get(what, lambda stream: stream)(frames(thread, body))
+        return StreamingResponse(stream, media_type="text/event-stream")
 
     async with AsyncSqliteSaver.from_conn_string(path) as saver:
         graph = agent(model, shop, slips.get("saver", saver))
@@ -194,6 +198,25 @@ def takes_a_next_node_for_a_question(*parts):
 @wrong("open_app", "needs a recursion_limit")
 def no_limit(*parts):
     return served(*parts, limit=None)
+
+
+@wrong("open_app", "needs a recursion_limit")
+def no_limit_on_a_resume(*parts):
+    return served(*parts, resumes_without_limit=True)
+
+
+@wrong("open_app", "other thread had to wait")
+def one_lock_for_all_her_threads(*parts):
+    return served(*parts, lock_name=lambda thread, body: "maya")
+
+
+@wrong("open_app", "the model went on")
+def a_decision_outlives_its_reader(*parts):
+    async def shielded(stream):
+        while frame := await asyncio.shield(asyncio.ensure_future(anext(stream, None))):
+            yield frame
+
+    return served(*parts, approval=shielded)
 
 
 harmless("open_app", "log.exception('The turn failed') => pass", "No log line is asked for.")

@@ -44,3 +44,8 @@ class Unbounded(State):
 @wrong("support_state", "lacks its key")
 class Incomplete(MessagesState):
     customer: str
+
+
+@wrong("support_state", "skipped the reducer")
+class MayBeNone(State):
+    orders: Annotated[list | None, lambda old, new: move_to_the_end([], old + new)[-5:]]
