@@ -2,6 +2,7 @@ from random import Random
 from typing import Any
 
 from langgraph.config import get_config
+from langgraph.errors import GraphRecursionError
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
 from course_utils.checking.kit.graphs import run
@@ -45,7 +46,7 @@ def _track(
 ) -> tuple[dict[str, Any], list[int]]:
     """The run's output, and the step in which each attempt was made."""
     with scripted(carrier_answers) as attempts:
-        result = run(graph, {"order_id": order_id, **others}, limit=60)
+        result = run(graph, {"order_id": order_id, **others}, limit=100)
     for asked_about, _ in attempts:
         expect(asked_about, order_id, "ask_carrier must be given the order's number.")
     if not isinstance(result, dict) or "reply" not in result:
@@ -100,7 +101,7 @@ def _finds(answer: Answer, order_id: str, carrier_answers: list[Any], max_attemp
 @build_tracker.criterion(
     "gives up after max_attempts, on every run",
     examples=[{"max_attempts": 1}],
-    generate=lambda rng: {"max_attempts": rng.randint(4, 7)},
+    generate=lambda rng: {"max_attempts": rng.randint(10, 12)},
     count=1,
     also=SHARED,
 )
@@ -117,6 +118,14 @@ def _gives_up(answer: Answer, max_attempts: int) -> None:
     for earlier_answers in ([], ["Leeds"]):
         _track(graph, "A1002", [*earlier_answers])
         unanswered("A run began with what an earlier one left. Keep the count in the state.")
+    # In the runs above, the check's limit took the place of the graph's own.
+    if own_limit := (graph.config or {}).get("recursion_limit"):
+        try:
+            with scripted([]):
+                run(graph, {"order_id": "A1002"}, limit=own_limit)
+        except GraphRecursionError:
+            why = "The graph's own recursion_limit is too low for max_attempts, so no reply comes."
+            raise Wrong(why, got=f"recursion_limit: {own_limit}") from None
 
 
 @build_tracker.criterion(

@@ -73,13 +73,13 @@ def _writes(key: str, carried: Any, *written: Any) -> Case:
 
 @build_front_desk.criterion(
     "takes the last category",
-    examples=[_writes("preferred_category", "teaware", "tea")],
+    examples=[_writes("preferred_category", "teaware", last) for last in ("tea", "")],
     generate=lambda rng: _writes("preferred_category", *rng.sample(["tea", "teaware", "gifts"], 3)),
     count=2,
 )
 def _category(answer: Answer, carried: Values, updates: list[Values]) -> None:
     category = _desk_result(answer, carried, updates).get("preferred_category")
-    why = "preferred_category holds the value that was applied last."
+    why = "preferred_category holds the value that was applied last, even an empty string."
     expect(category, updates[-1]["preferred_category"], why)
 
 

@@ -36,7 +36,7 @@ def _expect_merged(answer: Answer, current: Messages, update: Messages, why: str
             *(message for message in current if message.id not in ids),
             *update,
         ],
-        "The old message stayed. Where an id is seen again, the newer message wins.": [
+        "The old message stayed. Where an id is seen again, the whole new message wins.": [
             *current,
             *(message for message in update if message.id not in [old.id for old in current]),
         ],

@@ -32,6 +32,7 @@ answer_tool_calls = Exercise(
         "with it.",
         "^KeyError: 'gift_wrap|^StopIteration|^UnboundLocalError": "A model can ask for a tool "
         "that does not exist. That call needs an answer too.",
+        "^IndexError: tuple index": "An exception's args may be empty. Its text is str(error).",
         "^KeyError: 'tool_call_id'": "A ToolMessage quotes its call's id as tool_call_id, not id.",
         "^ValidationError: .* for pack": "A tool raises on bad arguments. Answer that call too.",
     },

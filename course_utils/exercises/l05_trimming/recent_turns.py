@@ -59,7 +59,10 @@ def _judge_cut(answer: Answer, messages: Messages, limit: int) -> None:
     got = expect_messages(answer(deepcopy(messages), limit))
     if got == expected:
         return
-    if not got:
+    numbered = [message.model_copy(update={"id": str(at)}) for at, message in enumerate(messages)]
+    if len(got) != len(expected) == len(expect_messages(answer(numbered, limit))):
+        why = "This fails only when two messages are equal. Find positions with enumerate."
+    elif not got:
         why = "Nothing is left, not even the question. The last turn always stays."
     elif got != messages[-len(got) :]:
         why = "The result must be the end of the history: in order, with nothing skipped or added."

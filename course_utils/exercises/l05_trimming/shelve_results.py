@@ -77,7 +77,8 @@ def _old_and_bulky(messages: Messages, max_chars: int) -> list[ToolMessage]:
     also=[BLOCKS],
 )
 def _leaves_notes(answer: Answer, messages: Messages, max_chars: int) -> None:
-    after = _shelved(answer, messages, {}, max_chars)
+    shelf: dict[str, str] = {}
+    after, retried = (_shelved(answer, messages, shelf, max_chars) for _ in range(2))
     for result in _old_and_bulky(messages, max_chars):
         note = after[messages.index(result)]
         if len(note.text) > max_chars:
@@ -86,6 +87,9 @@ def _leaves_notes(answer: Answer, messages: Messages, max_chars: int) -> None:
             raise Wrong(f"{why} longer than max_chars.", got=_sizes(after))
         if result.tool_call_id not in note.text:
             raise Wrong("The note's text must name the key on the shelf.", got=describe(note))
+        if result in retried:
+            why = "A result needs its note even if the shelf has its text, as after a failed run."
+            raise Wrong(why, got=_sizes(retried))
 
 
 @shelve_results.criterion(

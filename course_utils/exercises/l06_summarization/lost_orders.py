@@ -11,6 +11,7 @@ from course_utils.checking.kit.conditions import BLOCKS
 
 Messages = list[BaseMessage]
 
+_PHOTO = {"type": "image", "mime_type": "image/png", "base64": "iVBORw0K/A7003+g"}
 
 lost_orders = Exercise(
     "lost_orders",
@@ -49,6 +50,8 @@ def _judge_losses(answer: Answer, messages: Messages, summary: str) -> None:
     expected = sorted({number for number in numbers if number not in summary})
     if {"A7001", "A7002"} & set(map(str, got)):
         why = "Part of an id was taken for an order. Search only the text and the calls' args."
+    elif "A7003" in got:
+        why = "That came from a photo's data, which is in .content. Read message.text."
     elif any(number not in numbers and str(number) not in summary for number in got):
         why = "This is not an order number of any message. If you join texts, put a space between."
     elif any(number not in expected for number in got):
@@ -73,7 +76,8 @@ lost_orders.criterion(
         for summary in ("", "A1001.", "A1001, A1002 and A1003.")
     ]
     + [{"messages": [SystemMessage("The open order is A1004.")], "summary": ""}]
-    + [{"messages": [HumanMessage("A1001, in A4 paper, to flat B2001 in 2030.")], "summary": ""}],
+    + [{"messages": [HumanMessage("A1001, in A4 paper, to flat B2001 in 2030.")], "summary": ""}]
+    + [{"messages": [HumanMessage([{"type": "text", "text": "A1001"}, _PHOTO])], "summary": ""}],
     generate=_mentions,
     points=2,
     also=[BLOCKS],

@@ -59,6 +59,8 @@ def _judge_transcript(
         why = "A message stands in many checkpoints. Keep one for each id."
     elif set(ids) - set(expected_ids):
         why = "This is from another thread. Use the graph and the config that were passed in."
+    elif {str(m.text) for m in expected if m.id not in ids} == {""}:
+        why = "A message with no text, such as a call to a tool, belongs in the transcript too."
     elif set(ids) != set(expected_ids):
         why = (
             "Every message of every checkpoint counts, however long the thread, not just those "

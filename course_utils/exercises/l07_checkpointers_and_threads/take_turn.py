@@ -97,4 +97,5 @@ def _keeps_the_language(answer: Answer) -> None:
     expect(other, "English", "Each new thread starts in English, whatever others have chosen.")
     listener.graph.update_state(on_thread("lena"), {"language": "German"}, "reply")
     emptied = listener.hear("lena", "Hallo.").get("language")
-    expect(emptied, "German", "A thread may have a saved language although it has no messages.")
+    why = "A thread may have a saved language before its first turn. Look in its saved values."
+    expect(emptied, "German", why)

@@ -147,3 +147,13 @@ def looks_the_order_up(ask_carrier, max_attempts):
     return tracker(
         lambda order: ORDERS[order] and ask_carrier(order), max_attempts, {*ORDERS, "A1006"}
     )
+
+
+@wrong("build_tracker", "own recursion_limit is too low")
+def with_a_fixed_limit(ask_carrier, max_attempts):
+    return counts_down(ask_carrier, max_attempts).with_config(recursion_limit=10)
+
+
+@right("build_tracker")
+def with_a_limit_that_grows(ask_carrier, max_attempts):
+    return counts_down(ask_carrier, max_attempts).with_config(recursion_limit=max_attempts + 5)

@@ -127,3 +127,8 @@ def adds_the_flags(readers):
 @wrong("build_front_desk", "order of first mention")
 def sorts_the_products(readers):
     return desk(readers, products_asked=Annotated[list, lambda a, b: sorted({*a, *b})])
+
+
+@wrong("build_front_desk", "even an empty string")
+def cannot_clear_the_category(readers):
+    return desk(readers, preferred_category=Annotated[str, lambda old, new: new or old])

@@ -70,3 +70,8 @@ def takes_a_first_update_whole(current, update):
 def joins_two_lists(current, update):
     lists = {k: current.get(k, []) + v for k, v in update.items() if isinstance(v, list)}
     return {k: v for k, v in (current | update | lists).items() if v is not None}
+
+
+@right("merge_preferences")
+def filters_after_merging(current, update):
+    return {key: value for key, value in (current | update).items() if value is not None}

@@ -147,3 +147,8 @@ def passes_the_arguments_by_position(message, tools):
 @wrong("answer_tool_calls", "so only read it")
 def takes_the_calls_out(message, tools):
     return [answer_one(message.tool_calls.pop(0), tools) for _ in list(message.tool_calls)]
+
+
+@wrong("answer_tool_calls", "args may be empty")
+def reads_the_first_arg(message, tools):
+    return [answer_one(call, tools, words=lambda e: e.args[0]) for call in message.tool_calls]

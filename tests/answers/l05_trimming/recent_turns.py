@@ -59,7 +59,7 @@ def cuts_backwards(messages, limit):
     return messages[start:]
 
 
-@wrong("recent_turns", "forward to a HumanMessage")
+@wrong("recent_turns", "two messages are equal")
 def finds_an_equal_message(messages, limit):
     return messages and messages[messages.index(drops_turns(messages, limit)[0]) :]
 

@@ -81,3 +81,9 @@ def leaves_room_for_a_short_id(messages, shelf, max_chars):
     for note in notes:
         note.content = f"{shelf[note.tool_call_id][: max_chars - 20]} {note.content}"
     return notes
+
+
+@wrong("shelve_results", "even if the shelf has its text")
+def skips_what_is_on_the_shelf(messages, shelf, max_chars):
+    old = joined(split(messages)[:-1])
+    return shelve([m for m in old if getattr(m, "tool_call_id", "") not in shelf], shelf, max_chars)

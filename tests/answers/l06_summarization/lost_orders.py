@@ -78,3 +78,9 @@ def wants_a_word_boundary_in_escaped_text(messages, summary):
 def joins_with_no_space(messages, summary):
     text = "".join(message.text for message in messages) + everything_said(messages)
     return sorted(set(numbers(text)) - set(numbers(summary)))
+
+
+@wrong("lost_orders", "a photo's data")
+def searches_all_the_content(messages, summary):
+    said = everything_said(messages) + str([message.content for message in messages])
+    return sorted(set(numbers(said)) - set(numbers(summary)))

@@ -53,7 +53,7 @@ def the_last_of_each_checkpoint(graph, config):
     return add_messages([], [m for ms in newest_first(graph, config)[::-1] for m in ms[-1:]])
 
 
-@wrong("full_transcript", "not just those in the latest")
+@wrong("full_transcript", "A message with no text")
 def only_those_with_text(graph, config):
     return [message for message in merges_with_the_reducer(graph, config) if message.text]
 

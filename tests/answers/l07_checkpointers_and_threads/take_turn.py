@@ -36,7 +36,7 @@ def never_a_language(graph, thread_id, text):
     return turn(graph, thread_id, text, language={})
 
 
-@wrong("take_turn", "although it has no messages")
+@wrong("take_turn", "Look in its saved values")
 def new_if_no_messages(graph, thread_id, text):
     said = graph.get_state({"configurable": {"thread_id": thread_id}}).values.get("messages")
     return turn(graph, thread_id, text, language={} if said else {"language": "English"})
@@ -61,3 +61,13 @@ def returns_the_content(graph, thread_id, text):
 @wrong("take_turn", "not saved under")
 def tidies_the_id(graph, thread_id, text):
     return turn(graph, thread_id.lower(), text)
+
+
+_seen = set()
+
+
+@wrong("take_turn", "Look in its saved values")
+def remembers_the_threads_itself(graph, thread_id, text):
+    language = {} if (graph, thread_id) in _seen else {"language": "English"}
+    _seen.add((graph, thread_id))
+    return turn(graph, thread_id, text, language=language)
