@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
@@ -23,7 +22,7 @@ from course_utils.checking.result import CheckResult, Verdict
 from course_utils.checking.slips import NO_AWAIT, find_slip
 from course_utils.checking.tracebacks import explain, is_placeholder, unwrap
 from course_utils.checking.trial import Condition, NeedsAsync, Trial, during
-from course_utils.checking.watchdog import Runaway, run_watched
+from course_utils.checking.watchdog import Allowance, Runaway, run_watched
 from course_utils.checking.wrong import Wrong
 
 SECONDS_PER_CASE = 4.0
@@ -32,9 +31,8 @@ _MOST_PRINTED = 1000
 
 
 def run_check(exercise: Exercise, answer: Any, seed: str) -> CheckResult:
-    deadline = time.monotonic() + SECONDS_PER_CHECK
     with offline.forced(), _captured_output() as printed:
-        check = _Check(exercise, answer, deadline, printed)
+        check = _Check(exercise, answer, Allowance(SECONDS_PER_CHECK), printed)
         verdicts = [check.judge(criterion, seed) for criterion in exercise.criteria]
     pairs = list(zip(exercise.criteria, verdicts, strict=True))
     if not any(verdict.passed for criterion, verdict in pairs if not criterion.guard):
@@ -47,7 +45,7 @@ def run_check(exercise: Exercise, answer: Any, seed: str) -> CheckResult:
 class _Check:
     exercise: Exercise
     answer: Any
-    deadline: float
+    allowance: Allowance
     printed: StringIO
 
     def judge(self, criterion: Criterion, seed: str) -> Verdict:
@@ -79,11 +77,11 @@ class _Check:
     def _attempt(self, criterion: Criterion, case: Case, trial: Trial) -> BaseException | None:
         self.printed.seek(0)
         self.printed.truncate()
-        seconds = min(SECONDS_PER_CASE, self.deadline - time.monotonic())
-        if seconds <= 0:
+        if self.allowance.seconds <= 0:
             return Runaway("Not tried: your answer had used up the time.")
         with during(trial):
-            error = run_watched(partial(_try_case, criterion, self.answer, deepcopy(case)), seconds)
+            work = partial(_try_case, criterion, self.answer, deepcopy(case))
+            error = run_watched(work, SECONDS_PER_CASE, self.allowance)
         return None if error is None else unwrap(error)
 
     def _diagnose(self, error: BaseException, condition: Condition | None) -> Wrong:

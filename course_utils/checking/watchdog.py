@@ -9,6 +9,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import psutil
 
@@ -18,6 +19,8 @@ from course_utils.checking.wrong import Wrong
 
 MOST_MEGABYTES = 400
 _GLANCE_SECONDS = 0.05
+# After a longer one, all of Python stood still: the machine slept, or collected its garbage.
+_LONGEST_GLANCE = 0.5
 _STOP_ATTEMPTS = 10
 
 
@@ -29,8 +32,17 @@ class _Stop(BaseException):
     """Not an `Exception`, so that the answer's own handlers let it through."""
 
 
-def run_watched(work: Callable[[], None], seconds: float) -> BaseException | None:
-    """What `work` raised, if anything."""
+@dataclass
+class Allowance:
+    """The time that a check has left."""
+
+    seconds: float
+
+
+def run_watched(
+    work: Callable[[], None], seconds: float, allowance: Allowance
+) -> BaseException | None:
+    """What `work` raised, if anything. Its time is taken from `allowance`."""
     raised: list[BaseException] = []
 
     def run() -> None:
@@ -43,7 +55,7 @@ def run_watched(work: Callable[[], None], seconds: float) -> BaseException | Non
     worker = threading.Thread(target=run, daemon=True)
     try:
         worker.start()
-        complaint = _wait(worker, seconds)
+        complaint = _wait(worker, seconds, allowance)
     finally:
         where = _stop(worker, bystanders) if worker.is_alive() else {}
     if complaint:
@@ -51,18 +63,20 @@ def run_watched(work: Callable[[], None], seconds: float) -> BaseException | Non
     return raised[0] if raised else None
 
 
-def _wait(worker: threading.Thread, seconds: float) -> str | None:
-    deadline = time.monotonic() + seconds
+def _wait(worker: threading.Thread, seconds: float, allowance: Allowance) -> str | None:
+    stop_at = max(0, allowance.seconds - seconds)
     memory_limit = None
     while True:
+        start = time.monotonic()
         worker.join(_GLANCE_SECONDS)
+        allowance.seconds -= min(time.monotonic() - start, _LONGEST_GLANCE)
         if not worker.is_alive():
             return None
         memory = psutil.Process().memory_info().rss
         memory_limit = memory_limit or memory + MOST_MEGABYTES * 2**20
         if memory > memory_limit:
             return "Your answer kept taking memory and was stopped. Look for a loop with no end."
-        if time.monotonic() > deadline:
+        if allowance.seconds <= stop_at:
             return (
                 "Your answer did not finish and was stopped. "
                 "Look for a loop with no end, or a wait for something that never comes."

@@ -162,6 +162,20 @@ def test_time_is_shared_by_the_whole_check(monkeypatch):
     assert "used up the time" in check(double, spin).feedback
 
 
+def test_a_machine_that_sleeps_costs_no_points(monkeypatch):
+    clock, slept = time.monotonic, []
+    monkeypatch.setattr(time, "monotonic", lambda: clock() + sum(slept))
+
+    def sleeps_once(items):
+        if not slept:
+            time.sleep(0.01)
+            slept.append(3600)
+            time.sleep(0.1)
+        return items * 2
+
+    assert check(double, sleeps_once).status == "passed"
+
+
 def test_loop_that_eats_memory_is_stopped(monkeypatch):
     monkeypatch.setattr("course_utils.checking.watchdog.MOST_MEGABYTES", 10)
 

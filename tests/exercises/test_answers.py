@@ -25,7 +25,7 @@ def passes(task, answer, seed="public"):
     for criterion in whole.criteria:
         part = copy(whole)
         part.criteria = [criterion]
-        if not run_check(part, answer, seed).verdicts[0].passed:
+        if run_check(part, answer, seed).verdicts[0].diagnosis:  # A guard alone earns nothing.
             return False
     return True
 
@@ -102,6 +102,7 @@ def test_exercise_is_complete(task):
 @pytest.mark.release
 @each_task
 def test_mutants_of_the_reference_lose_points(task):
+    assert passes(task, task.load(task.reference))
     survivors = set()
     for description, source in mutants(task.reference):
         try:

@@ -14,7 +14,6 @@ from langchain_core.vectorstores import InMemoryVectorStore
 from course_utils.errors import CourseError
 from course_utils.handbook import POLICIES, QUESTIONS
 from course_utils.model import get_embeddings
-from course_utils.model.vector_store import PlainVectorStore
 from course_utils.paths import COURSE
 from tests.lessons import cells_of, lesson_path, names_bound, statements_of
 
@@ -31,9 +30,11 @@ def measure(trained):
             exec(ast.unparse(statement), lesson)
     embeddings = get_embeddings(trained=trained)
     chunks = lesson["sections"](POLICIES, strip_headers=False)
-    store = PlainVectorStore.from_documents(chunks, embeddings)
+    store = InMemoryVectorStore.from_documents(chunks, embeddings)
     yes, no = re.search(r'more than 0.9 to "(.+?)" against "(.+?)"', PROSE).groups()
-    [(_, score)] = PlainVectorStore.from_texts([yes], embeddings).similarity_search_with_score(no)
+    [(_, score)] = InMemoryVectorStore.from_texts([yes], embeddings).similarity_search_with_score(
+        no
+    )
     return [*(len(QUESTIONS) - len(lesson["missed"](store, k)) for k in (1, 3)), score > 0.9]
 
 
@@ -75,14 +76,3 @@ def test_without_the_extra_the_trained_model_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "fastembed", None)
     with pytest.raises(CourseError, match="pip install fastembed"):
         get_embeddings(trained=True)
-
-
-@pytest.mark.parametrize("options", [{}, {"k": 1}, {"filter": lambda it: "tea" in it.page_content}])
-def test_the_plain_store_finds_what_langchains_does(options):
-    plain, stock = (
-        kind.from_texts(
-            list(POLICIES.values()), get_embeddings(), ids=list(POLICIES)
-        ).similarity_search_with_score("Can I return a damaged gift of tea?", **options)
-        for kind in (PlainVectorStore, InMemoryVectorStore)
-    )
-    assert plain == [(chunk, pytest.approx(score)) for chunk, score in stock] != []

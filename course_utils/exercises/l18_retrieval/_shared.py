@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from random import Random
 
 from langchain_core.embeddings import Embeddings
+from langchain_core.vectorstores import InMemoryVectorStore
 
 from course_utils.checking import Case, Wrong, describe, expect
-from course_utils.model.vector_store import PlainVectorStore
 
 Row = tuple[str, str, float]  # A chunk's source, its owner, and its score for QUESTION.
 
@@ -43,9 +43,9 @@ def passage(source: str) -> str:
     return f"The {{rule}} of <{source}>."
 
 
-def store_of(rows: list[Row]) -> PlainVectorStore:
+def store_of(rows: list[Row]) -> InMemoryVectorStore:
     metadata = [{"source": source, "owner": owner} for source, owner, _ in rows]
-    store = PlainVectorStore(_Scores(rows))
+    store = InMemoryVectorStore(_Scores(rows))
     store.add_texts([passage(row[0]) for row in rows], metadata)
     return store
 
@@ -70,7 +70,7 @@ BY_SCORE = [
 BY_OWNER = [
     shelf(("omar", 0.9), ("maya", 0.8), ("everyone", 0.7)),
     shelf(("may", 0.9), ("maya2", 0.8), ("maya", 0.7)),
-    shelf(*[("omar", 0.9)] * 25, ("everyone", 0.6)),
+    shelf(*[("omar", score / 100) for score in range(70, 95)], ("everyone", 0.6)),
 ]
 
 

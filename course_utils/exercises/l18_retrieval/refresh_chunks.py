@@ -4,11 +4,11 @@ from typing import Any
 
 from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
+from langchain_core.vectorstores import InMemoryVectorStore
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
 from course_utils.checking.kit.faults import MORE_THAN_A_PAGE, outages
 from course_utils.checking.kit.restarts import earlier_process
-from course_utils.model.vector_store import PlainVectorStore
 
 Chunk = tuple[str, dict[str, str]]
 
@@ -57,7 +57,7 @@ class _Shelf:
 
     def __init__(self) -> None:
         self.meter = _Meter()
-        self.store = PlainVectorStore(self.meter)
+        self.store = InMemoryVectorStore(self.meter)
         self.store.add_texts([_FOREIGN[0]], [_FOREIGN[1]], ids=["foreign"])
         self.known: set[str] = set()
 
