@@ -17,7 +17,7 @@ from typing import IO, NoReturn
 
 import psutil
 
-from course_utils.grading.run.kernel import confinement, warm
+from course_utils.grading.run.kernel import confinement, memos, warm
 from course_utils.grading.run.kernel.judge import Judge
 from course_utils.grading.run.kernel.messages import Greeting, Reply, Settings, Start
 from course_utils.grading.run.kernel.shell import Shell
@@ -62,6 +62,7 @@ def _silence(*descriptors: int) -> None:
 class _Server:
     def __init__(self, shell: Shell, settings: Settings) -> None:
         self._shell, self._settings = shell, settings
+        memos.install()
         warm.load(settings["imports"], settings["exercises"])
         if settings["confine"]:
             confinement.obstacle()  # Loads the libraries.
@@ -84,7 +85,7 @@ class _Server:
                 send(Greeting(error=repr(error)))
                 raise
             send(Greeting(pid=os.getpid()))
-            gc.set_threshold(20_000)  # A kernel is short-lived, so it need not collect often.
+            gc.set_threshold(100_000)  # A kernel is short-lived, so it need not collect often.
             gc.enable()
             asyncio.new_event_loop().run_until_complete(run_cells())
         os._exit(0)

@@ -5,6 +5,7 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
+import anyio
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -43,6 +44,7 @@ def rehearse() -> None:
     config = {"configurable": {"thread_id": "rehearsal"}}
 
     async def stream() -> None:
+        await anyio.sleep(0)  # It loads its back end.
         await model.ainvoke("Hello")
         async for _ in graph.astream_events(inputs, config, version="v2"):
             pass

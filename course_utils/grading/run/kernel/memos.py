@@ -1,0 +1,39 @@
+"""Remembers what the libraries work out anew each time that a check builds an answer again.
+
+Each result depends only on its key, so no answer behaves differently.
+"""
+
+import dis
+import inspect
+from collections.abc import Callable
+from functools import cache
+from types import SimpleNamespace
+from typing import Any
+
+from langchain_core.tools import structured
+from langgraph.pregel import _utils
+
+
+def install() -> None:
+    vars(structured)["create_schema_from_function"] = _once_for_each_definition(
+        vars(structured)["create_schema_from_function"]
+    )
+    # Compiling a graph reads each node's bytecode, to find subgraphs.
+    instructions = cache(lambda code: list(dis.get_instructions(code)))
+    vars(_utils)["dis"] = SimpleNamespace(get_instructions=instructions)
+
+
+def _once_for_each_definition(create_schema: Callable[..., Any]) -> Callable[..., Any]:
+    schemas: dict[object, Any] = {}
+
+    def schema_of(name: str, function: Callable[..., Any], **options: Any) -> Any:
+        try:
+            signature = inspect.signature(function, eval_str=True)
+            # The text tells apart what is equal but not the same, such as defaults of 1 and True.
+            text = repr([name, signature, function.__qualname__, function.__doc__, options])
+            known = schemas.get(key := (signature, text))
+        except Exception:  # Such as a list for a default. The library has its own errors to give.
+            return create_schema(name, function, **options)
+        return known or schemas.setdefault(key, create_schema(name, function, **options))
+
+    return schema_of
