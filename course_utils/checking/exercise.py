@@ -13,7 +13,7 @@ Case = dict[str, Any]
 Judge = TypeVar("Judge", bound=Callable[..., Any])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Criterion:
     name: str
     judge: Callable[..., Any]

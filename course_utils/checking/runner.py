@@ -3,11 +3,11 @@
 import asyncio
 import inspect
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from io import StringIO
 from typing import Any
 from unittest.mock import patch
@@ -56,7 +56,8 @@ class _Check:
             if error is not None:
                 wrong = self._diagnose(error, condition)
                 printed = shorten(self.printed.getvalue().strip())
-                rows = {"given": self._given(case), **wrong.rows, "printed": printed}
+                given = _given(case, self.exercise.show)
+                rows = {"given": given, **wrong.rows, "printed": printed}
                 return Verdict(
                     criterion.name,
                     criterion.points,
@@ -67,8 +68,7 @@ class _Check:
         return Verdict(criterion.name, criterion.points)
 
     def _trials(self, criterion: Criterion, seed: str) -> Iterator[tuple[Condition | None, Case]]:
-        # Shortest first, so that the first failure is the easiest one to read.
-        cases = sorted(criterion.cases(seed), key=lambda case: len(self._given(case)))
+        cases = shortest_first(criterion, seed, self.exercise.show)
         yield from ((None, case) for case in cases)
         for condition in criterion.also:
             for position in sorted({0, len(cases) // 2, len(cases) - 1}):
@@ -107,9 +107,15 @@ class _Check:
     def _slip(self) -> Wrong | None:
         return find_slip(self.answer)
 
-    def _given(self, case: Case) -> str:
-        shown = (name for name in case if not name.startswith("_"))
-        return "\n".join(f"{name} = {self.exercise.show(case[name])}" for name in shown)
+
+@lru_cache(maxsize=500)  # The grader makes them once for a whole class.
+def shortest_first(criterion: Criterion, seed: str, show: Callable[[Any], str]) -> tuple[Case, ...]:
+    """A criterion's cases, so that the first failure is the easiest one to read."""
+    return tuple(sorted(criterion.cases(seed), key=lambda case: len(_given(case, show))))
+
+
+def _given(case: Case, show: Callable[[Any], str]) -> str:
+    return "\n".join(f"{name} = {show(case[name])}" for name in case if not name.startswith("_"))
 
 
 def _try_case(criterion: Criterion, answer: Any, case: Case) -> None:

@@ -41,9 +41,9 @@ def _unwritten(*_: Any, **__: Any) -> None:
 
 
 def _shortened(exercise: Exercise) -> Exercise:
-    """An unwritten answer fails on its first case, so making the others would waste time."""
+    """The first criterion that earns points alone. Setting up each would cost a whole case."""
     short = replace(exercise)
-    short.criteria = [replace(it, examples=it.examples[:1], count=1) for it in exercise.criteria]
+    short.criteria = [it for it in exercise.criteria if not it.guard][:1]
     return short
 
 

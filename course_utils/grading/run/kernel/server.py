@@ -63,7 +63,7 @@ class _Server:
     def __init__(self, shell: Shell, settings: Settings) -> None:
         self._shell, self._settings = shell, settings
         memos.install()
-        warm.load(settings["imports"], settings["exercises"])
+        warm.load(settings["imports"], settings["exercises"], settings["seed"])
         if settings["confine"]:
             confinement.obstacle()  # Loads the libraries.
             self._readable = confinement.readable_paths(list(map(Path, settings["secrets"])))

@@ -12,17 +12,20 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 
 import course_utils
+from course_utils.checking.runner import shortest_first
 from course_utils.exercises import find_exercise
 
 
-def load(imports: list[str], exercises: list[str]) -> None:
+def load(imports: list[str], exercises: list[str], seed: str) -> None:
     """What fails here fails again in the cell that needs it, where it is reported."""
     for statement in imports:
         with suppress(Exception), warnings.catch_warnings(action="ignore"):
             exec(statement, {})
     for exercise in exercises:
         with suppress(Exception):
-            find_exercise(exercise)
+            found = find_exercise(exercise)
+            for criterion in found.criteria:
+                shortest_first(criterion, seed, found.show)
 
 
 def rehearse() -> None:
