@@ -70,7 +70,7 @@ def _removes(answer: Answer, current: Values, update: Values) -> None:
     for key, value in (current | update).items():
         if value is None and key in merged:
             why = "None means that the key must go. It is neither stored nor skipped."
-        elif value is not None and key not in merged and not value:
+        elif value is not None and not value and merged.get(key) != value:
             why = '0, False and "" are real preferences. Test for None with "is None".'
         elif value is not None and (key not in merged or merged[key] != value):
             why = "A key that the update does not remove must keep its newest value."

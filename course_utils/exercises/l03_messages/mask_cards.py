@@ -1,7 +1,7 @@
 from copy import deepcopy
 from random import Random
 
-from langchain_core.messages import HumanMessage, SystemMessage
+from langchain_core.messages import HumanMessage, SystemMessage, ToolMessage
 from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_type
@@ -55,6 +55,7 @@ def _expect_masked(answer: Answer, messages: Messages, cards: list[str]) -> None
 
 
 _CARD, _OTHER = "4000 1234 5678 9010", "5100000000000008"
+_RESULT = ToolMessage(f"Parcel {_CARD} is shipped.", tool_call_id="c1", id="m3")
 
 
 @mask_cards.criterion(
@@ -72,7 +73,7 @@ def _one_card(answer: Answer, card: str) -> None:
     examples=[
         {"messages": talk(_CARD, "Oh.", "Sorry.")},
         {"messages": talk(f"{_CARD} or {_OTHER}", "Oh.", _CARD)},
-        {"messages": talk(_CARD, f"Your parcel is number {_CARD}.")},
+        {"messages": [*talk(_CARD, f"Your parcel is number {_CARD}."), _RESULT]},
         {"messages": [SystemMessage(f"Our account is {_CARD}.", id="m0"), *talk(_CARD)]},
     ],
     points=2,

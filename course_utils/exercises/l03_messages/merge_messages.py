@@ -1,6 +1,7 @@
 import inspect
 from copy import deepcopy
 from random import Random
+from typing import Any
 
 from langchain_core.messages import HumanMessage
 from langgraph.graph import add_messages
@@ -29,7 +30,7 @@ def _expect_merged(answer: Answer, current: Messages, update: Messages, why: str
         "add_messages" in names for names in named
     ):
         raise Wrong("That is LangGraph's own reducer. This once, do the merging yourself.")
-    expected = add_messages(list(current), list(update))
+    expected: Any = add_messages(list(current), list(update))
     ids = [message.id for message in update]
     mistakes = {
         "The replacement moved to the end. It takes the old message's place.": [
@@ -42,6 +43,8 @@ def _expect_merged(answer: Answer, current: Messages, update: Messages, why: str
         ],
     }
     got = expect_messages(answer(deepcopy(current), deepcopy(update)))
+    if len(got) == len(expected) and all(message in got for message in expected):
+        why = "The messages are right, but their order is not. Each id keeps its first place."
     expect(got, expected, why, mistakes if len(set(ids)) == len(ids) else None, with_ids)
 
 

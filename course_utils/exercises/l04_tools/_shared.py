@@ -27,17 +27,28 @@ def tool_results(messages: list[Any]) -> list[ToolMessage]:
     return [message for message in messages if isinstance(message, ToolMessage)]
 
 
+# Making a tool is slow, so each case copies one of these and gives it a function of its own.
+@tool("break_down")
+def _break_down(kind: str, text: str) -> str:
+    """Raise an exception of this kind."""
+    raise NotImplementedError
+
+
+@tool("pack")
+def _pack(box: int) -> str:
+    """Pack a box."""
+    raise NotImplementedError
+
+
 def breaker() -> tuple[BaseTool, list[str]]:
     """A tool that fails, and the list of the exceptions that it has raised."""
     raised = []
 
-    @tool
     def break_down(kind: str, text: str) -> str:
-        """Raise an exception of this kind."""
         raised.append(kind)
         raise FAULTS[kind](text)
 
-    return break_down, raised
+    return _break_down.model_copy(update={"func": break_down}), raised
 
 
 def expect_tried_once(raised: list[str]) -> None:
@@ -50,14 +61,12 @@ def packer(before_result: Callable[[int], None] = lambda box: None) -> tuple[Bas
     """A tool, and the list of the boxes that it has been asked to pack."""
     packed = []
 
-    @tool
     def pack(box: int) -> str:
-        """Pack a box."""
         packed.append(box)
         before_result(box)
         return f"Box {box} is packed."
 
-    return pack, packed
+    return _pack.model_copy(update={"func": pack}), packed
 
 
 def pack_call(box: int) -> Call:

@@ -12,6 +12,8 @@ from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expec
 from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.checking.kit.graphs import run
 
+Cancel = Callable[[str, str], Any]
+
 build_cancel_tool = Exercise(
     "build_cancel_tool",
     hints=[
@@ -32,7 +34,7 @@ class _Account(MessagesState):
     customer: str
 
 
-def _canceller(answer: Answer, orders: dict[str, Any]) -> Callable[[str, str], Any]:
+def _canceller(answer: Answer, orders: dict[str, Any]) -> Cancel:
     """A function that calls the tool, and gives its text or the refusal that it raised."""
     made = answer(orders)
     if not isinstance(made, BaseTool):
@@ -53,27 +55,37 @@ def _canceller(answer: Answer, orders: dict[str, Any]) -> Callable[[str, str], A
 
 
 def _refusal(
-    answer: Answer, orders: dict[str, Any], order_id: str, customer: str, kind: type, why: str
+    cancel: Cancel, orders: dict[str, Any], order_id: str, customer: str, kind: type, why: str
 ) -> str:
     before = deepcopy(orders)
-    outcome = _canceller(answer, orders)(order_id, customer)
+    given = f"{customer} cancels {order_id}, which is {describe(before.get(order_id))}"
+    outcome = cancel(order_id, customer)
     if isinstance(outcome, str) and orders == before:
         why = "The tool returned a text, which counts as a success. Raise to refuse."
+    elif isinstance(outcome, LookupError):
+        why = "This order is in orders and is the customer's own, so LookupError does not apply."
     if not isinstance(outcome, kind):
-        raise Wrong(why, expected=f"{kind.__name__} raised", got=describe(outcome))
-    expect(orders, before, "The tool refused, but had already changed the order. Test first.")
+        raise Wrong(why, given=given, expected=f"{kind.__name__} raised", got=describe(outcome))
+    if orders != before:
+        why = "The tool refused, but had already changed the order. Test first."
+        raise Wrong(why, given=given, got=describe(orders.get(order_id)))
     return str(outcome)
 
 
-def _order(rng: Random, status: str, owner: str = "") -> Case:
-    owner = owner or rng.choice(["ada", "ben", "chen", "dara"])
-    order = {"customer": owner, "item": "mug", "total": 14, "status": status}
+def _order(owner: str, status: str) -> dict[str, Any]:
+    return {"customer": owner, "item": "mug", "total": 14, "status": status}
+
+
+def _orders(facts: list[tuple[str, str]]) -> dict[str, Any]:
+    return {f"A{number}": _order(*each) for number, each in enumerate(facts, 2001)}
+
+
+def _own_order(rng: Random) -> Case:
+    order = _order(rng.choice(["ada", "ben", "chen", "dara"]), "packing")
     return {"order_id": f"A{rng.randint(2000, 9999)}", "order": order}
 
 
-@build_cancel_tool.criterion(
-    "cancels the customer's own order", generate=lambda rng: _order(rng, "packing"), count=2
-)
+@build_cancel_tool.criterion("cancels the customer's own order", generate=_own_order, count=1)
 def _cancels(answer: Answer, order_id: str, order: dict[str, Any]) -> None:
     orders = {"A1": dict(order), order_id: dict(order)}
     cancel = _canceller(answer, orders)
@@ -99,30 +111,29 @@ def _cancels(answer: Answer, order_id: str, order: dict[str, Any]) -> None:
         raise Wrong(why, shipped=describe(late), new=describe(new))
 
 
-@build_cancel_tool.criterion(
-    "refuses when it is too late",
-    examples=[
-        _order(Random(0), status) for status in ("shipped", "delivered", "cancelled", "lost")
-    ],
-)
-def _too_late(answer: Answer, order_id: str, order: dict[str, Any]) -> None:
+@build_cancel_tool.criterion("refuses when it is too late")
+def _too_late(answer: Answer) -> None:
+    orders = _orders([("ada", status) for status in ("shipped", "delivered", "lost", "cancelled")])
+    cancel = _canceller(answer, orders)
     why = "Only an order that is packing can be cancelled. For any other, raise ToolException."
-    words = _refusal(answer, {order_id: order}, order_id, order["customer"], ToolException, why)
-    if order["status"] not in words:
-        raise Wrong("Name the status, so that the model can explain the refusal.", got=words)
+    for order_id, order in deepcopy(orders).items():
+        words = _refusal(cancel, orders, order_id, "ada", ToolException, why)
+        if order["status"] not in words:
+            unnamed = "Name the status, so that the model can explain the refusal."
+            raise Wrong(unnamed, given=f"status = {order['status']!r}", got=words)
 
 
-@build_cancel_tool.criterion(
-    "treats another customer's order as missing",
-    examples=[_order(Random(0), status) for status in ("packing", "shipped")]
-    + [_order(Random(0), "packing", owner=owner) for owner in ("omari", "mar")],
-    points=2,
-)
-def _not_theirs(answer: Answer, order_id: str, order: dict[str, Any]) -> None:
-    why = "Another customer's order gets a LookupError. Test the owner before anything else."
-    theirs = _refusal(answer, {order_id: order}, order_id, "omar", LookupError, why)
-    why = "An order that does not exist gets a LookupError."
-    missing = _refusal(answer, {}, order_id, "omar", LookupError, why)
-    if theirs != missing:
-        why = "The two refusals differ, which tells a stranger that the order exists."
-        raise Wrong(why, missing=missing, another=theirs)
+@build_cancel_tool.criterion("treats another customer's order as missing", points=2)
+def _not_theirs(answer: Answer) -> None:
+    orders = _orders(
+        [("ada", "packing"), ("ada", "shipped"), ("omari", "packing"), ("mar", "packing")]
+    )
+    cancel, without = _canceller(answer, orders), _canceller(answer, nothing := _orders([]))
+    for order_id in list(orders):
+        why = "Another customer's order gets a LookupError. Test the owner before anything else."
+        theirs = _refusal(cancel, orders, order_id, "omar", LookupError, why)
+        why = "An order that does not exist gets a LookupError."
+        missing = _refusal(without, nothing, order_id, "omar", LookupError, why)
+        if theirs != missing:
+            why = "The two refusals differ, which tells a stranger that the order exists."
+            raise Wrong(why, missing=missing, another=theirs)

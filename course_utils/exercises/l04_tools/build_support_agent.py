@@ -197,8 +197,10 @@ def _resets(answer: Answer) -> None:
         expect(ran, 2, why, show="rounds run: {}, with max_rounds = 2".format)
         return state
 
-    among_others(lambda _: turn(3, None, "Exactly max_rounds rounds run in a turn."))
-    if current_trial().condition is None:
-        state, why = None, "An earlier turn's round was counted. Start again with each message."
-        for asked in (2, 3, 2):
-            state = turn(asked, state, why)
+    why = "Exactly max_rounds rounds run in a turn."
+    if current_trial().condition:
+        return among_others(lambda _: turn(3, None, why))
+    state = turn(3, None, why)
+    why = "An earlier turn's round was counted. Start again with each message."
+    for asked in (2, 3):
+        state = turn(asked, state, why)

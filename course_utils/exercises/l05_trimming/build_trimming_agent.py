@@ -37,6 +37,12 @@ build_trimming_agent = Exercise(
 _SYSTEM = SystemMessage(SYSTEM_PROMPT)
 
 
+@tool
+def trace_parcel(order_id: str) -> str:
+    """Say where a parcel is."""
+    return "At the depot."
+
+
 def _budget(shape: str, turns: int, spare: int, tool_rounds: int = 0) -> Case:
     """A case whose budget is the system prompt and the last `turns` turns, plus `spare`."""
     messages = history(shape)
@@ -48,12 +54,6 @@ def _run_agent(
     answer: Answer, messages: Messages, max_tokens: int, tool_rounds: int
 ) -> tuple[Messages, list[Any]]:
     """The messages in the last state, and the requests that the model got."""
-
-    @tool
-    def trace_parcel(order_id: str) -> str:
-        """Say where a parcel is."""
-        return "At the depot."
-
     rounds = [[f"new_{n}", f"twin_{n}"] for n in range(1, tool_rounds + 1)]
     model = scripted_model([*(asking_for(ids, "trace_parcel") for ids in rounds), "Done."])
     graph = expect_graph(answer(model, [trace_parcel], max_tokens))
@@ -105,7 +105,10 @@ def _judge_prompts(answer: Answer, messages: Messages, max_tokens: int, tool_rou
         elif len(got) < len(expected):
             why = "Another turn would have fitted. Exactly max_tokens is allowed."
         else:
-            why = "The prompt is over budget. Trim before every call, and count the system prompt."
+            why = (
+                "The prompt is over budget. Trim before every call, and count the system prompt "
+                "and whole messages, not only their text."
+            )
         raise Wrong(why, expected=_with_tokens(expected), got=_with_tokens(got))
 
 

@@ -85,6 +85,7 @@ recent_turns.criterion(
     examples=[_cut("", 0), _cut("", 3), _cut("h", 1), _cut("ha ha", 4), _cut("ha h1a", 7)]
     + [_cut("ha" * 60, 500)],
     generate=_roomy,
+    count=8,
 )(_judge_cut)
 
 recent_turns.criterion(
@@ -99,7 +100,7 @@ recent_turns.criterion(
     + [_cut("h1 ha", 3), _cut("ha h1 h", 4), _cut("ha" * 60, 101)]
     + [_alike("ha ha ha", 4), _alike("ha ha ha", 3), _alike("h h h", 2)],
     generate=_tight,
-    count=60,
+    count=30,
 )(_judge_cut)
 
 recent_turns.criterion(

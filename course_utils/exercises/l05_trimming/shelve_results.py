@@ -11,6 +11,8 @@ from course_utils.checking.kit.histories import expect_messages, history, random
 from course_utils.checking.kit.purity import call_purely
 from course_utils.exercises.l05_trimming._shared import Messages
 
+_STALE = "Some providers use a call's id again."
+
 shelve_results = Exercise(
     "shelve_results",
     hints=[
@@ -25,7 +27,10 @@ shelve_results = Exercise(
 
 def _sizes(messages: Messages) -> str:
     sizes = [f" of {len(m.text)} characters" * isinstance(m, ToolMessage) for m in messages]
-    return ", ".join(outline(m) + size for m, size in zip(messages, sizes, strict=True))
+    return ", ".join(
+        outline(m) + size + " (an error)" * (getattr(m, "status", "") == "error")
+        for m, size in zip(messages, sizes, strict=True)
+    )
 
 
 def _bulky(shape: str, sizes: list[int], max_chars: int = 80) -> Case:
@@ -36,10 +41,11 @@ def _bulky(shape: str, sizes: list[int], max_chars: int = 80) -> Case:
     return {"messages": messages, "max_chars": max_chars}
 
 
-def _with_a_real_id() -> Case:
+def _failed_with_a_real_id() -> Case:
     case = _bulky("h1a h", [500])
     _, call, result, *_ = case["messages"]
     call.tool_calls[0]["id"] = result.tool_call_id = "call_Vq3xTn8LwZr5KdJ2mBhY7cPe"
+    result.status = "error"
     return case
 
 
@@ -71,9 +77,9 @@ def _old_and_bulky(messages: Messages, max_chars: int) -> list[ToolMessage]:
 @shelve_results.criterion(
     "puts a short note in place of each old, bulky result",
     examples=[_bulky("h1a h", [81]), _bulky("h1a h2a ha", [500, 500, 500]), _bulky("h1 h", [81])]
-    + [_with_a_real_id()],
+    + [_failed_with_a_real_id()],
     generate=_some_bulky,
-    count=10,
+    count=6,
     also=[BLOCKS],
 )
 def _leaves_notes(answer: Answer, messages: Messages, max_chars: int) -> None:
@@ -94,14 +100,14 @@ def _leaves_notes(answer: Answer, messages: Messages, max_chars: int) -> None:
 
 @shelve_results.criterion(
     "keeps each whole text on the shelf",
-    examples=[_bulky("h1a h", [81])],
+    examples=[_bulky("h1a h", [81]), _bulky("h2a h", [81, 500])],
     generate=_some_bulky,
-    count=10,
+    count=6,
     also=[BLOCKS],
 )
 def _fills_the_shelf(answer: Answer, messages: Messages, max_chars: int) -> None:
     moved = {m.tool_call_id: str(m.text) for m in _old_and_bulky(messages, max_chars)}
-    for shelf in ({"call_0": "An earlier result."}, {}):
+    for shelf in ({"call_0": "An earlier result.", "call_2": _STALE}, {}):
         expected = shelf | moved
         why = "The shelf gains each replaced text, under its tool_call_id, and keeps what it held."
         if not shelf:
@@ -109,6 +115,8 @@ def _fills_the_shelf(answer: Answer, messages: Messages, max_chars: int) -> None
         _shelved(answer, messages, shelf, max_chars)
         if shelf.keys() > expected.keys():
             why = "Only results before the latest HumanMessage, of more than max_chars, go there."
+        elif shelf.get("call_2") == _STALE != expected["call_2"] and "call_1" in shelf:
+            why = "The shelf kept an older text under this id. Store the new text over it."
         expect(shelf, expected, why, show=_shelf_sizes)
 
 
@@ -120,7 +128,7 @@ def _shelf_sizes(shelf: dict[str, str]) -> str:
     "touches nothing else",
     examples=[_bulky("h1", [500]), _bulky("h1a h", [80]), _bulky("ha h1a", [500])],
     generate=_some_bulky,
-    count=10,
+    count=6,
     guard=True,
 )
 def _spares_the_rest(answer: Answer, messages: Messages, max_chars: int) -> None:

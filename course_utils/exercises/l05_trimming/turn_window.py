@@ -63,8 +63,10 @@ turn_window.criterion(
     "keeps the last turns whole",
     examples=[_write("", history("h"), 2), _write("h1a", [HumanMessage("Thanks.", id="new")], 2)]
     + [_write("ha h1", [AIMessage("Done.", id="new")], 1)]
-    + [_write("ha h ha", [HumanMessage("Hello?", id="new")], 3), _write("haa hsa", [], 1)],
+    + [_write("ha h ha", [HumanMessage("Hello?", id="new")], 3), _write("haa hsa", [], 1)]
+    + [_write("", history("ha ha h"), 2)],
     generate=_appending,
+    count=15,
     points=2,
 )(_judge_window)
 

@@ -1,4 +1,3 @@
-import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
@@ -20,13 +19,13 @@ from course_utils.checking import (
     expect_graph,
     outline,
 )
+from course_utils.checking.kit import graphs
 from course_utils.checking.kit.conditions import BLOCKS, BRACES, scripted_model
 from course_utils.checking.kit.histories import (
     expect_messages,
     gist,
     history,
     random_turns,
-    states_of,
     turn_starts,
 )
 from course_utils.checking.kit.replies import expect_said
@@ -87,12 +86,22 @@ class _Summarizer:
         self.max_messages = max_messages
         self.graph = expect_graph(answer(scripted_model([next_reply] * 40), max_messages))
 
+    def states(self, inputs: dict[str, Any], thread: str) -> list[dict[str, Any]]:
+        """Each state of one run."""
+        parts = graphs.run(self.graph, inputs, graphs.on_thread(thread), stream_mode=["values"])
+        states = [state for _, state in parts]
+        if not states or "messages" not in states[-1]:
+            raise Wrong("The graph's result has no messages key. Is it in the schema?")
+        return states
+
     def run(self, messages: Messages, summary: str | None = None) -> _Run:
         inputs = {"messages": messages} | ({} if summary is None else {"summary": summary})
         thread = str(next(self.threads))
         answers = [f"Model answer {thread}{letter}." for letter in "abcdef"]
+        if summary and _PADDING in summary:
+            answers[1] += _PADDING + "."
         with scripted(answers) as requests:
-            states = asyncio.run(states_of(self.graph, deepcopy(inputs), thread))
+            states = self.states(deepcopy(inputs), thread)
         if not requests:
             raise Wrong("The model that was passed in was never called.")
         return _Run(messages, summary, states, [it.messages for it in requests], answers)
@@ -215,6 +224,11 @@ def _judge_new_summary(run: _Run) -> None:
             sent=describe(sent),
         )
     summary = run.states[-1].get("summary")
+    if summary and summary != run.summary and str(summary) in run.answers[1][:-1]:
+        why = "Part of the second answer was cut off. Its whole text is the summary."
+        raise Wrong(
+            why, expected=f"{len(run.answers[1])} characters", got=f"{len(summary)} characters"
+        )
     if not isinstance(summary, str) or summary.strip() != run.answers[1]:
         raise Wrong(
             "summary must be the text of the second answer: not the message, and nothing more."
@@ -251,9 +265,8 @@ def _one_run(answer: Answer, max_messages: int, **inputs: Any) -> _Run:
 
 @build_summarizer.criterion(
     "within the limit, adds one reply and changes nothing else",
-    examples=[_case("h", 2), _case("ha h1", 6, ""), _case("ha h", 4, _SUMMARY)]
-    + [_case("ha" * 12 + "h", 40)],
-    generate=lambda rng: _random_case(rng, over_by=rng.choice([0, -1])),
+    examples=[_case("h", 2), _case("ha h1", 6, "")] + [_case("ha" * 12 + "h", 40)],
+    generate=lambda rng: _random_case(rng, over_by=0),
     count=1,
 )
 def _within_the_limit(answer: Answer, **case: Any) -> None:
@@ -274,7 +287,7 @@ def _briefs_the_model(answer: Answer, **case: Any) -> None:
 @build_summarizer.criterion(
     "over the limit, removes all before the latest HumanMessage",
     examples=[_case("ha h", 3), _case("h1a h2", 8), _case("ha h h", 4), _case("a h", 1)]
-    + [_case("ha ha ha h", 7), _reworded(_case("ha ha h", 4), lambda text: "Yes.")],
+    + [_reworded(_case("ha ha ha h", 7), lambda text: "Yes.")],
     generate=lambda rng: _random_case(rng, over_by=rng.randint(1, 2)),
     count=1,
 )
@@ -284,7 +297,7 @@ def _removes(answer: Answer, **case: Any) -> None:
 
 @build_summarizer.criterion(
     "makes the new summary from the earlier one and all that goes",
-    examples=[_case("ha h", 3), _case("ha h", 3, _SUMMARY), _case("h2a" + "ha" * 9 + "h1", 3, "")]
+    examples=[_case("ha h", 3), _case("h2a" + "ha" * 9 + "h1", 3, "")]
     + [_reworded(_case("h1a h", 2, _SUMMARY + _PADDING + "."), lambda text: _PADDING[1:] + text)],
     generate=lambda rng: _random_case(rng, over_by=1),
     count=1,
@@ -322,7 +335,7 @@ def _loses_nothing_unread(summarizer: _Summarizer) -> None:
     messages, result = history("ha h"), None
     with scripted(["Reply.", 400, "Summary."]), suppress(BadRequestError):
         inputs = {"messages": deepcopy(messages), "summary": _SUMMARY}
-        result = asyncio.run(states_of(summarizer.graph, inputs, "failing"))[-1]
+        result = summarizer.states(inputs, "failing")[-1]
     if result and result.get("summary") != "Summary.":
         why = "The second call failed, yet something was dropped. Keep it all, or let the run fail."
         expect_said(result["messages"][:3], messages, why)

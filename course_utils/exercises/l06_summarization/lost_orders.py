@@ -39,7 +39,8 @@ def _mentions(rng: Random) -> Case:
 
 def _looked_up(*arguments: dict[str, Any], said: str = "", result: str = "Shipped.") -> Case:
     calls = [tool_call("lookup", f"call_{n}", **args) for n, args in enumerate(arguments, 1)]
-    results = [ToolMessage(result, tool_call_id=call["id"]) for call in calls]
+    status = "error" if result.startswith("Error") else "success"
+    results = [ToolMessage(result, tool_call_id=call["id"], status=status) for call in calls]
     return {"messages": [calling(*calls, text=said), *results], "summary": "Nothing."}
 
 
@@ -55,7 +56,7 @@ def _judge_losses(answer: Answer, messages: Messages, summary: str) -> None:
     elif any(number not in numbers and str(number) not in summary for number in got):
         why = "This is not an order number of any message. If you join texts, put a space between."
     elif any(number not in expected for number in got):
-        why = "A number is lost only if the messages have it and the summary does not."
+        why = "A number is lost only if the messages have it and it is nowhere in the summary."
     elif missed := set(expected) - set(got):
         in_text = any(number in message.text for number in missed for message in messages)
         why = (
@@ -73,12 +74,13 @@ lost_orders.criterion(
     "finds the numbers that the summary lacks",
     examples=[
         {"messages": [HumanMessage("A1002 or A1001?")], "summary": summary}
-        for summary in ("", "A1001.", "A1001, A1002 and A1003.")
+        for summary in ("", "A1001.", "A1001/A1002 (and A1003).")
     ]
     + [{"messages": [SystemMessage("The open order is A1004.")], "summary": ""}]
     + [{"messages": [HumanMessage("A1001, in A4 paper, to flat B2001 in 2030.")], "summary": ""}]
     + [{"messages": [HumanMessage([{"type": "text", "text": "A1001"}, _PHOTO])], "summary": ""}],
     generate=_mentions,
+    count=15,
     points=2,
     also=[BLOCKS],
 )(_judge_losses)
@@ -88,6 +90,7 @@ lost_orders.criterion(
     examples=[
         _looked_up({"order_id": "A1001"}),
         _looked_up({"customer": "omar"}, result="A1003"),
+        _looked_up({"customer": "omar"}, result="Error: A1003 is locked."),
         _looked_up({"orders": ["A1004", "A1005"], "count": 2}),
         _looked_up({"order_id": "A1001"}, {"order_id": "A1002"}, said="A1003 can wait."),
         _looked_up({"filter": {"notes": ["about A1002 or A1003"]}}),

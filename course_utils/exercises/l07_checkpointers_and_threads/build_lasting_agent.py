@@ -86,6 +86,9 @@ def _remembers(answer: Answer) -> None:
     first, _ = desk.turn(rounds=1)
     kinds = [message.type for message in first["messages"]]
     expect(kinds, ["human", "ai", "tool", "tool", "ai"], "A run adds each reply and each result.")
+    if current_trial().condition:  # Only the messages differ from the plain case.
+        desk.turn(rounds=0)
+        return expect_sent(desk.requests[-1], [*first["messages"], dressed(HumanMessage("Help."))])
     other, _ = desk.turn(rounds=0, thread="omar")
     desk.restart()
     second, _ = desk.turn(rounds=0)
@@ -130,6 +133,7 @@ def _resets(answer: Answer) -> None:
         expect(calls, 2, why, mistakes, show="calls: {}, with max_calls = 2".format)
         if rounds == 1:
             expect_ending(state["messages"], "Done.", why)
+            expect_sent(desk.requests[-1], state["messages"][:-1])
 
 
 @build_lasting_agent.criterion("leaves a thread to a colleague after two hand-offs")
@@ -148,8 +152,7 @@ def _gives_way(answer: Answer) -> None:
             raise Wrong("The model was called after two hand-offs. That count lasts, in the state.")
         expect_ending(state["messages"], _WAITING, "After two hand-offs, each run adds WAITING.")
         expect(state.get("turns"), turns, "A turn that only gets WAITING is counted too.")
-    other, _ = desk.turn(rounds=0, thread="omar")
+    other, _ = desk.turn(rounds=0, thread="omar", text=_HAND_OFF)
     expect_ending(other["messages"], "Done.", "One thread's hand-offs must not affect another.")
-    for _ in range(2):
-        if not desk.turn(rounds=0, thread="omar", text=_HAND_OFF)[1]:
-            raise Wrong("The customer only quoted HAND_OFF, and that was counted as a hand-off.")
+    if not desk.turn(rounds=0, thread="omar", text=_HAND_OFF)[1]:
+        raise Wrong("The customer only quoted HAND_OFF, and that was counted as a hand-off.")

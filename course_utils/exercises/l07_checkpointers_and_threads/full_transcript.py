@@ -61,10 +61,12 @@ def _judge_transcript(
         why = "This is from another thread. Use the graph and the config that were passed in."
     elif {str(m.text) for m in expected if m.id not in ids} == {""}:
         why = "A message with no text, such as a call to a tool, belongs in the transcript too."
+    elif set(ids) != set(expected_ids) and later_checkpoints:
+        why = "This thread is long, and its oldest messages are missing. Read it with no limit."
     elif set(ids) != set(expected_ids):
         why = (
-            "Every message of every checkpoint counts, however long the thread, not just those "
-            "in the latest. Two messages with the same text are still two."
+            "Every message of every checkpoint counts, not just those in the latest or at the end "
+            "of a run. Two messages with the same text are still two."
         )
     elif ids != expected_ids:
         why = "Keep the order of first appearance. The history comes newest first."

@@ -75,3 +75,10 @@ def joins_two_lists(current, update):
 @right("merge_preferences")
 def filters_after_merging(current, update):
     return {key: value for key, value in (current | update).items() if value is not None}
+
+
+@wrong("merge_preferences", "real preferences")
+def keeps_the_old_value_for_a_false_one(current, update):
+    return {
+        key: value or current.get(key, value) for key, value in key_by_key(current, update).items()
+    }

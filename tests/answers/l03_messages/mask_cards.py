@@ -96,3 +96,8 @@ def replaces_the_first_match_everywhere(state):
 @wrong("mask_cards", "key of the update")
 def misspells_the_key(state):
     return {"message": returns_every_message(state)["messages"]}
+
+
+@wrong("mask_cards", "Only the customer's")
+def masks_tool_results_too(state):
+    return {"messages": [masked(m) for m in state["messages"] if m.type not in ("ai", "system")]}

@@ -64,3 +64,8 @@ def reads_messages_as_dicts(current, update):
 @wrong("merge_messages", "one flat list")
 def returns_the_ids(current, update):
     return list({message.id: message for message in current + update})
+
+
+@wrong("merge_messages", "their order is not")
+def sorts_by_id(current, update):
+    return sorted(by_position(current, update), key=lambda message: message.id)

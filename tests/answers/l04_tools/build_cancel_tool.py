@@ -138,3 +138,20 @@ def owner_contains_the_name(orders):
 def lists_the_orders_once(orders):
     known = set(orders)
     return as_tool(lambda number, who: cancel(orders if number in known else {}, number, who))
+
+
+@wrong("build_cancel_tool", "LookupError does not apply")
+def one_refusal_for_all(orders):
+    @tool
+    def cancel(order_id: str, runtime: ToolRuntime) -> str:
+        """Cancel an order."""
+        order = orders.get(order_id)
+        if not order or (order["customer"], order["status"]) != (
+            runtime.state["customer"],
+            "packing",
+        ):
+            raise LookupError("There is no such order to cancel.")
+        order["status"] = "cancelled"
+        return f"Cancelled {order_id}."
+
+    return cancel

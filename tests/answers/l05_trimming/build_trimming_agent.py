@@ -1,4 +1,10 @@
-from langchain_core.messages import HumanMessage, RemoveMessage, SystemMessage, trim_messages
+from langchain_core.messages import (
+    HumanMessage,
+    RemoveMessage,
+    SystemMessage,
+    convert_to_messages,
+    trim_messages,
+)
 from langchain_core.messages.utils import count_tokens_approximately
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
@@ -95,5 +101,15 @@ def falls_back_on_everything(model, tools, max_tokens):
     def choose(messages):
         prompt = fitted(messages, max_tokens)
         return prompt if count_tokens_approximately(prompt) <= max_tokens else [SYSTEM, *messages]
+
+    return agent(model, tools, choose)
+
+
+@wrong("build_trimming_agent", "count the system prompt")
+def counts_only_the_text(model, tools, max_tokens):
+    def choose(messages):
+        bare = [HumanMessage(m.text) if m.type == "human" else ("ai", m.text) for m in messages]
+        kept = fitted(convert_to_messages(bare), max_tokens)[1:]
+        return [SYSTEM, *messages[-len(kept) :]]
 
     return agent(model, tools, choose)

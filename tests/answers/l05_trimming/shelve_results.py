@@ -87,3 +87,17 @@ def leaves_room_for_a_short_id(messages, shelf, max_chars):
 def skips_what_is_on_the_shelf(messages, shelf, max_chars):
     old = joined(split(messages)[:-1])
     return shelve([m for m in old if getattr(m, "tool_call_id", "") not in shelf], shelf, max_chars)
+
+
+@wrong("shelve_results", "An old result is still")
+def spares_errors(messages, shelf, max_chars):
+    old = joined(split(messages)[:-1])
+    return shelve([m for m in old if getattr(m, "status", "") != "error"], shelf, max_chars)
+
+
+@wrong("shelve_results", "kept an older text")
+def never_overwrites(messages, shelf, max_chars):
+    before = dict(shelf)
+    update = returns_the_whole_history(messages, shelf, max_chars)
+    shelf.update(before)
+    return update

@@ -68,3 +68,8 @@ def drops_messages_without_text(turns):
         return [it for it in joined(split(add_messages(current, update))[-turns:]) if it.text]
 
     return reducer
+
+
+@wrong("turn_window", "wrong number of turns")
+def keeps_all_of_the_first_write(turns):
+    return lambda current, update: by_groups(turns)(current, update) if current else update

@@ -232,3 +232,8 @@ def keeps_what_leaves_outside_the_state(model, max_messages):
         return going
 
     return summarizer(model, max_messages, leaving=leaving)
+
+
+@wrong("build_summarizer", "was cut off")
+def caps_the_summary(model, max_messages):
+    return summarizer(model, max_messages, keep=lambda earlier, answer: answer.text[:500])

@@ -84,3 +84,16 @@ def joins_with_no_space(messages, summary):
 def searches_all_the_content(messages, summary):
     said = everything_said(messages) + str([message.content for message in messages])
     return sorted(set(numbers(said)) - set(numbers(summary)))
+
+
+@wrong("lost_orders", "lost only if")
+def splits_the_summary_into_words(messages, summary):
+    words = summary.replace(",", " ").replace(".", " ").split()
+    return sorted(set(numbers(everything_said(messages))) - set(words))
+
+
+@wrong("lost_orders", "every number of every message")
+def skips_errors(messages, summary):
+    return from_the_transcript(
+        [m for m in messages if getattr(m, "status", "") != "error"], summary
+    )

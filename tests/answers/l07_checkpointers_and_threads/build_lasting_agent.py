@@ -2,12 +2,13 @@ import operator
 from typing import Annotated
 
 from langchain_core.messages import AIMessage, SystemMessage
+from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import Overwrite
 
-from tests.answers._turns import split
+from tests.answers._turns import joined, split
 from tests.catalogue import harmless, right, wrong
 
 HAND_OFF = "I will ask a colleague to look at this."
@@ -154,3 +155,18 @@ def counts_outside_the_state(*arguments):
 @wrong("build_lasting_agent", "only quoted HAND_OFF")
 def counts_the_words(*arguments):
     return agent(*arguments, hand_offs=lambda messages: sum(m.text == HAND_OFF for m in messages))
+
+
+class _LastThreeTurns:
+    def __init__(self, model):
+        self.model = model
+
+    def bind_tools(self, tools):
+        return RunnableLambda(lambda sent: joined(split(sent[1:])[-3:])) | self.model.bind_tools(
+            tools
+        )
+
+
+@wrong("build_lasting_agent", "whole conversation")
+def sends_the_last_three_turns(model, *arguments):
+    return agent(_LastThreeTurns(model), *arguments)

@@ -63,7 +63,13 @@ def reads_a_snapshot_as_a_dict(graph, config):
     return [m for snapshot in graph.get_state_history(config) for m in snapshot["messages"]]
 
 
-@wrong("full_transcript", "not just those in the latest")
+@wrong("full_transcript", "with no limit")
 def reads_a_hundred_checkpoints(graph, config):
     snapshots = [*graph.get_state_history(config, limit=100)][::-1]
+    return list({m.id: m for it in snapshots for m in it.values["messages"]}.values())
+
+
+@wrong("full_transcript", "not just those in the latest")
+def finished_runs_only(graph, config):
+    snapshots = [it for it in graph.get_state_history(config) if not it.next][::-1]
     return list({m.id: m for it in snapshots for m in it.values["messages"]}.values())
