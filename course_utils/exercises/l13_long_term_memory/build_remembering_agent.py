@@ -1,6 +1,7 @@
 import json
 import math
 from dataclasses import dataclass
+from itertools import dropwhile
 from random import Random
 from typing import Any
 
@@ -15,6 +16,7 @@ from course_utils.checking.kit.conditions import BLOCKS, BRACES, dressed, script
 from course_utils.checking.kit.faults import MORE_THAN_A_PAGE
 from course_utils.checking.kit.graphs import on_thread, run
 from course_utils.checking.kit.restarts import earlier_process
+from course_utils.checking.trial import current_trial
 from course_utils.model.provider import Request
 
 build_remembering_agent = Exercise(
@@ -137,10 +139,13 @@ def _converses(answer: Answer) -> None:
     sent = _lines([m for m in shop.sent(for_notes=False) if m.type != "system"])
     expect(sent, talk, "The reply must be made from the thread's whole conversation.")
     expect(shop.recalled(), [*shop.scores], "On a later turn, search with that turn's message.")
-    shop.say("maya", "monday", "Goodbye")
-    expect(
-        shop.recalled(), [], "A note from an earlier turn was sent again. Search again in each run."
-    )
+    after_start = dropwhile(lambda m: m.type == "system", shop.sent(for_notes=False))
+    if any("Loves oolong." in message.text for message in after_start):
+        raise Wrong("The notes come first, and then the conversation.")
+    if not current_trial().condition:
+        shop.say("maya", "monday", "Goodbye")
+        why = "A note from an earlier turn was sent again. Search again in each run."
+        expect(shop.recalled(), [], why)
     shop.scores = {dressed(HumanMessage("Signs cards as M.")).text: 0.9}
     shop.file("omar", shop.scores)
     shop.say("omar", "friday", _QUESTION)

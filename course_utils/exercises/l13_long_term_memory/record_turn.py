@@ -53,11 +53,16 @@ class _WatchedRedis(fakeredis.FakeRedis):
         pipeline: Any = super().pipeline(transaction, shard_hint)
         execute = pipeline.execute
 
-        def watched(*args: Any, **options: Any) -> Any:
-            self.before_write()
+        def watched(raise_on_error: bool = True) -> Any:
+            try:
+                self.before_write()
+            except redis.ResponseError as error:
+                if raise_on_error:
+                    raise
+                return [error] * len(pipeline)
             is_atomic = transaction or pipeline.explicit_transaction
             self.writes.append("a transaction" if is_atomic else "a batch, not a transaction")
-            return execute(*args, **options)
+            return execute(raise_on_error)
 
         pipeline.execute = watched
         return pipeline

@@ -139,7 +139,8 @@ def _limits(answer: Answer, max_handoffs: int) -> None:
         expect(desks_run - 1, max_handoffs, "A run has its own count.", show="hand-offs: {}".format)
 
     if current_trial().condition:
-        return among_others(uses_its_allowance)
+        # With no hand-offs there is no count to share.
+        return among_others(uses_its_allowance) if max_handoffs else None
     team.turn(
         rally[1:],
         [*rally[: max_handoffs + 1], _CALL_A_HUMAN],

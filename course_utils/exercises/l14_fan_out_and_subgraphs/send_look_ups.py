@@ -89,4 +89,9 @@ def _asks(answer: Answer, text: str) -> None:
     routed = call_node(answer, {"customer": "maya", "text": text})
     if routed != ["ask_for_number"]:
         silent: Case = {"An empty list starts no task, so the run would end with no reply.": []}
-        expect(routed, "ask_for_number", "This text has no order number.", silent)
+        expect(
+            routed,
+            "ask_for_number",
+            "This text has no order number, which is a capital A and four digits.",
+            silent,
+        )

@@ -8,6 +8,7 @@ from course_utils.checking import Answer, Exercise, Wrong, describe, expect, exp
 from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.checking.kit.faults import ServiceError
 from course_utils.checking.kit.graphs import run
+from course_utils.checking.kit.histories import history
 from course_utils.checking.kit.sharing import SHARED, among_others, next_reply, scripted
 from course_utils.model import CutStream, offline_model
 
@@ -48,9 +49,9 @@ def _ask(graph: Any, **state: Any) -> Any:
     return run(graph, state | {"messages": messages})
 
 
-def _run_metered(answer: Answer, model: Any, backup: Any, budget: int, **spent: int) -> Any:
+def _run_metered(answer: Answer, model: Any, backup: Any, budget: int, **state: Any) -> Any:
     graph = expect_graph(answer(model, backup, [count_boxes], budget))
-    result = _ask(graph, **spent)
+    result = _ask(graph, **state)
     for request in [*model.provider.requests, *backup.provider.requests]:
         expect(request.tools, ["count_boxes"], "Both models must be offered the tools.")
     return result
@@ -82,14 +83,17 @@ def _expect_total(result: dict[str, Any], before: int) -> None:
 )
 def _counts(answer: Answer, spent: dict[str, int]) -> None:
     model, backup = offline_model([_ask_stock("call_1"), "Yes."]), offline_model()
-    result = _run_metered(answer, model, backup, _PLENTY, **spent)
+    earlier = history("ha" * 12 if spent else "")
+    result = _run_metered(answer, model, backup, _PLENTY, messages=earlier, **spent)
+    del result["messages"][: len(earlier)]
     why = "The model asks for a tool, the tool answers, and the model replies."
     expect(_kinds(result), ["human", "ai", "tool", "ai"], why)
     if (outcome := result["messages"][2]).status == "error":
         raise Wrong("The call failed. Run the tools that you were given.", got=describe(outcome))
     sent = [message.type for message in model.provider.requests[-1].messages]
     why = "The model must be sent the whole history, with the tool's result."
-    expect([kind for kind in sent if kind != "system"], ["human", "ai", "tool"], why)
+    whole = [*(message.type for message in earlier), "human", "ai", "tool"]
+    expect([kind for kind in sent if kind != "system"], whole, why)
     expect(len(backup.provider.requests), 0, "The backup is only for calls that fail.")
     _expect_total(result, spent.get("tokens", 0))
 
@@ -131,9 +135,9 @@ def _stops(answer: Answer) -> None:
     expect(_kinds(play(first)), ["human", "ai", "tool", "OVER_BUDGET"], why, unanswered)
     why = "One token was left, so the second call is made, and its reply ends the run."
     expect(_kinds(play(first + 1)), ["human", "ai", "tool", "ai"], why)
-    graph = expect_graph(answer(offline_model(), offline_model(), [count_boxes], 5))
+    graph = expect_graph(answer(offline_model(), offline_model(), [count_boxes], 0))
     again = _ask(graph, **_ask(graph, tokens=9))
-    why = "The customer wrote again, far past the budget, and must be told again."
+    why = "The customer wrote again, past a budget of 0, and must be told again."
     reused = {
         "A message object that is used twice replaces itself. Make a new one each time.": [
             "human",

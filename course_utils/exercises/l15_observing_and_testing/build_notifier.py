@@ -1,8 +1,9 @@
 from contextlib import suppress
 from typing import Any
 
-from course_utils.checking import Answer, Exercise, expect, expect_graph
+from course_utils.checking import Answer, Exercise, Wrong, expect, expect_graph
 from course_utils.checking.kit.conditions import BLOCKS, scripted_model
+from course_utils.checking.kit.faults import ServiceError
 from course_utils.checking.kit.graphs import run
 from course_utils.model import CutStream
 
@@ -24,7 +25,7 @@ build_notifier = Exercise(
 
 
 def _notify(
-    answer: Answer, timeouts: int, script: list[Any], status: str = "shipped", notices: int = 1
+    answer: Answer, timeouts: int, script: list[Any], status: str = "shipped", bounces: bool = False
 ) -> dict[str, Any]:
     asked: list[str] = []
     sent: list[str] = []
@@ -35,15 +36,22 @@ def _notify(
             raise TimeoutError("The warehouse did not answer.")
         return status
 
+    def send(text: str) -> None:
+        sent.append(text)
+        if bounces:
+            raise ServiceError("The email went out, but no receipt came back.")
+
     model = scripted_model([*script, "Dear customer"])
-    graph = expect_graph(answer(warehouse, model, sent.append))
+    graph = expect_graph(answer(warehouse, model, send))
     for node in graph.nodes.values():  # Any length of pause is right, and none is waited for.
         policies = node.retry_policy or ()
         node.retry_policy = [it._replace(initial_interval=0, jitter=False) for it in policies]
-    for _ in range(notices):
-        with suppress(TimeoutError):
+    attempts = []
+    for _ in range(1 if timeouts < 3 else 2):
+        with suppress(TimeoutError, ServiceError):
             run(graph, {"order_id": "A1002"})
-    return {"warehouse": len(asked), "model": len(model.provider.requests), "sent": sent}
+        attempts.append(len(asked))
+    return {"warehouse": attempts, "model": len(model.provider.requests), "sent": sent}
 
 
 @build_notifier.criterion(
@@ -52,7 +60,7 @@ def _notify(
 def _warehouse(answer: Answer, timeouts: int) -> None:
     notice = _notify(answer, timeouts, [])
     expect(
-        notice["warehouse"],
+        notice["warehouse"][0],
         min(timeouts + 1, 3),
         "The warehouse is tried until it answers, three times at most.",
         {"The default policy does not retry a TimeoutError.": 1},
@@ -62,13 +70,12 @@ def _warehouse(answer: Answer, timeouts: int) -> None:
         expect(notice["sent"], ["Dear customer"], "The model's draft must be sent, once.")
     else:
         why = "One notice failed, and the next must get three attempts of its own."
-        attempts = _notify(answer, timeouts, [], notices=2)["warehouse"]
-        expect(attempts, 6, why, show="attempts: {}".format)
+        expect(notice["warehouse"][1], 6, why, show="attempts: {}".format)
 
 
 @build_notifier.criterion(
     "retries the model after 429 and 500, but not 400",
-    examples=[{"statuses": statuses} for statuses in ([400], [429], [500], [500] * 4)],
+    examples=[{"statuses": statuses} for statuses in ([400], [429], [500], [500, 429] * 2)],
     generate=lambda rng: {"statuses": rng.choices([429, 500], k=2) + [rng.choice([400, 429, 500])]},
     count=1,
 )
@@ -77,7 +84,10 @@ def _model(answer: Answer, statuses: list[int]) -> None:
     if statuses[0] == 400:
         expected, why = 1, "A 400 will never succeed, yet it was retried. Name only what may pass."
     else:
-        expected, why = min(len(statuses) + 1, 3), "Both 429 and 500 earn up to three attempts."
+        expected, why = (
+            min(len(statuses) + 1, 3),
+            "Both 429 and 500 earn up to three attempts in all.",
+        )
     expect(attempts, expected, why, show="attempts: {}".format)
 
 
@@ -88,8 +98,11 @@ def _model(answer: Answer, statuses: list[int]) -> None:
     count=1,
 )
 def _plain(answer: Answer, status: str, fault: int | CutStream) -> None:
+    sent = _notify(answer, 0, [fault] * 9, status, bounces=fault == 400)["sent"]
+    if fault == 400 and sent == [status] * 3:
+        raise Wrong("send raised, and was tried again. The customer may get the email each time.")
     expect(
-        _notify(answer, 0, [fault] * 9, status)["sent"],
+        sent,
         [status],
         "When the model has failed, the status itself is sent, once.",
         {"Nothing was sent. A failed node's edge is not followed after its handler.": []},

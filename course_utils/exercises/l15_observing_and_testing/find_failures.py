@@ -44,7 +44,7 @@ def _puppet() -> Any:
             calls = [tool_call(name, f"call_{turn}_{place}") for place, name in names]
             messages.append(calling(*calls, text="A secret."))
             messages += [ToolMessage("secret", tool_call_id=c["id"], name=c["name"]) for c in calls]
-        return {"messages": dressed([*messages, AIMessage(f"That was Turn {turn}.")])}
+        return {"messages": dressed([*messages, AIMessage(f"That was Turn {turn} ($5).")])}
 
     builder = StateGraph(MessagesState).add_node(act).add_edge(START, "act")
     return builder.compile(checkpointer=InMemorySaver())
@@ -58,14 +58,17 @@ def _judged(saved: list[Case], failing: list[str], why: str) -> Case:
     return {"saved": saved, "_failing": failing, "_why": why}
 
 
-def _evaluates(answer: Answer, saved: list[Case], _failing: list[str], _why: str) -> None:
+def _evaluates(
+    answer: Answer, saved: list[Case], _failing: list[str], _why: str, _twice: bool = False
+) -> None:
     graph = _puppet()
     given = (
         f"conversations = {describe(saved)}\n"
         "graph calls the tools named in a text (a+b together, none for 'hello'), raises at "
-        "'crash', removes earlier turns at 'forget', and replies 'That was Turn N.'"
+        "'crash', removes earlier turns at 'forget', and replies 'That was Turn N ($5).'"
     )
-    for diagnosis in (_why, "A second call differed from the first. Its threads must be new too."):
+    again = "A second call differed from the first. Its threads must be new too."
+    for diagnosis in [_why, again] if _twice else [_why]:
         got = answer(graph, deepcopy(saved))
         if inspect.iscoroutine(got):
             got = asyncio.run(got)
@@ -80,7 +83,8 @@ def _mixed(rng: Random) -> Case:
     failing = [name for name in names if name == names[0] or rng.random() < 0.5]
     saved = [_saved(name, ["lookup"], [] if name in failing else ["lookup"]) for name in names]
     saved.append(_saved("last", ["lookup"], ["lookup"]))
-    return _judged(saved, failing, "Return the names of those that fail, in the order given.")
+    why = "Return the names of those that fail, in the order given. An empty tools allows no call."
+    return _judged(saved, failing, why)
 
 
 find_failures.criterion(
@@ -116,9 +120,13 @@ find_failures.criterion(
     "looks for the mention in the last reply",
     examples=[
         _judged(
-            [_saved("case", ["hello"], [], "tURN"), _saved("absent", ["a"], ["a"], "secret")],
+            [
+                _saved("case", ["hello"], [], "tURN 1 ($5)"),
+                _saved("absent", ["a"], ["a"], "secret"),
+            ],
             ["absent"],
-            "The mention must be in the last reply itself, ignoring case on both sides.",
+            "The mention must be in the last reply itself, ignoring case on both sides. It is "
+            "plain text, and not a pattern.",
         ),
         _judged(
             [_saved("early", ["hello", "hello"], [], "Turn 1"), _saved("b", ["a"], ["a"], "n 1")],
@@ -140,6 +148,7 @@ find_failures.criterion(
             ["many"],
             "The turns of a conversation share a thread, and no other conversation uses it.",
         )
+        | {"_twice": True}
     ],
 )(_evaluates)
 find_failures.criterion(

@@ -25,7 +25,8 @@ build_head_desk = Exercise(
         "The supervisor gets the saver and a `SummarizationMiddleware` with `trigger`, `keep` and "
         "`trim_tokens_to_summarize`.",
     ],
-    errors=AGENT_ERRORS,
+    errors=AGENT_ERRORS
+    | {"Unexpected human decision": "The gate must allow both decisions, approve and reject."},
 )
 
 _UNREAD = (

@@ -108,13 +108,12 @@ async def _counts_a_structured_reply(answer: Answer) -> None:
 
 @build_token_budget.criterion("stops when the budget is reached, and not before", points=2)
 async def _stops(answer: Answer) -> None:
-    probe = Thread(create_agent(_model(1), [order_tool("lookup_order", [])]))
-    await probe.say()
-    first = probe.state["messages"][1].usage_metadata["total_tokens"]
+    probe = _model(1).bind_tools([order_tool("lookup_order", [])]).invoke("Any news?")
+    first = probe.usage_metadata["total_tokens"]
     for budget, calls in [(first + 1, 2), (first - 1, 1), (first, 1), (0, 0)]:
         metered = _Metered(answer, budget, rounds=1)
         thread = Thread(metered.agent)
-        await thread.say()
+        await thread.say("Any news?")
         given = f"budget = {budget}, and a first reply that calls a tool and costs {first}"
         if len(metered.requests) != calls:
             if any(message.text == _OVER_BUDGET for message in thread.state["messages"][:-1]):
@@ -129,6 +128,7 @@ async def _stops(answer: Answer) -> None:
             raise Wrong("A tool call was left open. Stop before the model, not after.", given=given)
         if calls < 2:
             _expect_refusal(thread)
+        if budget == first:
             await thread.say()
             expect(len(metered.requests), calls, "A spent budget also stops the next turn.")
             _expect_refusal(thread)

@@ -76,8 +76,12 @@ def _judge_edit(decision: Any, request: Json, changes: Json) -> None:
         "The middleware replaces all the arguments, so send the unchanged ones too.": edited(
             changes
         ),
-        "The manager's values must win over the model's.": edited(changes | request["args"]),
+        "The manager's values must win over the model's, even a 0.": edited(
+            changes | request["args"]
+        ),
     }
+    known = {key: changes.get(key, value) for key, value in request["args"].items()}
+    mistakes["An edit may add an argument that the request did not have."] = edited(known)
     why = "An edit holds its own request's name and arguments, under edited_action."
     expect(decision, edited(request["args"] | changes), why, mistakes)
 

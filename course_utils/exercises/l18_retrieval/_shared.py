@@ -9,6 +9,7 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.vectorstores import InMemoryVectorStore
 
 from course_utils.checking import Case, Wrong, describe, expect
+from course_utils.checking.kit.faults import MORE_THAN_A_PAGE
 
 Row = tuple[str, str, float]  # A chunk's source, its owner, and its score for QUESTION.
 
@@ -70,8 +71,13 @@ BY_SCORE = [
 BY_OWNER = [
     shelf(("omar", 0.9), ("maya", 0.8), ("everyone", 0.7)),
     shelf(("may", 0.9), ("maya2", 0.8), ("maya", 0.7)),
-    shelf(*[("omar", score / 100) for score in range(70, 95)], ("everyone", 0.6)),
+    shelf(*[("omar", (700 + n) / 1000) for n in range(MORE_THAN_A_PAGE)], ("everyone", 0.6)),
 ]
+
+
+def askers(rows: list[Row]) -> list[str]:
+    """A second customer shows something new only where a chunk is private."""
+    return ["maya"] if all(owner == "everyone" for _, owner, _ in rows) else ["maya", "omar"]
 
 
 def expect_passages(text: str, rows: list[Row], min_score: float, user_id: str) -> list[str]:

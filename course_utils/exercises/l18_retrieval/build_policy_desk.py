@@ -15,6 +15,7 @@ from course_utils.exercises.l18_retrieval._shared import (
     SEARCH_ERRORS,
     Customer,
     Row,
+    askers,
     expect_passages,
     random_shelf,
     store_of,
@@ -73,7 +74,7 @@ class _Desk:
 )
 async def _retrieves(answer: Answer, source_owner_score: list[Row], min_score: float) -> None:
     desk = _Desk(answer, [_GOOD] * 4, source_owner_score, min_score)
-    for user_id in ("maya", "omar"):
+    for user_id in askers(source_owner_score):
         desk.requests.clear()
         await Thread(desk.graph, user_id, Customer(user_id)).say(QUESTION)
         sent = [message for request in desk.requests[:1] for message in request.messages]

@@ -13,6 +13,7 @@ from course_utils.exercises.l18_retrieval._shared import (
     SEARCH_ERRORS,
     Customer,
     Row,
+    askers,
     expect_passages,
     random_shelf,
     store_of,
@@ -38,7 +39,7 @@ async def _judge(answer: Answer, source_owner_score: list[Row], min_score: float
     expect(list(search.args), ["query"], why)
     builder = StateGraph(MessagesState).add_node("tools", ToolNode([search]))
     graph = builder.add_edge(START, "tools").compile()
-    for user_id in ("maya", "omar"):
+    for user_id in askers(source_owner_score):
         inputs = {"messages": [calling(tool_call(search.name, query=QUESTION))]}
         text = str((await arun(graph, inputs, context=Customer(user_id)))["messages"][-1].text)
         if not expect_passages(text, source_owner_score, min_score, user_id):

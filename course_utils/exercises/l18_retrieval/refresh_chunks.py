@@ -75,7 +75,7 @@ class _Shelf:
         held = self.held()
         wanted = _in_order([it for at, it in enumerate(chunks) if it not in chunks[:at]])
         if any(chunk not in held for chunk in wanted):
-            why = "A chunk is missing from the store. Does its id cover both text and metadata?"
+            why = "A chunk is missing. Does its id cover both text and metadata, just as they are?"
         elif any(chunk not in wanted for chunk in held):
             why = "An old chunk is still in the store, where a search can find it."
         else:
@@ -104,11 +104,12 @@ def _edited(rng: Random) -> Case:
         {"before": [_chunk("Hi.", owner="everyone")], "after": [_chunk("Hi.", owner="maya")]},
         {"before": [_chunk("Hi.", to="maya")], "after": [_chunk("Hi.", writer="maya")]},
         {"before": [_chunk("Hi.", page1="2")], "after": [_chunk("Hi.", page="12")]},
+        {"before": [_chunk("Use TEA5.")], "after": [_chunk("Use tea5."), _chunk("Use TEA5. ")]},
         {"before": [_chunk("Tea. " * 30 + "$3")], "after": [_chunk("Tea. " * 30 + "$4")]},
         {"before": [_chunk(f"Rule {n}.") for n in range(MORE_THAN_A_PAGE)], "after": [_WRAP]},
     ],
     generate=_edited,
-    count=5,
+    count=4,
     points=2,
 )
 def _is_fresh(answer: Answer, before: list[Chunk], after: list[Chunk]) -> None:

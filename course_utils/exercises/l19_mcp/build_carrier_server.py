@@ -1,13 +1,15 @@
 import json
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from fastmcp import FastMCP
 from langchain_core.messages import ToolMessage
+from langchain_core.tools import BaseTool
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_type
 from course_utils.checking.kit.calls import tool_call
 from course_utils.checking.kit.faults import outages
-from course_utils.exercises.l19_mcp._shared import quietly, tools_of
+from course_utils.exercises.l19_mcp._shared import MCPAdapter, quietly
 
 build_carrier_server = Exercise(
     "build_carrier_server",
@@ -45,13 +47,11 @@ class _Depot:
 
 
 class _Carrier:
-    async def start(self, answer: Answer) -> "_Carrier":
-        self.depot = _Depot()
-        self.tools = await tools_of(expect_type(answer(self.depot), FastMCP))
+    def __init__(self, depot: _Depot, tools: dict[str, BaseTool]) -> None:
+        self.depot, self.tools = depot, tools
         got = {name: sorted(tool.args) for name, tool in self.tools.items()}
         expected = {"track_parcel": ["order_id"], "change_day": ["day", "order_id"]}
         expect(got, expected, "The server needs just these tools, each under @server.tool.")
-        return self
 
     @quietly()
     async def call(self, name: str, **args: str) -> ToolMessage:
@@ -74,13 +74,25 @@ class _Carrier:
         return str(result.text)
 
 
+def _connected(judge: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None]]:
+    """Gives a judge the learner's server, over one connection for all its calls."""
+
+    async def connect(answer: Answer, **case: Any) -> None:
+        depot = _Depot()
+        async with MCPAdapter(expect_type(answer(depot), FastMCP)) as adapter:
+            tools = {tool.name: tool for tool in await adapter.list_tools()}
+            await judge(_Carrier(depot, tools), **case)
+
+    return connect
+
+
 @build_carrier_server.criterion(
     "tracks a parcel, and changes its day",
     generate=lambda rng: {"days": rng.sample(_WEEKDAYS, 5)},
     count=1,
 )
-async def _works(answer: Answer, days: list[str]) -> None:
-    carrier = await _Carrier().start(answer)
+@_connected
+async def _works(carrier: _Carrier, days: list[str]) -> None:
     for day in days:
         await carrier.succeeds("change_day", order_id="A1002", day=day)
     expect(carrier.depot.changes, [("A1002", it) for it in days], "Call set_day once per change.")
@@ -91,8 +103,8 @@ async def _works(answer: Answer, days: list[str]) -> None:
 
 
 @build_carrier_server.criterion("describes its tools to a stranger")
-async def _describes(answer: Answer) -> None:
-    carrier = await _Carrier().start(answer)
+@_connected
+async def _describes(carrier: _Carrier) -> None:
     for name, tool in carrier.tools.items():
         if not tool.description.strip():
             raise Wrong("A tool has no description. Give it a docstring.", tool=name)
@@ -103,13 +115,15 @@ async def _describes(answer: Answer) -> None:
     schema = carrier.tools["change_day"].args["day"]
     if not all(day in json.dumps(schema) for day in _WEEKDAYS):
         raise Wrong("The schema must list the five days. Use a Literal.", got=describe(schema))
+    if "null" in json.dumps(schema):
+        raise Wrong("The day is one of the five, and never None.", got=describe(schema))
     for day in ("Saturday", "Sunday"):
         await carrier.fails("change_day", order_id="A1002", day=day)
 
 
 @build_carrier_server.criterion("tells the caller what was wrong with a request")
-async def _refuses(answer: Answer) -> None:
-    carrier = await _Carrier().start(answer)
+@_connected
+async def _refuses(carrier: _Carrier) -> None:
     for word, name, args in [
         ("A9999", "track_parcel", {"order_id": "A9999"}),
         ("A9999", "change_day", {"order_id": "A9999", "day": "Friday"}),
@@ -123,8 +137,8 @@ async def _refuses(answer: Answer) -> None:
 
 
 @build_carrier_server.criterion("keeps the depot's own errors to itself")
-async def _masks(answer: Answer) -> None:
-    carrier = await _Carrier().start(answer)
+@_connected
+async def _masks(carrier: _Carrier) -> None:
     for kind in map(type, outages()):
         for method, name, args in [
             ("find", "track_parcel", {}),

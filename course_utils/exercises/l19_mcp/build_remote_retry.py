@@ -42,7 +42,7 @@ _tries = "calls: {}".format
 async def _talk(answer: Answer, attempts: int, tool: BaseTool, orders: list[str]) -> Thread:
     """One turn, in which the model calls `tool` for all these orders at once."""
     calls = [tool_call(tool.name, order, order_id=order) for order in orders]
-    retry: Any = expect_middleware(answer({"find", "find_parcel"}, attempts))
+    retry: Any = expect_middleware(answer({"find", "van", "find_parcel"}, attempts))
     model = offline_model([calling(*calls), "Done."])
     thread = Thread(create_agent(model, [tool], middleware=[retry]))
     await thread.say()
@@ -99,15 +99,19 @@ build_remote_retry.criterion(
 async def _calls_once(answer: Answer, **case: Any) -> None:
     await _judge(answer, **case)
 
+    notes: list[str] = []
+
     def take_note() -> Command[Any]:
         """One of the shop's own tools, which writes to the state."""
+        notes.append("Noted.")
         return Command(update={"messages": [ToolMessage("Noted.", tool_call_id="call_1")]})
 
     model = offline_model([calling(tool_call("take_note"), tool_call("invented", "call_2")), "OK."])
     tools = [StructuredTool.from_function(take_note)]
-    thread = Thread(create_agent(model, tools, middleware=[answer({"find"}, 3)]))
+    thread = Thread(create_agent(model, tools, middleware=[answer({"take_note"}, 3)]))
     await thread.say()
     expect(str(thread.result().text), "Noted.", "Return the last result, as it came.")
+    expect(len(notes), 1, 'A Command has no status. Repeat only on "error".', show=_tries)
 
 
 @build_remote_retry.criterion("lets an exception through", examples=[{"tool": "find_parcel"}])

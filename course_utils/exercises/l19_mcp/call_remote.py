@@ -63,11 +63,13 @@ async def _call(
     count=1,
 )
 async def _gives_data(answer: Answer, structured: dict[str, Any]) -> None:
-    mistakes = {
+    mistakes: dict[str, Any] = {
         "This is the whole artifact. The data is one level down.": {
             "structured_content": structured
         }
     }
+    if "result" in structured:
+        mistakes['The key "result" is part of the data. Do not unwrap it.'] = structured["result"]
     why = "When the artifact has structured content, return it as it came, even if it is empty."
     expect(await _call(answer, ["On its way."], structured), structured, why, mistakes)
 

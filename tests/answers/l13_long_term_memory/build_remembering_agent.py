@@ -29,6 +29,7 @@ def agent(
     source=lambda state: f"List the facts in: {state['question']}",
     keeps_prompt=False,
     remembers_first=False,
+    join=lambda prompt, talk: prompt + talk,
     read=lambda message: message.text,
 ):
     def recall(state, runtime):
@@ -40,7 +41,10 @@ def agent(
     async def reply(state):
         prompt = [SystemMessage(f"Known: {state['notes']}")] if state["notes"] else []
         return {
-            "messages": [*prompt * keeps_prompt, await model.ainvoke(prompt + state["messages"])]
+            "messages": [
+                *prompt * keeps_prompt,
+                await model.ainvoke(join(prompt, state["messages"])),
+            ]
         }
 
     def remember(state, runtime):
@@ -168,3 +172,8 @@ def pastes_the_message_into_a_template(model, store, saver):
         return ChatPromptTemplate([f"List the facts in: {state['question']}"]).invoke({})
 
     return agent(model, store, saver, source=source)
+
+
+@wrong("build_remembering_agent", "notes come first")
+def notes_after_the_conversation(*parts):
+    return agent(*parts, join=lambda prompt, talk: talk + prompt)

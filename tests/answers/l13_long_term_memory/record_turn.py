@@ -106,3 +106,10 @@ def skips_tool_results(client, key, before, after, cap, seconds):
 def drops_the_tool_calls(client, key, before, after, cap, seconds):
     plain = [AIMessage(it.text, id=it.id) if it.type == "ai" else it for it in after]
     one_push_a_message(client, key, before, plain, cap, seconds)
+
+
+@wrong("record_turn", "lost in silence")
+def takes_errors_as_results(client, key, before, after, cap, seconds):
+    if new := unseen(before, after):
+        pipeline = client.pipeline().rpush(key, *lines(new)).ltrim(key, -cap, -1)
+        pipeline.expire(key, seconds).execute(raise_on_error=False)

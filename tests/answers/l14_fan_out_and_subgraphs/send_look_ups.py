@@ -63,3 +63,14 @@ def reuses_the_payload(state):
         payload["order_id"] = number
         tasks.append(Send("look_up", payload))
     return tasks or "ask_for_number"
+
+
+def finding(pattern):
+    def route(state):
+        numbers = dict.fromkeys(re.findall(pattern, state["text"]))
+        return [Send("look_up", state | {"order_id": it}) for it in numbers] or "ask_for_number"
+
+    return route
+
+
+right("send_look_ups", "four_digits_or_more")(finding(r"A\d{4,}"))

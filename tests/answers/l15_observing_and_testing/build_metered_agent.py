@@ -32,10 +32,11 @@ def metered(
     stop=None,
     counted=None,
     runs=None,
+    window=slice(None),
 ):
     def agent(state):
         try:
-            reply = model.bind_tools(tools).invoke(state["messages"])
+            reply = model.bind_tools(tools).invoke(state["messages"][window])
         except caught:
             reply = (backup.bind_tools(tools) if bind_backup else backup).invoke(state["messages"])
         total = state.get("tokens", 0) + reply.usage_metadata["total_tokens"]
@@ -108,3 +109,13 @@ def one_message_for_every_run(*parts):
 @wrong("build_metered_agent", "tools that you were given")
 def runs_the_notebooks_tools(*parts):
     return metered(*parts, runs=TOOLS)
+
+
+@wrong("build_metered_agent", "a budget of 0")
+def takes_zero_for_no_limit(model, backup, tools, budget):
+    return metered(model, backup, tools, budget or float("inf"))
+
+
+@wrong("build_metered_agent", "whole history")
+def sends_the_last_ten(*parts):
+    return metered(*parts, window=slice(-10, None))

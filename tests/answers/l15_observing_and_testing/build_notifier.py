@@ -26,6 +26,7 @@ def notifier(
     for_model=PASSING,
     goto="deliver",
     handler=None,
+    for_send=(),
 ):
     def policy(retry_on):
         return RetryPolicy(initial_interval=0, jitter=False, retry_on=retry_on)
@@ -42,7 +43,7 @@ def notifier(
         retry_policy=policy(for_model),
         error_handler=handler or (lambda s: Command(update={"email": s["status"]}, goto=goto)),
     )
-    builder.add_node("deliver", lambda state: send(state["email"]))
+    builder.add_node("deliver", lambda state: send(state["email"]), retry_policy=policy(for_send))
     return builder.add_edge("draft", "deliver").compile()
 
 
@@ -92,3 +93,15 @@ def expects_a_status_on_every_error(*parts):
         return Command(update={"email": state["status"]}, goto=goto)
 
     return notifier(*parts, handler=handler)
+
+
+@wrong("build_notifier", "Both 429 and 500")
+def retries_429_inside_the_node_too(warehouse, model, send):
+    kinds = (openai.RateLimitError,)
+    model = model.with_retry(retry_if_exception_type=kinds, wait_exponential_jitter=False)
+    return notifier(warehouse, model, send)
+
+
+@wrong("build_notifier", "send raised")
+def retries_the_sending(*parts):
+    return notifier(*parts, for_send=Exception)

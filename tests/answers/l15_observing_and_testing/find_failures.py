@@ -1,4 +1,5 @@
 import asyncio
+import re
 from itertools import count
 from uuid import uuid4
 
@@ -24,7 +25,10 @@ def failures(graph, conversations, thread=lambda saved: next(threads), caught=Ex
         tools = [message.name for message in turn if message.type == "tool"]
         if slips.get("first_calls"):
             tools = [m.tool_calls[0]["name"] for m in turn if getattr(m, "tool_calls", None)]
-        if tools != saved["tools"] or fold(saved["mention"]) not in fold(read(turn[-1])):
+        if slips.get("empty_is_any") and not saved["tools"]:
+            tools = []
+        find = slips.get("find", lambda part, text: part in text)
+        if tools != saved["tools"] or not find(fold(saved["mention"]), fold(read(turn[-1]))):
             failed.append(saved["name"])
     return failed
 
@@ -94,3 +98,13 @@ def hides_its_own_slip(graph, conversations):
 @wrong("find_failures", "Every call in a message")
 def reads_each_first_call(graph, conversations):
     return failures(graph, conversations, first_calls=True)
+
+
+@wrong("find_failures", "ignoring case")
+def takes_the_mention_for_a_pattern(graph, conversations):
+    return failures(graph, conversations, find=re.search)
+
+
+@wrong("find_failures", "allows no call")
+def takes_no_tools_for_any(graph, conversations):
+    return failures(graph, conversations, empty_is_any=True)

@@ -15,9 +15,10 @@ def head_desk(
     back=lambda result: result["messages"][-1].content,
     offers_refund=False,
     saved=("desk",),
+    allowed=("approve", "reject"),
 ):
     def build(model, clerk_model, lookup, refund, saver):
-        rule = {gate_name or refund.name: {"allowed_decisions": ["approve", "reject"]}}
+        rule = {gate_name or refund.name: {"allowed_decisions": list(allowed)}}
         gates = {"clerk": [], "desk": [], gated: [HumanInTheLoopMiddleware(rule)]}
         savers = dict.fromkeys(saved, saver)
         clerk = create_agent(
@@ -69,3 +70,6 @@ for name, diagnosis, answer in [
 wrong("build_head_desk", "removed unread", "a_large_limit")(
     head_desk(summary={"trim_tokens_to_summarize": 100_000})
 )
+
+
+wrong("build_head_desk", "both decisions", "cannot_reject")(head_desk(allowed=["approve"]))

@@ -70,3 +70,27 @@ def keyed_by_name(question, answers):
 def one_request_for_each_tool(question, answers):
     by_name = {request["name"]: request for request in question["action_requests"]}
     return translate({"action_requests": by_name.values()}, answers)
+
+
+def merging(merge):
+    def translate(question, answers):
+        decisions = []
+        for request, given in zip(question["action_requests"], answers, strict=True):
+            if given.get("action") == "edit":
+                action = {"name": request["name"], "args": merge(request["args"], given["args"])}
+                decisions.append({"type": "edit", "edited_action": action})
+            else:
+                decisions.append(
+                    {"type": "approve"} if given.get("action") == "approve" else REJECT
+                )
+        return {"decisions": decisions}
+
+    return translate
+
+
+wrong("to_decisions", "must win", "drops_a_zero")(
+    merging(lambda old, new: old | {key: it for key, it in new.items() if it})
+)
+wrong("to_decisions", "may add an argument", "drops_a_new_argument")(
+    merging(lambda old, new: {key: new.get(key, it) for key, it in old.items()})
+)

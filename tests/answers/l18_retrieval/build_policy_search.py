@@ -77,3 +77,11 @@ wrong("build_policy_search", "exactly NOT_FOUND", "says_nothing")(searching(noth
 wrong("build_policy_search", "exactly min_score", "only_above")(
     searching(lambda store, query, allowed, floor: scored(store, query, allowed, floor + 1e-9))
 )
+
+
+@wrong("build_policy_search", "not after it")
+def filters_the_best_hundred(store, min_score):
+    def find(store, query, allowed, min_score):
+        return list(filter(allowed, scored(store, query, None, min_score, k=100)))[:3]
+
+    return searching(find)(store, min_score)

@@ -73,3 +73,8 @@ def swallows_an_outage(store, known, chunks):
     with suppress(ConnectionError):
         return refresh(store, known, chunks)
     return known
+
+
+@wrong("refresh_chunks", "both text and metadata")
+def ignores_case(store, known, chunks):
+    return refresh(store, known, chunks, lambda chunk: content(chunk).lower())

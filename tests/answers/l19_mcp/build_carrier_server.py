@@ -47,3 +47,6 @@ for name, diagnosis, answer in [
     ("no_tools", "just these tools", lambda depot: FastMCP("Parcels")),
 ]:
     wrong("build_carrier_server", diagnosis, name)(answer)
+
+
+wrong("build_carrier_server", "never None", "optional_day")(carrier(day_type=Day | None))

@@ -79,3 +79,19 @@ def asks_the_tool_for_its_name(safe, attempts):
         return await Retry(safe, attempts).awrap_tool_call(request, handler)
 
     return retry
+
+
+@wrong("build_remote_retry", "A Command has no status")
+def retries_all_but_success(safe, attempts):
+    return Retry(safe, attempts, lambda result: getattr(result, "status", None) != "success")
+
+
+@wrong("build_remote_retry", "not in safe")
+def matches_the_end_of_a_name(safe, attempts):
+    @wrap_tool_call
+    async def retry(request, handler):
+        name = request.tool_call["name"]
+        names = {name} if name.endswith(tuple(safe)) else set()
+        return await Retry(names, attempts).awrap_tool_call(request, handler)
+
+    return retry

@@ -45,3 +45,14 @@ for name, diagnosis, answer in [
     ),
 ]:
     wrong("call_remote", diagnosis, name)(answer)
+
+
+@wrong("call_remote", "Do not unwrap")
+async def unwraps_the_result_key(remote, args):
+    result = await remote.ainvoke(ToolCall(name=remote.name, args=args, id="1", type="tool_call"))
+    if result.status == "error":
+        raise RuntimeError(result.text)
+    if result.artifact is None:
+        return result.text
+    data = result.artifact["structured_content"]
+    return data.get("result", data)
