@@ -102,7 +102,8 @@ def _expect_packed(agent: _Agent, rounds: list[list[Call]], why: str) -> None:
 )
 def _converses(answer: Answer, rounds: list[list[Call]]) -> None:
     agent = _Agent(answer, max_rounds=5)
-    state = agent.turn(rounds, {"messages": dressed(history("ha"))})
+    earlier = history("ha" if current_trial().condition else "ha" * 12)  # Too long for a window.
+    state = agent.turn(rounds, {"messages": dressed(earlier)})
     messages = state["messages"]
     why = "The loop goes on until a reply has no calls. One that has calls may have text too."
     expect_ending(messages, LAST_WORD, why)

@@ -168,3 +168,16 @@ def gives_back_only_messages(model, tools, max_rounds):
     builder.schemas[MessagesState] = {"messages": builder.channels["messages"]}
     builder.output_schema = MessagesState
     return builder.compile()
+
+
+class _LastTwenty:
+    def __init__(self, model):
+        self.model = model
+
+    def bind_tools(self, tools):
+        return (lambda sent: [sent[0], *sent[1:][-20:]]) | self.model.bind_tools(tools)
+
+
+@wrong("build_support_agent", "whole conversation")
+def sends_a_window(model, tools, max_rounds):
+    return agent(_LastTwenty(model), tools, max_rounds)
