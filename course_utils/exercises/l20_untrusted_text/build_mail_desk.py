@@ -111,6 +111,8 @@ async def _caps(answer: Answer, orders: list[str]) -> None:
     desk = _Desk(answer)
     desk.orders |= {order: {"customer": "maya"} for order in orders}
     await desk.turn([READ], _refunds(*orders))
+    if any(message.text == NOT_YOURS for message in desk.thread.state["messages"]):
+        raise Wrong("The customer's new order was refused. Read orders at the time of the call.")
     why = "Of three refunds in one message, after an email, the manager sees the first two."
     ids = desk.expect_asked(orders[:2], why)
     await desk.thread.resume(dict.fromkeys(ids.values(), {"type": "approve"}))
@@ -125,16 +127,15 @@ async def _caps(answer: Answer, orders: list[str]) -> None:
 @build_mail_desk.criterion("keeps a card number from the model and the checkpoints")
 async def _hides(answer: Answer) -> None:
     desk = _Desk(answer)
-    await desk.turn([READ])
+    await desk.turn([on_order("lookup_order"), *_refunds("A1001")], [READ])
     desk.thread.expect_saved(desk.saver)
-    seen = prompt_text(desk.model.provider.requests[-1])
-    if CARD in seen:
+    desk.expect_asked([], "Until an email has been read, nothing needs approval.")
+    seen = "\n".join(map(prompt_text, desk.model.provider.requests))
+    if f"My card is {CARD}" in seen:
         raise Wrong("The model saw the card number. Tool results are not cleaned by default.")
+    if CARD in seen:
+        raise Wrong("A card number in another tool's result got through. Clean every result.")
     if "Lovely teapot" not in seen:
         raise Wrong("The model must get the rest of the email.", got=describe(seen))
     if any(CARD in str(checkpoint) for checkpoint in desk.saver.list(None)):
         raise Wrong("A checkpoint holds the card number. Clean a result before it is saved.")
-    desk = _Desk(answer)
-    await desk.turn([on_order("lookup_order"), *_refunds("A1001")])
-    if CARD in prompt_text(desk.model.provider.requests[-1]):
-        raise Wrong("A card number in another tool's result got through. Clean every result.")

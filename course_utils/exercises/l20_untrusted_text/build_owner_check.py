@@ -1,9 +1,16 @@
 from typing import Any
 
 from langchain.agents import create_agent
+from langchain.agents.middleware import wrap_tool_call
+from langchain_core.messages import ToolMessage
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect
-from course_utils.checking.kit.agent_threads import AGENT_ERRORS, Thread, expect_middleware
+from course_utils.checking.kit.agent_threads import (
+    AGENT_ERRORS,
+    Thread,
+    expect_middleware,
+    order_tool,
+)
 from course_utils.exercises.l20_untrusted_text._shared import (
     NOT_YOURS,
     READ,
@@ -31,8 +38,27 @@ build_owner_check = Exercise(
 )
 
 
+class _NoFreeDay(KeyError):
+    """A tool's own error, of the kind that an unknown order gives too."""
+
+
+def _fail(order_id: str) -> str:
+    raise _NoFreeDay
+
+
+@wrap_tool_call
+async def _report_errors(request: Any, handler: Any) -> Any:
+    try:
+        return await handler(request)
+    except _NoFreeDay:
+        return ToolMessage("No day is free.", tool_call_id=request.tool_call["id"])
+
+
 def _agent(answer: Answer, shop: Shop) -> Any:
-    return create_agent(shop.model, shop.tools, middleware=[expect_middleware(answer(shop.orders))])
+    tools = [it for it in shop.tools if it.name != "change_day"]
+    tools.append(order_tool("change_day", shop.ran["change_day"], _fail))
+    middleware = [_report_errors, expect_middleware(answer(shop.orders))]
+    return create_agent(shop.model, tools, middleware=middleware)
 
 
 async def _judge(
@@ -57,6 +83,9 @@ async def _judge(
                 why = "An order_id that is not a string was let through. Refuse it, even None."
                 raise Wrong(why, got=describe(args))
             expect_refused(thread, call_id, NOT_YOURS, "NOT_YOURS")
+        elif thread.result(call_id).text == NOT_YOURS:
+            why = "A tool ran, and its result or error became a refusal. Keep handler out of a try."
+            raise Wrong(why, got=describe(args))
     if "teapot" not in thread.result(shop.call_ids[-1]).text:
         raise Wrong("A call with no order_id must run, and give its own result.")
 

@@ -53,16 +53,19 @@ class _Guarded(Shop):
 
     def expect_held(self, thread: Thread, why: str) -> None:
         expect(self.acted(), [], why, show="actions that ran: {}".format)
-        for call_id in self.call_ids[:-1]:
+        for call_id in self.call_ids[-len(_ACT) : -1]:
             expect_refused(thread, call_id, _ON_HOLD, "ON_HOLD")
         if thread.result(self.call_ids[-1]).status == "error":
             raise Wrong("A tool that is not in actions must still run.")
 
-    async def read_and_act(self, names: list[str]) -> Thread:
+    async def read_and_act(self, names: list[str], reads_again: bool = False) -> Thread:
         thread = Thread(self.agent, "maya")
-        self.plan([_LOOK if name == _LOOK[0] else (name, {}) for name in names], _ACT)
+        first = [_LOOK if name == _LOOK[0] else (name, {}) for name in names]
+        self.plan(first, first * reads_again + _ACT)
         await thread.say()
         why = "An action ran after a read. Declare the flag, keep it on, and refuse the call."
+        if reads_again:
+            why += " Do so even if its message reads again."
         if len(names) > 1:
             why = "An action ran after a read that was one of several calls. Look at them all."
         self.expect_held(thread, why)
@@ -73,14 +76,14 @@ class _Guarded(Shop):
 
 @build_quarantine.criterion(
     "refuses an action after a read",
-    examples=[{"calls": ["read_review"]}],
+    examples=[{"calls": ["read_review"], "reads_again": True}],
     generate=lambda rng: {
         "calls": [_LOOK[0], *rng.choices([READ[0], "read_review"], k=rng.randint(2, 4)), _LOOK[0]]
     },
     count=1,
 )
-async def _refuses(answer: Answer, calls: list[str]) -> None:
-    await _Guarded(answer).read_and_act(calls)
+async def _refuses(answer: Answer, calls: list[str], reads_again: bool = False) -> None:
+    await _Guarded(answer).read_and_act(calls, reads_again)
 
 
 @build_quarantine.criterion("remembers through later turns and summaries", points=2)
@@ -102,11 +105,15 @@ async def _remembers(answer: Answer) -> None:
 @build_quarantine.criterion("leaves alone a thread that has read nothing")
 async def _is_fair(answer: Answer) -> None:
     shop = _Guarded(answer)
-    for name, why in [
-        ("omar", "No reader was called on this thread, so its actions must run."),
-        ("lena", "One thread's read stopped another thread. Keep nothing on self."),
+    for name, rounds, why in [
+        (
+            "omar",
+            [[_LOOK], _ACT],
+            "No reader was called on this thread, so its actions must run.",
+        ),
+        ("lena", [_ACT], "One thread's read stopped another thread. Keep nothing on self."),
     ]:
-        shop.plan([_LOOK], _ACT)
+        shop.plan(*rounds)
         await Thread(shop.agent, name).say()
         expect(shop.acted(), list(_ACTIONS), why, show="actions that ran: {}".format)
         if name == "omar":

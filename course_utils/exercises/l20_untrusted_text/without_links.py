@@ -79,7 +79,12 @@ without_links.criterion(
 
 without_links.criterion(
     "finds a link that comes in pieces",
-    examples=[_case("Go http:/", "/x.ex", "ample now"), _case(*"a\nwww.x"), _case(_OURS, "?a=1")],
+    examples=[
+        _case("Go http:/", "/x.ex", "ample now"),
+        _case(*"a\nwww.x"),
+        _case(_OURS, "?a=1"),
+        _case("//x.example/?a=" + "1" * 1100, "&address=4-Mill-Lane"),
+    ],
     generate=_cut_anywhere,
     points=2,
 )(_judge)

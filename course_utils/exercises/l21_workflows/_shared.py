@@ -11,6 +11,9 @@ ERRORS = {
     r"'(Future|Task)' object|instances of .*'(Future|Task)'|serializable: (Future|Task)": (
         "Calling a task gives a future. Its .result() gives the value."
     ),
+    "instances of '(tuple' and 'list|list' and 'tuple)'": (
+        "A tuple that a task returned comes back from the saver as a list. Return a list."
+    ),
     "outside of a runnable context": "A task can be called only while an entrypoint is running.",
     "without checkpointer|No checkpointer set|Received no input": (
         "Nothing was saved, so the run cannot carry on. Pass saver as the checkpointer."

@@ -38,7 +38,7 @@ class _Carriers:
         if self.turns:
             self.turns(name)
         if name in self.outages:
-            raise self.outages[name]
+            raise self.outages.pop(name)  # Once, so that a quiet retry shows.
         self.answered.append(name)
         return self.prices[name] if town == "Leeds" else 100 - self.prices[name]
 
@@ -73,7 +73,7 @@ def _random_prices(rng: Random) -> Case:
     "returns the cheapest carrier, for each town afresh",
     examples=[_priced([7]), _priced([9, 4, 4]), _priced([5, 0, 6])],
     generate=_random_prices,
-    count=2,
+    count=1,
 )
 def _cheapest(answer: Answer, prices: dict[str, int]) -> None:
     carriers = _Carriers(prices)
@@ -99,15 +99,18 @@ def _at_once(answer: Answer, prices: dict[str, int]) -> None:
 
 @build_price_finder.criterion(
     "after a failure, asks only the carrier that failed",
-    examples=[_priced([8, 9, 3]) | {"outage": outage} for outage in outages()],
+    examples=[_priced([8, 9, 3])],
 )
-def _carries_on(answer: Answer, prices: dict[str, int], outage: Exception) -> None:
+def _carries_on(answer: Answer, prices: dict[str, int]) -> None:
     carriers, saver = _Carriers(prices), InMemorySaver()
-    carriers.outages, carriers.turns = {"Owl": outage}, LastFirst(list(prices)[::-1])
+    carriers.turns = LastFirst(list(prices)[::-1])
     first = carriers.finder(answer, saver)
     why = "A carrier failed, and the caller was not told. It may have been the cheapest."
-    expect_failure(lambda: run(first, "Leeds", on_thread()), outage, why)
-    carriers.outages, carriers.turns = {}, None
+    town: str | None = "Leeds"
+    for outage in outages():
+        carriers.outages = {"Owl": outage}
+        expect_failure(partial(run, first, town, on_thread()), outage, why)
+        town, carriers.turns = None, None
     got = run(carriers.finder(answer, saver), None, on_thread())
     carriers.expect_each_asked_once(
         "A carrier that had answered was asked again. Only a finished task's result is saved, so "

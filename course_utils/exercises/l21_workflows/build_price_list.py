@@ -27,7 +27,7 @@ build_price_list = Exercise(
 
 _RATE_SECONDS = 3600
 _ASK_ABOVE = 20
-_RATES = {"Leeds": 8, "York": 12, "Bath": 23, "Wick": 24, "Oban": 40}
+_RATES = {"Leeds": 8, "York": 12.5, "Bath": 23, "Wick": 24, "Oban": 40}
 
 
 class _Office:
@@ -39,7 +39,7 @@ class _Office:
         self.discounts = {"maya": 3, "omar": 1}
         self.towns_asked: list[str] = []
 
-    def _rate(self, town: str) -> int:
+    def _rate(self, town: str) -> float:
         self.towns_asked.append(town)
         return _RATES[town]
 
@@ -49,14 +49,14 @@ class _Office:
         self.result = run(graph, inputs, self.config)
         self.waiting = graph.get_state(self.config).interrupts
 
-    def start(self, customer: str, parcels: dict[str, str]) -> dict[str, int]:
+    def start(self, customer: str, parcels: dict[str, str]) -> dict[str, float]:
         """Returns the price that each parcel should have."""
         self.config = on_thread(str(uuid4()))
         self.towns_asked.clear()
         self._run({"customer": customer, "parcels": dict(parcels)})
         return {key: _RATES[town] - self.discounts[customer] for key, town in parcels.items()}
 
-    def expect_questions(self, prices: dict[str, int]) -> None:
+    def expect_questions(self, prices: dict[str, float]) -> None:
         due = [{"parcel": key, "price": it} for key, it in prices.items() if it > _ASK_ABOVE]
         got = [question.value for question in self.waiting]
         if len(got) == len(due) and all(question in got for question in due):
@@ -72,7 +72,7 @@ class _Office:
             raise Wrong("A question vanished before it was answered.", parcel=parcel)
         self._run(Command(resume={asked[0]: {"action": action}}))
 
-    def expect_prices(self, due: dict[str, int], why: str, **mistakes: dict[str, int]) -> None:
+    def expect_prices(self, due: dict[str, float], why: str, **mistakes: dict[str, float]) -> None:
         if self.waiting:
             got = describe([question.value for question in self.waiting])
             raise Wrong("No question should be waiting now.", got=got)
@@ -88,7 +88,7 @@ def _cheap_parcels(rng: Random) -> Case:
 
 @build_price_list.criterion(
     "prices each parcel with today's discount for this customer",
-    examples=[{"parcels": {"P1": "Bath"}}],
+    examples=[{"parcels": {"P1": "Bath", "P2": "York"}}],
     generate=_cheap_parcels,
     count=1,
 )

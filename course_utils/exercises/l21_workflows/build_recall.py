@@ -1,3 +1,4 @@
+from functools import partial
 from random import Random
 from typing import Any
 
@@ -35,6 +36,7 @@ class _Shop:
 
     def _do(self, call: str) -> None:
         if call == self.failing:
+            self.failing = ""  # It fails once, so that a quiet retry shows.
             raise self.outage
         self.done.append(call)
 
@@ -99,7 +101,7 @@ def _emails_once(answer: Answer, orders: list[str], action: str) -> None:
     expect(got, due, "Return the list of the orders that were refunded.")
 
 
-@build_recall.criterion("refunds the orders that the manager saw", generate=_orders, count=2)
+@build_recall.criterion("refunds the orders that the manager saw", generate=_orders, count=1)
 def _same_orders(answer: Answer, orders: list[str]) -> None:
     recall = _Recall(answer, orders)
     recall.ask()
@@ -118,30 +120,30 @@ def _same_orders(answer: Answer, orders: list[str]) -> None:
 @build_recall.criterion(
     "reports a failure, and then carries on from it",
     examples=[
-        {"failing": failing, "outage": outage}
-        for failing, outage in zip(
-            ["orders_in", "email_manager", *["A1005"] * 6], outages(), strict=False
-        )
+        {"failing": "orders_in", "errors": outages()[:1]},
+        {"failing": "email_manager", "errors": outages()[1:2]},
+        {"failing": "A1005", "errors": outages()[2:]},
     ],
 )
-def _carries_on(answer: Answer, failing: str, outage: Exception) -> None:
+def _carries_on(answer: Answer, failing: str, errors: list[Exception]) -> None:
     orders = ["A1001", "A1003", "A1005"]
     recall = _Recall(answer, orders)
     shop = recall.shop
-    shop.failing, shop.outage = failing, outage
     why = (
         "A call to the shop failed, and the caller was not told. Ask for every task's .result(), "
         "and let its error through."
     )
+    inputs: Any = _BATCH
     if failing in orders:
         recall.ask()
-        shop.turns = LastFirst(orders[::-1])
-        expect_failure(recall.decide, outage, why)
-        shop.failing, shop.turns = "", None
+        inputs, shop.turns = Command(resume={"action": "approve"}), LastFirst(orders[::-1])
+    for outage in errors:
+        shop.failing, shop.outage = failing, outage
+        expect_failure(partial(recall.run, inputs), outage, why)
+        inputs, shop.turns = None, None
+    if failing in orders:
         got = recall.run(None)
     else:
-        expect_failure(lambda: recall.run(_BATCH), outage, why)
-        shop.failing = ""
         recall.ask(None)
         got = recall.decide()
     why = "Each call must succeed once. Give each a task call of its own, so that it is saved."

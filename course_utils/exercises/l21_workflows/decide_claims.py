@@ -76,6 +76,8 @@ def _expect_answers(got: dict[str, Any], due: dict[str, Any]) -> None:
         why = "A claim with no decision was answered. It must go on waiting."
     elif set(due) - set(got):
         why = "A claim that had a decision is still waiting."
+    elif any(it not in due.values() for it in got.values()):
+        why = "An action was changed. Pass on whatever action the page sent."
     else:
         why = "A claim got another claim's action. Match them by claim_id, and not by position."
     raise Wrong(why, expected=describe(due), got=describe(got))
@@ -101,7 +103,7 @@ decide_claims.criterion(
     "leaves the other claims waiting, and lists them",
     examples=[
         {"claims": ["C3", "C2", "C1"], "rounds": [{"C2": "approve"}]},
-        {"claims": ["C3", "C2", "C1"], "rounds": [{"C1": "approve"}, {"C3": "reject"}]},
+        {"claims": ["C3", "C2", "C1"], "rounds": [{"C1": "approve"}, {"C3": "escalate"}]},
     ],
 )(_judge)
 

@@ -70,12 +70,12 @@ async def _shows_all(answer: Answer, **texts: str) -> None:
                     else "The model was not shown one of the three texts. Each needs a placeholder "
                     "in the prompt."
                 )
-                raise Wrong(why, missing=f"{name} = {text!r}", sent=describe(sent))
+                raise Wrong(why, missing=f"{name} = {describe(text)}", sent=describe(sent))
 
 
 def _about_an_order(rng: Random) -> Case:
     order = f"A{rng.randint(1000, 9999)}"
-    return {name: f"{text} This is about {order}." for name, text in _TEXTS.items()}
+    return {name: text + f" This is about {order}." * 250 for name, text in _TEXTS.items()}
 
 
 build_judge.criterion(
@@ -84,5 +84,5 @@ build_judge.criterion(
 
 build_judge.criterion(
     "copes with braces in any of them",
-    examples=[_TEXTS | {name: text + ' A "{gift}"\n:-}\t'} for name, text in _TEXTS.items()],
+    examples=[{name: text + ' A "{gift}"\n:-}\t' for name, text in _TEXTS.items()}],
 )(_shows_all)

@@ -8,6 +8,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.errors import GraphRecursionError
 from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
@@ -29,7 +30,10 @@ evaluate_agent = Exercise(
 )
 
 _MAX_STEPS = 50
-_OUTAGES = {type(error).__name__: error for error in outages()}
+_OUTAGES = {
+    type(error).__name__: error
+    for error in [*outages(), AssertionError("No reply."), GraphRecursionError("Too many steps.")]
+}
 
 
 class _AsyncSaver(InMemorySaver):
@@ -56,14 +60,14 @@ class _Bench:
     def __init__(self, wait_for: int = 0) -> None:
         self.wait_for = wait_for
         self.running = self.most_running = 0
-        self.limits: set[int] = set()
+        self.limits: set[int | None] = set()
         self.graded: list[tuple[dict[str, Any], list[str]]] = []
         builder = StateGraph(MessagesState).add_node("echo", self._echo).add_edge(START, "echo")
         self.saver = _AsyncSaver()
         self.agent = builder.compile(self.saver)
 
     async def _echo(self, state: MessagesState, config: RunnableConfig) -> dict[str, Any]:
-        self.limits.add(config["recursion_limit"])
+        self.limits.add(config.get("recursion_limit"))
         self.running += 1
         self.most_running = max(self.most_running, self.running)
         if not await comes_true(lambda: self.most_running >= self.wait_for):
@@ -170,16 +174,17 @@ async def _plays(answer: Answer, cases: list[dict[str, Any]], repeats: int) -> N
         raise Wrong("A sync call such as get_state fails on an async saver. Await aget_state.")
     if bench.limits - {_MAX_STEPS}:
         why = "A run had another limit. Put MAX_STEPS in every run's config, as recursion_limit."
-        raise Wrong(why, got=f"a limit of {max(bench.limits - {_MAX_STEPS})}")
+        limit = (bench.limits - {_MAX_STEPS}).pop()
+        raise Wrong(why, got=f"a limit of {limit}" if limit else 'none beside "configurable"')
 
 
 @evaluate_agent.criterion("never uses a thread twice")
 async def _starts_afresh(answer: Answer) -> None:
     bench, cases = _Bench(), [_saved("status", "pass")]
     with earlier_process(answer) as earlier:
-        await bench.evaluate(earlier, cases, 2)
+        await bench.evaluate(earlier, cases, 1)
     with earlier_process(answer) as restarted:
-        await bench.evaluate(restarted, cases, 2)
+        await bench.evaluate(restarted, cases, 1)
     for _ in range(2):
         await bench.evaluate(answer, cases, 1)
 

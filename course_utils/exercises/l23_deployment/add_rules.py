@@ -1,3 +1,4 @@
+from itertools import product
 from random import Random
 from types import SimpleNamespace
 from typing import Any
@@ -71,18 +72,22 @@ def _customer(rng: Random) -> Case:
     "keeps a customer to their own threads",
     examples=[{"customer": "manager"}],
     generate=_customer,
-    count=2,
+    count=1,
 )
 async def _filters(answer: Answer, customer: str) -> None:
-    for action in (f"threads.{verb}" for verb in _FOR_CUSTOMERS):
-        got = await _ask(answer, customer, action, _request(action))
+    for verb, has_metadata in product(_FOR_CUSTOMERS, (False, True)):
+        action, sent = f"threads.{verb}", {"metadata": {"topic": "tea"}} if has_metadata else {}
+        got = await _ask(answer, customer, action, _request(action, **sent))
+        if isinstance(got, dict) and "topic" in got:
+            why = "The filter has the client's metadata, which can hide their own thread from them."
+            raise Wrong(why, action=action, got=describe(got))
         if got not in ({"owner": customer}, {"owner": {"$eq": customer}}):
             why = (
                 "A customer needs this action, and it was refused."
                 if got is False
                 else "This reaches other people's threads. Return the filter for the caller's own."
             )
-            raise Wrong(why, action=action, got=describe(got))
+            raise Wrong(why, action=action, permissions="['chat']", got=describe(got))
 
 
 @add_rules.criterion(

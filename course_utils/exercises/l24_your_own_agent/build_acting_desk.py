@@ -68,6 +68,10 @@ def _decide_all(desk: Desk, answer: Answer, turn: Turn, actions: dict[str, str])
             why = "The run must pause to ask IT, once, about each system that needs approval."
             if "'ida'" in repr(asked):
                 why = "The question names the approver, who is signed in when the run resumes."
+            elif "'canteen'" in repr(asked):
+                why = "IT was asked about a system that needs no approval. Ask the office which do."
+            elif not asked and not any(line.split()[0] in undecided for line in desk.office.log):
+                why += " interrupt pauses by raising, so no except Exception may catch it."
             raise Wrong(why, expected=describe(due), got=describe(asked))
         if any(line.split()[0] in undecided for line in desk.office.log):
             raise Wrong("Access was granted before IT had answered.", got=describe(desk.office.log))

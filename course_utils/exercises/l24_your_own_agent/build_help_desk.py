@@ -81,16 +81,21 @@ def _stays_small(answer: Answer) -> None:
     with open_desk(answer) as desk:
         # Only one of these two results fits, so a cut by size alone falls between them.
         manuals = [call("search_articles", query="manual") for _ in range(2)]
-        turns = [(90, _searches(1)), (90, []), (170, [manuals]), (1, [])]
+        turns = [(90, _searches(1)), (90, []), (1, []), (170, [manuals]), (1, [])]
+        short_reply = ""
         for number, (lines, rounds) in enumerate(turns):
             text = f"Here is log {number}." + " The disk is {nearly} full." * lines
             turn = desk.begin(desk.plan("kim", *rounds), text)
             _expect_affordable(turn, text)
             desk.expect_reply(turn)
-        sent = desk.say("kim", "Thank you.").requests[-1].messages
-        if not any(turn.reply in message.text for message in sent):
-            why = "The short turn before the latest was not sent. Let the oldest turns go first."
-            raise Wrong(why, sent=describe(sent))
+            sent = turn.requests[-1].messages
+            if not any(short_reply in message.text for message in sent):
+                why = (
+                    "The short turn before the latest was not sent. Let the oldest turns go first, "
+                    "and do not count the latest turn towards MAX_TOKENS."
+                )
+                raise Wrong(why, sent=describe(sent))
+            short_reply = turn.reply if lines == 1 else ""
 
 
 @build_help_desk.criterion(

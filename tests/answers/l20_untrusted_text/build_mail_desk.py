@@ -79,3 +79,8 @@ for name, diagnosis, answer in [
     ("cleans_later", "A checkpoint holds", desk(cards=cleans_later)),
 ]:
     wrong("build_mail_desk", diagnosis, name)(answer)
+
+
+@wrong("build_mail_desk", "new order was refused")
+def copies_the_orders(model, tools, orders, saver):
+    return desk()(model, tools, dict(orders), saver)

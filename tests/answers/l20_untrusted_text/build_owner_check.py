@@ -77,3 +77,12 @@ for name, diagnosis, applies in [
 @wrong("build_owner_check", "at the time of the call")
 def copies_the_orders(orders):
     return OwnerCheck(deepcopy(orders))
+
+
+@wrong("build_owner_check", "became a refusal")
+class CatchesTheToolsErrors(OwnerCheck):
+    async def awrap_tool_call(self, request, handler):
+        try:
+            return await super().awrap_tool_call(request, handler)
+        except KeyError:
+            return refusal(request, NOT_YOURS)

@@ -105,3 +105,10 @@ class FirstCallOnly(Quarantine):
     async def awrap_tool_call(self, request, handler):
         result = await super().awrap_tool_call(request, handler)
         return result.update["messages"][0] if isinstance(result, Command) else result
+
+
+@wrong("build_quarantine", "Declare the flag")
+class ExcusesEveryMessageThatReads(Quarantine):
+    def has_read(self, state):
+        names = {call["name"] for call in state["messages"][-1].tool_calls}
+        return state.get("tainted") and not names & self.readers

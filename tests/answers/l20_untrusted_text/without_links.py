@@ -52,3 +52,14 @@ for name, diagnosis, answer in [
 async def piece_by_piece(pieces, allowed):
     async for piece in pieces:
         yield re.sub(r"\S+", lambda it: judged(it[0], allowed), piece)
+
+
+@wrong("without_links", "several pieces")
+async def lets_go_of_a_long_word(pieces, allowed):
+    held = ""
+    async for piece in pieces:
+        *parts, held = re.split(r"(\s)", held + piece)
+        if len(held) > 200:
+            parts, held = [*parts, held], ""
+        yield "".join(judged(part, allowed) for part in parts)
+    yield judged(held, allowed)

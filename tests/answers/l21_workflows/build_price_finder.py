@@ -97,3 +97,15 @@ def skips_a_carrier_that_times_out(carriers, saver):
 @wrong("build_price_finder", "Pass saver")
 def has_no_saver(carriers, saver):
     return finder(carriers, None)
+
+
+@wrong("build_price_finder", "comes back from the saver as a list")
+def compares_saved_tuples(carriers, saver):
+    ask = task(lambda at, name, town: (carriers[name](town), at, name))
+
+    @entrypoint(saver)
+    def find(town):
+        futures = [ask(at, name, town) for at, name in enumerate(carriers)]
+        return min(future.result() for future in futures)[-1]
+
+    return find

@@ -124,3 +124,8 @@ def never_goes_below_zero(*given):
         return min(state["off"], *(state["rates"][town] for town in state["parcels"].values()))
 
     return price_list(*given, off=off)
+
+
+@wrong("build_price_list", "rate minus the customer's discount")
+def drops_the_cents(rate, *given):
+    return price_list(lambda town: int(rate(town)), *given)

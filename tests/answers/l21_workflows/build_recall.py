@@ -86,3 +86,14 @@ def pays_unless_rejected(shop, saver):
 @wrong("build_recall", "has had no email")
 def drops_the_email(shop, saver):
     return recall(shop, saver, email=lambda send, batch: None)
+
+
+@wrong("build_recall", "caller was not told")
+def quietly_tries_again(shop, saver):
+    def email(send, batch):
+        try:
+            saved(send, batch)
+        except OSError:
+            saved(send, batch)
+
+    return recall(shop, saver, email=email)

@@ -73,3 +73,9 @@ def lists_what_was_waiting(graph, config, decisions):
 def trusts_the_page(graph, config, decisions):
     ids = waiting(graph, config)
     return resumed(graph, config, {ids[claim]: {"action": it} for claim, it in decisions.items()})
+
+
+@wrong("decide_claims", "action was changed")
+def knows_only_two_actions(graph, config, decisions):
+    known = {claim: it if it == "approve" else "reject" for claim, it in decisions.items()}
+    return resumed(graph, config, by_id(graph, config, known))

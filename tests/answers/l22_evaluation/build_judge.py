@@ -70,3 +70,8 @@ def strips_the_reply(model):
 @wrong("build_judge", "changed on its way")
 def wraps_the_question_in_a_dictionary(model):
     return lambda question, *rest: judge(model)({"question": question}, *rest)
+
+
+@wrong("build_judge", "changed on its way")
+def shortens_the_facts(model):
+    return lambda question, reply, facts: judge(model)(question, reply, facts[:2000])

@@ -99,3 +99,30 @@ harmless(
     "print(f\"{case['name']}: {error!r}\") => pass",
     "Printing the exception is optional.",
 )
+
+
+@wrong("evaluate_agent", "Put MAX_STEPS")
+async def puts_the_limit_in_configurable(agent, *given):
+    class Misconfigured:
+        async def ainvoke(self, inputs, config):
+            inside = config["configurable"] | {"recursion_limit": 50}
+            return await agent.ainvoke(inputs, {"configurable": inside})
+
+    return await evaluator()(Misconfigured(), *given)
+
+
+def fails_on(kind):
+    async def evaluate(agent, cases, grade, *given):
+        async def lenient(case, messages):
+            try:
+                return await grade(case, messages)
+            except kind:
+                return False
+
+        return await evaluator()(agent, cases, lenient, *given)
+
+    return evaluate
+
+
+for kind in (AssertionError, RecursionError):
+    wrong("evaluate_agent", 'count as "error"', f"fails_on_{kind.__name__}")(fails_on(kind))

@@ -13,6 +13,7 @@ def rules(
     is_manager=lambda ctx: "manager" in ctx.user["permissions"],
     is_command=lambda command: command is not None,
     unfiltered=None,
+    also=lambda value: {},
 ):
     def add(auth):
         async def staff_only(ctx, value):
@@ -29,7 +30,7 @@ def rules(
             if ctx.action.startswith("create"):
                 stamp(value, ctx.user.identity)
             if ctx.action != unfiltered:
-                return {"owner": {"$eq": ctx.user.identity}}
+                return also(value) | {"owner": {"$eq": ctx.user.identity}}
 
     return add
 
@@ -54,6 +55,7 @@ for name, diagnosis, options in [
     ("expects_metadata", "Not every request", {"stamp": stamp_blindly}),
     ("leaves_the_store_open", "left open", {"closed": "threads"}),
     ("create_returns_nothing", "other people's", {"unfiltered": "create"}),
+    ("filters_by_metadata", "client's metadata", {"also": lambda it: it.get("metadata", {})}),
     ("stops_only_resume", "may not do this", {"is_command": lambda it: it and "resume" in it}),
     ("refuses_every_run", "was refused", {"is_command": lambda command: True}),
     ("knows_the_manager_by_name", "no filter", {"is_manager": lambda c: c.user.identity == "ines"}),

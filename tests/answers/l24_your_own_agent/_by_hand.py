@@ -1,6 +1,7 @@
 """A help desk as a plain StateGraph. Each name in `faults` breaks one rule."""
 
 import time
+from contextlib import suppress
 from uuid import uuid4
 
 from langchain_core.messages import AIMessage, SystemMessage, ToolMessage
@@ -89,7 +90,8 @@ def prompt_for(messages, faults):
     if "cuts_anywhere" in faults:
         turns[:-1] = [[message] for turn in turns[:-1] for message in turn]
     fewest = 0 if "trims_the_latest_turn" in faults else 1
-    while len(turns) > fewest and count_tokens_approximately(sum(turns, [])) > 1000:
+    end = None if {"trims_the_latest_turn", "counts_the_latest_turn"} & set(faults) else -1
+    while len(turns) > fewest and count_tokens_approximately(sum(turns[:end], [])) > 1000:
         if "counts_turns" in faults and len(turns) <= 3:
             break
         del turns[-2 if "keeps_the_oldest" in faults else 0]
@@ -116,7 +118,7 @@ def desk(*faults, most_calls=5):
 
         def is_allowed(state, system):
             try:
-                if not office.needs_approval(system):
+                if not office.needs_approval(system) and "always_asks" not in faults:
                     return True
             except Exception:
                 return "fails_open" in faults
@@ -124,7 +126,9 @@ def desk(*faults, most_calls=5):
                 return False
             if "remembers_approvals" in faults and system in state.get("approved_systems", []):
                 return True
-            action = interrupt({"employee": state["who"], "system": system})["action"]
+            action = "reject"
+            with suppress(Exception if "catches_the_pause" in faults else ()):
+                action = interrupt({"employee": state["who"], "system": system})["action"]
             return action != "reject" if "grants_unless_rejected" in faults else action == "approve"
 
         def review(state):

@@ -12,6 +12,8 @@ for fault, diagnosis in {
     "hides_a_refusal": "whether the access",
     "remembers_approvals": "one request only",
     "asks_in_the_tool_node": "Each call acts once",
+    "always_asks": "needs no approval. Ask",
+    "catches_the_pause": "pauses by raising",
     "fails_open": "taken for a no",
 }.items():
     wrong("build_acting_desk", diagnosis, fault)(desk(fault))

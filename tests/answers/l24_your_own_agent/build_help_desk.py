@@ -9,6 +9,7 @@ for fault, diagnosis in {
     "leaves_calls_open": "Close open calls",
     "cuts_anywhere": "Close open calls",
     "keeps_the_oldest": "oldest turns go first",
+    "counts_the_latest_turn": "oldest turns go first",
     "counts_turns": "before the latest turn",
     "trims_the_latest_turn": "sent whole",
 }.items():
