@@ -69,10 +69,18 @@ def _expect_booked(result: Any, courier: _Courier, route: tuple[str, str]) -> No
     expect(result.get("booking"), courier.reference, "The courier's answer belongs in booking.")
 
 
-@build_dispatcher.criterion("runs with a saver", generate=_parcel, count=3)
-def _saves(answer: Answer, route: tuple[str, str], reference: str) -> None:
-    courier = _Courier(reference)
-    _expect_booked(_dispatch(_dispatcher(answer, InMemorySaver(), courier), route), courier, route)
+@build_dispatcher.criterion(
+    "runs with a saver", generate=lambda rng: {"routes": rng.sample(list(_FEES), 4)}, count=1
+)
+def _saves(answer: Answer, routes: list[tuple[str, str]]) -> None:
+    courier = _Courier("")
+    graph = _dispatcher(answer, InMemorySaver(), courier)
+    for number, route in enumerate(routes):
+        courier.reference, courier.bookings = f"P{number}", []
+        result = _dispatch(graph, route)
+        if number and not courier.bookings:
+            raise Wrong("The thread's next parcel was not booked. Each new input is a new parcel.")
+        _expect_booked(result, courier, route)
 
 
 def _fail_to_book(graph: Any, error: Exception, route: tuple[str, str], thread_id: str) -> None:

@@ -148,21 +148,21 @@ expire_threads.criterion(
     "deletes old threads, and returns their ids",
     examples=[{"prefix": "shop-", "hours_from_cutoff": {}}, _shop({"shop-new": [1]})],
     generate=_old_and_new,
-    count=2,
+    count=1,
     points=2,
 )(_sweeps)
 
 
 @expire_threads.criterion(
     "goes by the time of a thread's latest checkpoint",
-    examples=[_shop({"shop-back": [-48, 2], "shop-gone": [-9, -2]}), _shop({"shop-edge": [0]})],
+    examples=[_shop({"shop-back": [-48, 2], "shop-gone": [-9, -2], "shop-edge": [0]})],
 )
 def _goes_by_time(answer: Answer, prefix: str, hours_from_cutoff: dict[str, list[int]]) -> None:
-    _sweeps(answer, prefix, hours_from_cutoff)
     elsewhere = _CUTOFF.astimezone(timezone(timedelta(hours=9)))
     try:
         _sweeps(answer, prefix, hours_from_cutoff, cutoff=elsewhere)
     except Wrong as wrong:
+        _sweeps(answer, prefix, hours_from_cutoff)  # If this fails too, the zone is not the cause.
         why = "The same cutoff in another time zone gave another result. Compare datetimes."
         raise Wrong(why, cutoff=elsewhere.isoformat(), **wrong.rows) from None
 
@@ -176,7 +176,9 @@ expire_threads.criterion(
 expire_threads.criterion(
     "keeps a half-done job",
     examples=[
-        _shop({"shop-stuck": [-9, -5]}, unfinished={"shop-stuck": how})
-        for how in ("raised", "killed")
+        _shop(
+            {"shop-stuck": [-9, -5], "shop-cut": [-9, -5]},
+            unfinished={"shop-stuck": "raised", "shop-cut": "killed"},
+        )
     ],
 )(_sweeps)

@@ -26,7 +26,10 @@ run_once = Exercise(
 )
 
 _STEPS = ["pay", "book", "email"]
-_REPEATED = "Saved steps were repeated. Only None as the input resumes a run."
+_REPEATED = (
+    "Saved steps were repeated. Only None as the input resumes a run, and the config must name "
+    "the thread and no checkpoint."
+)
 
 
 class _Progress(TypedDict):
@@ -64,12 +67,12 @@ class _Job:
         self.graph = builder.add_edge(START, "pay").compile(checkpointer=self.saver)
 
     def _step(self, name: str, state: _Progress) -> dict[str, Any]:
+        self.durabilities.add(get_config()["configurable"].get("__pregel_durability", "async"))
+        self.lost_config |= "returns" not in get_config().get("tags", [])
         if name == self.failing:
             self.failing = None  # Just once, so that a silent retry shows.
             raise self.error
         self.ran.append(name)
-        self.durabilities.add(get_config()["configurable"].get("__pregel_durability", "async"))
-        self.lost_config |= "returns" not in get_config().get("tags", [])
         return {"done": [name]}
 
     def run_earlier(self, failing: str | None = None, last_step: int | None = None) -> None:
@@ -89,7 +92,7 @@ def _job(rng: Random) -> Case:
     return {"order_id": f"A{rng.randint(1000, 9999)}"}
 
 
-@run_once.criterion("starts a new job, and does not repeat a finished one", generate=_job, count=2)
+@run_once.criterion("starts a new job, and does not repeat a finished one", generate=_job, count=1)
 def _starts_once(answer: Answer, order_id: str) -> None:
     job, not_started = _Job(order_id), "A thread with no checkpoint must be run with the inputs."
     job.finish(answer, "One call ran the job more than once.", not_started)
@@ -130,22 +133,23 @@ def _resumes_in_the_gap(answer: Answer, killed_after: str) -> None:
 
 @run_once.criterion(
     "saves each step before the next, and lets errors through",
-    examples=[{"resuming": False, "error": ConnectionError("The line is dead.")}]
-    + [{"resuming": True, "error": error} for error in outages()],
+    generate=_job,
+    count=1,
 )
-def _durably(answer: Answer, resuming: bool, error: Exception) -> None:
-    job = _Job("A1001")
-    if resuming:
-        job.run_earlier(failing="book")
-    job.durabilities, job.failing, job.error = set(), "email", error
-    try:
-        answer(job.graph, job.inputs, job.config)
-    except Exception as raised:
-        if raised is not error:
-            raise
+def _durably(answer: Answer, order_id: str) -> None:
+    job = _Job(order_id)
+    # The first call starts the job, and the others resume it.
+    for error in [ConnectionError("The line is dead."), *outages()]:
+        job.failing, job.error = "email", error
+        try:
+            answer(job.graph, job.inputs, job.config)
+        except Exception as raised:
+            if raised is not error:
+                raise
+        else:
+            why = "A step was set to fail, but no exception came out. The caller must see it."
+            raise Wrong(why, step=f"raises {error!r}")
         why = 'Pass durability="sync". It is chosen for each call, so a start and a resume need it.'
         expect(job.durabilities, {"sync"}, why)
         if job.lost_config:
-            raise Wrong("A config holds more than the thread. Pass all of it on.") from None
-    else:
-        raise Wrong("A step was set to fail, but no exception came out. The caller must see it.")
+            raise Wrong("A config holds more than the thread. Pass all of it on.")

@@ -53,10 +53,11 @@ _DECLINED = "The manager declined this."
 class _Order(BaseModel):
     order_id: str
     amount: int
+    note: str = ""
 
 
-def _effect(name: str, order_id: str, amount: int) -> str:
-    return f"{name}({order_id}, {amount})"
+def _effect(name: str, order_id: str, amount: int, note: str = "") -> str:
+    return f"{name}({order_id}, {amount}{note and f', note={note}'})"
 
 
 def _outcome(call: dict[str, Any]) -> str:
@@ -81,9 +82,9 @@ class _Desk:
         self.start()
 
     def _tool(self, name: str) -> StructuredTool:
-        def work(order_id: str, amount: int) -> str:
-            self.ran.append(_effect(name, order_id, amount))
-            return _effect(name, order_id, amount)
+        def work(order_id: str, amount: int, note: str = "") -> str:
+            self.ran.append(effect := _effect(name, order_id, amount, note))
+            return effect
 
         return StructuredTool(name=name, description="Pays.", args_schema=_Order, func=work)
 
@@ -144,7 +145,12 @@ def _expect_effects(ran: list[str], calls: list[dict[str, Any]]) -> None:
         "The wrong calls ran. Each follows its own answer, and only an approved, edited or "
         "unguarded call runs, just once."
     )
-    known = {"The call ran with the model's arguments, not the manager's.": unedited}
+    known = {
+        "The call ran with the model's arguments, not the manager's.": unedited,
+        "An edit may set an argument that the model left out.": sorted(
+            _outcome(call).replace(", note=late", "") for call in kept
+        ),
+    }
     expect(sorted(ran), sorted(map(_outcome, kept)), why, known)
 
 
@@ -154,8 +160,8 @@ def _payment(name: str, decision: dict[str, Any] | None = None, amount: int = 34
     return call | {"decision": decision} if decision else call
 
 
-def _edit(amount: int) -> dict[str, Any]:
-    return {"action": "edit", "args": {"amount": amount}}
+def _edit(amount: int, **others: str) -> dict[str, Any]:
+    return {"action": "edit", "args": {"amount": amount, **others}}
 
 
 def _several(rng: Random) -> Case:
@@ -189,7 +195,7 @@ build_careful_agent.criterion(
         {
             "rounds": [
                 [_payment("refund", APPROVE), _payment("refund", REJECT)],
-                [_payment("voucher"), _payment("refund", _edit(5))],
+                [_payment("voucher"), _payment("refund", _edit(5, note="late"))],
             ]
         }
     ],

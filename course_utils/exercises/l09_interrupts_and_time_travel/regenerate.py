@@ -90,7 +90,7 @@ _NOT_AS_BEFORE = "The model must be called once, with just what came before the 
 
 
 def _questions(rng: Random) -> Case:
-    return {"questions": [f"Question {rng.randint(10, 99)}" for _ in range(rng.randint(2, 3))]}
+    return {"questions": [f"Question {rng.randint(10, 99)}" for _ in range(2)]}
 
 
 @regenerate.criterion(

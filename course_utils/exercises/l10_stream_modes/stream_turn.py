@@ -151,5 +151,7 @@ async def _done(answer: Answer, **turn: Any) -> None:
 
 @stream_turn.criterion("yields each pair as soon as it happens", generate=_turn, count=1)
 async def _promptly(answer: Answer, **turn: Any) -> None:
+    # A piece of white space that is dropped would look like one that is held back.
+    turn["pieces"] = [piece for piece in turn["pieces"] if piece.strip()]
     if (await _play(answer, **turn, paced=True)).held_back:
         raise Wrong("The run stood still, and a pair that was due did not come. Yield in the loop.")

@@ -38,7 +38,7 @@ audit_turn = Exercise(
 )
 
 
-_FREE_TOOL = "opening_hours"
+_FREE_TOOL, _FAILING_TOOL = "opening_hours", "ask_carrier"
 
 
 class _Paid(PiecesModel):
@@ -70,7 +70,9 @@ class _AuditedShop:
         self.tools, self.runs = tools, 0
         self.tokens: Counter[str] = Counter()
         builder = StateGraph(MessagesState).add_edge(START, "agent")
-        tool_node = ToolNode([self.tool(name) for name in dict.fromkeys(tools)])
+        tool_node = ToolNode(
+            [self.tool(name) for name in dict.fromkeys(tools)], handle_tool_errors=True
+        )
         builder.add_node(self.agent).add_node(tool_node).add_node(self.tidy)
         builder.add_edge("agent", "tools").add_edge("tools", "tidy")
         self.graph = builder.compile(saver or InMemorySaver(), name="shop")
@@ -85,6 +87,8 @@ class _AuditedShop:
             if name != _FREE_TOOL:
                 # Named like the custom events, but not one of them.
                 await RunnableLambda(self.spend, name="audit").ainvoke(name)
+            if name == _FAILING_TOOL:
+                raise ConnectionError("The line is dead.")
             return "Done."
 
         return StructuredTool(coroutine=work, name=name, description="Works.", args_schema={})
@@ -118,7 +122,7 @@ class _AuditedShop:
 
 
 def _request(rng: Random) -> Case:
-    tools = rng.sample(["write_card", "translate", "suggest_tea", "check_address"], 2)
+    tools = [rng.choice(["write_card", "translate", "suggest_tea", "check_address"]), _FAILING_TOOL]
     return {"text": f"I would like {rng.randint(2, 99)} mugs.", "tools": tools}
 
 
@@ -161,6 +165,8 @@ async def _tool_tokens(answer: Answer, text: str, tools: list[str]) -> None:
     )
     if got.get(_FREE_TOOL) == 0:
         why = "A tool that called no model is left out."
+    elif got.get("tools") == shop.tokens[_FAILING_TOOL]:
+        why = "A tool that raises has no end event, yet it spent tokens. Note it at its start."
     elif "tools" in got:
         why = "A tool may be any of a call's parents, not just the last. Use the tool's own name."
     of_tools = {name: count for name, count in got.items() if name not in ("agent", "tidy")}

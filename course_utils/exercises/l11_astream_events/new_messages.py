@@ -22,8 +22,8 @@ new_messages = Exercise(
     ],
     errors={
         "unhashable": "A message cannot go in a set, but its id can.",
-        "^IndexError|^StopIteration|^ValueError": "Either list may be empty, and any message of "
-        "before may be gone from after.",
+        "^IndexError|^KeyError|^StopIteration|^ValueError": "Either list may be empty, and any "
+        "message of before may be gone from after.",
     },
     show=_with_ids,
 )

@@ -82,8 +82,8 @@ async def _hears(
         why = _NOT_STREAMED
     elif not got:
         why = (
-            "Nothing came. Is the kind on_chat_model_stream? And the node's name is in the "
-            "metadata; an event's name is the model's."
+            "Nothing came. Is the kind on_chat_model_stream, and does your loop read to the end? "
+            "The node's name is in the metadata; an event's name is the model's."
         )
     elif "".join(got) != "".join(expected) and _squeezed(got) == _squeezed(expected):
         why = "White space is text too. Do not strip it, drop it or add to it."

@@ -12,6 +12,7 @@ sse_frame = Exercise(
         "A frame is an `event:` line, a `data:` line, and an empty line.",
         "`json.dumps(data)` gives JSON on one line. The string must end with two line breaks.",
     ],
+    errors={"^KeyError: 'text'": "data may have any keys, or none. Send all of it."},
 )
 
 

@@ -13,7 +13,7 @@ from course_utils.checking import Case, Wrong
 from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.checking.kit.conditions import scripted_model
 
-SUMMARY = "SUMMARY, with the number left out."
+SUMMARY = "SUMMARY"
 
 
 class Shop:

@@ -69,6 +69,7 @@ async def _loops(answer: Answer, orders: dict[str, Any]) -> None:
         about_orders(("lookup_order", number, f"c{n}"))
         for n, number in enumerate([omars, mine, mine], 1)
     ]
+    calls[1].content = "One moment."  # A message with text may have calls too.
     agent = _Agent(answer, orders, [*calls[:2], "There.", calls[2]])
     result = await agent.say(f"Not A1700, A1500 or A1600. Where are {mine} and {{{omars}}}?")
     offered = sorted(agent.requests[0].tools) if agent.requests else []
@@ -100,8 +101,9 @@ async def _loops(answer: Answer, orders: dict[str, Any]) -> None:
 async def _asks(answer: Answer, orders: dict[str, Any]) -> None:
     first, second, _ = orders
     refunds = [("refund_order", first, "c1"), ("refund_order", second, "c2")]
+    twins = about_orders(("refund_order", first, "c1"), ("refund_order", first, "c2"))
     script = [about_orders(("lookup_order", first, "c0"), *refunds), "Done."]
-    agent = _Agent(answer, orders, script)
+    agent = _Agent(answer, orders, [*script, twins, about_orders(*refunds), "No.", "One."])
     why = "The graph pauses once for each refund, in order, with its order_id."
     expect(_asked(await agent.say("Refund both.")), [{"order_id": first}], why)
     expect(_asked(await agent.decide("approve")), [{"order_id": second}], why)
@@ -117,11 +119,9 @@ async def _asks(answer: Answer, orders: dict[str, Any]) -> None:
     if not is_declined(texts.get("c2")) or texts["ai"] != "Done.":
         raise Wrong(why, got=describe(result["messages"][1:]))
 
-    twins = about_orders(("refund_order", first, "c1"), ("refund_order", first, "c2"))
-    agent = _Agent(answer, orders, [twins, about_orders(*refunds)])
-    await agent.say("Refund it, and refund it.")
+    await agent.say("Refund it, and refund it.", "twins")
     why = "Two calls that look the same are two calls. Each gets its own question."
-    expect(_asked(await agent.decide("approve")), [{"order_id": first}], why)
+    expect(_asked(await agent.decide("approve", "twins")), [{"order_id": first}], why)
     await agent.say("A refund, please.", "another")
     why = "One refund was rejected, and the next still needs its own question."
     expect(_asked(await agent.decide("reject", "another")), [{"order_id": second}], why)
@@ -129,7 +129,7 @@ async def _asks(answer: Answer, orders: dict[str, Any]) -> None:
     unset = {"No call was approved, and approved must be set then too, to an empty list.": None}
     expect((await agent.decide("reject", "another")).get("approved"), [], why, unset)
     why = "Two calls look the same, and only the first was approved. Go by each call's id."
-    expect((await agent.decide("reject")).get("approved"), ["c1"], why)
+    expect((await agent.decide("reject", "twins")).get("approved"), ["c1"], why)
 
 
 @build_capstone_agent.criterion("copes when the customer walks away", generate=some_orders, count=1)
@@ -151,10 +151,11 @@ async def _moves_on(answer: Answer, orders: dict[str, Any]) -> None:
 async def _summarizes(answer: Answer, orders: dict[str, Any]) -> None:
     number = next(iter(orders))
     look_ups = [("lookup_order", number, f"c{place}") for place in range(4)]
+    scripts = [["Is it A1999?", about_orders(*look_ups[:calls]), "There."] for calls in (3, 4)]
+    agent = _Agent(answer, orders, [*scripts[0], *scripts[1]])
     for calls, summary in [(3, None), (4, SUMMARY)]:
-        agent = _Agent(answer, orders, ["Is it A1999?", about_orders(*look_ups[:calls]), "There."])
-        await agent.say("Hello.")
-        result = await agent.say(f"Where is {number}?")
+        await agent.say("Hello.", f"{calls} calls")
+        result = await agent.say(f"Where is {number}?", f"{calls} calls")
         expect(
             result.get("orders"), [number], "Read the numbers from this turn's HumanMessage alone."
         )

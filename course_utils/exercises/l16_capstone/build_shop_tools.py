@@ -77,10 +77,11 @@ def _looks_up(answer: Answer, orders: dict[str, Any]) -> None:
 @build_shop_tools.criterion("keeps others' orders secret", generate=some_orders, count=1)
 def _refuses(answer: Answer, orders: dict[str, Any]) -> None:
     omars = list(orders)[-1]
-    shops = [_Tools(answer, Shop(orders)), _Tools(answer, Shop({}))]
+    tools = _Tools(answer, Shop(orders))
     for name in ("lookup_order", "refund_order"):
         refusals = []
-        for tools, approved in [(shops[0], ["call_1"]), (shops[1], ["call_1"]), (shops[0], [])]:
+        for known, approved in [({}, ["call_1"]), (orders, ["call_1"]), (orders, [])]:
+            tools.shop.orders = known
             try:
                 got = tools.call(name, omars, approved=approved)
             except LookupError as error:
@@ -89,12 +90,12 @@ def _refuses(answer: Answer, orders: dict[str, Any]) -> None:
                 why = "Maya asked about an order that is not hers. Raise LookupError."
                 raise Wrong(why, call=f"{name}({omars!r})", got=describe(got))
         expect(refusals[0], refusals[1], "Different words tell a stranger which orders exist.")
-    expect(shops[0].shop.payments, {}, "Money went out before the refusal.")
-    shops[0].call("lookup_order", next(iter(orders)))
-    shops[0].shop.fault = ConnectionError("The order system is down.")
+    expect(tools.shop.payments, {}, "Money went out before the refusal.")
+    tools.call("lookup_order", next(iter(orders)))
+    tools.shop.fault = ConnectionError("The order system is down.")
     try:
         with suppress(ConnectionError, ToolException):
-            shops[0].call("lookup_order", omars, customer="omar")
+            tools.call("lookup_order", omars, customer="omar")
     except LookupError as error:
         if str(error) == refusals[0]:
             why = "The shop was down, and Omar was told that he has no such order."
@@ -118,17 +119,18 @@ def _needs_approval(answer: Answer, orders: dict[str, Any]) -> None:
     if str(total) not in text:
         raise Wrong("The result must tell the model the amount.", got=describe(text))
 
-    tools = _Tools(answer, Shop(orders))
+    number, excuses = list(orders)[1], {}
     for fault in outages():
         tools.shop.bank_fault = fault
         with suppress(type(fault), ToolException):
-            if (said := tools.call("refund_order", number, approved=["call_1"])) == text:
-                why = "The bank raised, and the tool said that it had paid. Let the error through."
-                raise Wrong(why, bank=repr(fault), got=describe(said))
+            excuses[tools.call("refund_order", number, approved=["call_1"])] = fault
     tools.shop.bank_fault = None
-    tools.call("refund_order", number, approved=["call_1"])
+    text = tools.call("refund_order", number, approved=["call_1"])
     why = "The bank is back, and the refund was not paid. A failed payment must not count as made."
-    expect(tools.shop.paid, [total], why)
+    expect(tools.shop.paid, [total, orders[number]["total"]], why)
+    if text in excuses:
+        why = "The bank raised, and the tool said that it had paid. Let the error through."
+        raise Wrong(why, bank=repr(excuses[text]), got=describe(text))
 
 
 def _at_one_price(rng: Random) -> Case:

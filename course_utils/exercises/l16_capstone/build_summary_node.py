@@ -28,6 +28,9 @@ build_summary_node = Exercise(
 )
 
 
+_RESULT = "Shipped."
+
+
 class _SummaryState(MessagesState):
     summary: str
 
@@ -53,7 +56,7 @@ async def _summarized(
     history: list[Any] = [HumanMessage(said[0]), first_reply]
     for call_id, question, reply_text in [("c1", said[2], said[3]), ("c2", "And now?", "Done.")]:
         history += [HumanMessage(question), about_orders(("lookup_order", "A1", call_id))]
-        history += [ToolMessage("ok", tool_call_id=call_id), AIMessage(reply_text)]
+        history += [ToolMessage(_RESULT, tool_call_id=call_id), AIMessage(reply_text)]
     history, model = dressed(history), scripted_model([reply] * 3)
     awaited = MustAwait(model)
     if reply is None:
@@ -75,6 +78,8 @@ async def _extends(answer: Answer, earlier: str, said: list[str]) -> None:
         raise Wrong("The model was not shown the earlier summary.", sent=describe(sent))
     if not all(text in sent for text in said):
         raise Wrong("The model was not shown the messages that go.", sent=describe(sent))
+    if _RESULT not in sent:
+        raise Wrong("A tool's result was removed, and the model never saw it.", sent=describe(sent))
     expect(result["summary"], "New.", "The text of the model's answer is the new summary.")
 
 

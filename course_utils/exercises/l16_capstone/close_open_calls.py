@@ -3,9 +3,9 @@ from typing import Any
 from langchain_core.messages import HumanMessage, SystemMessage, ToolMessage
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect, outline
+from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.checking.kit.histories import expect_messages
 from course_utils.checking.kit.purity import call_purely
-from course_utils.exercises.l16_capstone._shared import about_orders
 
 _CUT_SHORT = "This call was cut short, and may not have run."
 
@@ -22,15 +22,17 @@ close_open_calls = Exercise(
 
 
 def _cut_history(*rounds: str) -> Case:
-    """A turn for each round, in which "a" is a call with a result and "-" one without."""
+    """A turn for each round, in which a call is answered ("a"), failed ("e") or open ("-")."""
     messages: list[Any] = []
     for turn, calls in enumerate(rounds):
-        ids = {f"c{turn}{place}": mark == "a" for place, mark in enumerate(calls)}
+        ids = {f"c{turn}{place}": mark for place, mark in enumerate(calls)}
+        look_ups = (tool_call("lookup_order", id_, order_id="A1") for id_ in ids)
+        messages += [HumanMessage("Where?"), calling(*look_ups, text="Let me see." * (turn % 2))]
         messages += [
-            HumanMessage("Where?"),
-            about_orders(*(("lookup_order", "A1", id_) for id_ in ids)),
+            ToolMessage("ok", tool_call_id=id_, status="error" if mark == "e" else "success")
+            for id_, mark in ids.items()
+            if mark != "-"
         ]
-        messages += [ToolMessage("ok", tool_call_id=id_) for id_, found in ids.items() if found]
     return {"messages": messages}
 
 
@@ -65,7 +67,7 @@ close_open_calls.criterion(
 )(_closes)
 close_open_calls.criterion(
     "closes calls anywhere, and only the open ones",
-    examples=[_cut_history("-", ""), _cut_history("a-")],
+    examples=[_cut_history("-", ""), _cut_history("a-", "e")],
     generate=lambda rng: _cut_history(*rng.choices(["", "a", "-", "a-", "-a", "aa", "-a-"], k=4)),
 )(_closes)
 close_open_calls.criterion(

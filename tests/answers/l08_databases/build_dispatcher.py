@@ -106,3 +106,12 @@ def hides_a_timeout(saver, courier):
             return courier.book(label, fee)
 
     return dispatcher(saver, SimpleNamespace(book=book))
+
+
+@wrong("build_dispatcher", "next parcel was not booked")
+def books_once_for_each_thread(saver, courier):
+    def book(state):
+        route = state["origin"], state["destination"]
+        return {"booking": state.get("booking") or courier.book(" to ".join(route), FEES[route])}
+
+    return StateGraph(Dispatch).add_node(book).add_edge(START, "book").compile(saver)

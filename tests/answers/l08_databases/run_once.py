@@ -85,3 +85,11 @@ def takes_an_empty_state_for_a_new_thread(graph, inputs, config):
 @wrong("run_once", "more than the thread")
 def keeps_only_the_thread(graph, inputs, config):
     return by_tasks(graph, inputs, {"configurable": config["configurable"]})
+
+
+@wrong("run_once", "Only None as the input")
+def replays_the_latest_checkpoint(graph, inputs, config):
+    latest = graph.get_state(config)
+    return graph.invoke(
+        None if latest.created_at else inputs, config | latest.config, durability="sync"
+    )

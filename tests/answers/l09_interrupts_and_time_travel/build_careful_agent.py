@@ -143,3 +143,8 @@ def skips_a_question_that_it_remembers(*parts):
 @wrong("build_careful_agent", "Bind them")
 def binds_nothing(model, tools, guarded, saver):
     return careful(SimpleNamespace(bind_tools=lambda tools: model), tools, guarded, saver)
+
+
+@wrong("build_careful_agent", "that the model left out")
+def edits_only_what_the_model_gave(*parts):
+    return careful(*parts, edit=lambda old, new: {key: new.get(key, old[key]) for key in old})

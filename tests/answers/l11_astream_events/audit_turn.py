@@ -93,3 +93,15 @@ async def one_run_for_each_name(graph, text, config):
 async def blocks_to_read_the_thread(graph, text, config):
     before = graph.get_state(config).values.get("messages", [])
     return await audit(graph, text, config, new=lambda _, after: by_search(before, after))
+
+
+@wrong("audit_turn", "has no end event")
+async def knows_a_tool_by_its_end(graph, text, config):
+    events = [e async for e in graph.astream_events({"messages": text}, config, version="v2")]
+    tools = {e["run_id"]: e["name"] for e in events if e["event"] == "on_tool_end"}
+    tokens = Counter()
+    for event in (e for e in events if e["event"] == "on_chat_model_end"):
+        inside = (tools[run] for run in event["parent_ids"] if run in tools)
+        spender = next(inside, event["metadata"]["langgraph_node"])
+        tokens[spender] += event["data"]["output"].usage_metadata["total_tokens"]
+    return {"tokens": tokens}

@@ -58,3 +58,11 @@ def filters_in_place(before, after):
 def uses_up_a_generator(before, after):
     ids = (message.id for message in before)
     return [message for message in after if message.id not in ids]
+
+
+@wrong("new_messages", "may be gone from after")
+def deletes_each_old_id(before, after):
+    by_id = {message.id: message for message in after}
+    for message in before:
+        del by_id[message.id]
+    return list(by_id.values())

@@ -186,3 +186,13 @@ def not_async(graph, inputs, node):
 def reads_content(graph, inputs, node):
     chunks = (e["data"]["chunk"] async for e, at, _ in model_events(graph, inputs) if at == node)
     return (chunk.content async for chunk in chunks if chunk.content)
+
+
+@wrong("stream_answer", "an event's name is the model's")
+async def stops_after_one_call(graph, inputs, node):
+    async for event in graph.astream_events(inputs, version="v2", include_types=["chat_model"]):
+        if event["metadata"]["langgraph_node"] == node:
+            if event["event"] == "on_chat_model_end":
+                return
+            if "chunk" in event["data"] and event["data"]["chunk"].text:
+                yield event["data"]["chunk"].text

@@ -42,3 +42,8 @@ def encodes_twice(name, data):
 @wrong("sse_frame", "Indent nothing")
 def indents_the_json(name, data):
     return f"event: {name}\ndata: {json.dumps(data, indent=1)}\n\n"
+
+
+@wrong("sse_frame", "any keys, or none")
+def sends_only_the_text(name, data):
+    return over_several_lines(name, {"text": data["text"]})

@@ -84,3 +84,12 @@ def finds_the_question_by_its_text(model):
         return [message.text for message in messages].index(question)
 
     return cutting(model, find_cut, lambda leaving: [message.text for message in leaving])
+
+
+@wrong("build_summary_node", "the model never saw it")
+def leaves_out_the_results(model):
+    def without_results(state):
+        spoken = [message for message in state["messages"] if message.type != "tool"]
+        return state | {"messages": spoken}
+
+    return RunnableLambda(without_results) | summary_node(model)

@@ -46,3 +46,18 @@ def drops_the_calls(messages):
 @wrong("close_open_calls", "error status")
 def calls_it_a_success(messages):
     return after_the_real_results(messages, "success")
+
+
+@wrong("close_open_calls", "given a second")
+def takes_an_error_for_no_result(messages):
+    done = {m.tool_call_id for m in messages if m.type == "tool" and m.status == "success"}
+    return [it for m in messages for it in [m, *map(cut_short, set(call_ids(m)) - done)]]
+
+
+@wrong("close_open_calls", "no result directly after")
+def passes_over_a_message_with_text(messages):
+    done = {m.tool_call_id for m in messages if m.type == "tool"}
+    closed = []
+    for message in messages:
+        closed += [message, *map(cut_short, [] if message.text else set(call_ids(message)) - done)]
+    return closed
