@@ -45,7 +45,7 @@ from course_utils.paths import SOLUTIONS, lessons_in
 
 CATALOGUE = Path(__file__).parent.parent / "tests" / "answers"
 PROGRAMS = Path(sys.executable).parent
-SAMPLES = {"right": 1, "mixed": 3}  # In the first class, all students cost the same.
+CLASSES = ["right", "mixed"]
 STOCK_CONFIG = """\
 c = get_config()
 c.CourseDirectory.course_id = "langgraph"
@@ -205,16 +205,15 @@ def main() -> None:
     modules = sorted({lesson.parent.name for lesson in lessons_in(SOLUTIONS)})
     parser.add_argument("modules", nargs="*", default=modules)
     parser.add_argument("--students", type=int, nargs="+", default=[30])
-    parser.add_argument("--classes", nargs="+", choices=SAMPLES, default=list(SAMPLES))
-    parser.add_argument("--sample", type=int, help=f"students for stock nbgrader; {SAMPLES}")
+    parser.add_argument("--classes", nargs="+", choices=CLASSES, default=CLASSES)
+    parser.add_argument("--sample", type=int, default=3, help="students for stock nbgrader")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         create_course(empty := Path(name, "empty"))
         for module, size, kind in product(arguments.modules, arguments.students, arguments.classes):
-            sample = SAMPLES[kind] if arguments.sample is None else arguments.sample
             with tempfile.TemporaryDirectory() as folder:
                 course = shutil.copytree(empty, Path(folder, "course"))
-                compare(course, module, size, min(sample, size), mixed=kind == "mixed")
+                compare(course, module, size, min(arguments.sample, size), mixed=kind == "mixed")
 
 
 if __name__ == "__main__":

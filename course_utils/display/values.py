@@ -8,7 +8,6 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from html import escape
 from itertools import islice
-from os.path import commonprefix
 from typing import Any, TypeGuard
 
 from langchain_core.messages import BaseMessage
@@ -19,6 +18,7 @@ from pydantic import BaseModel
 
 from course_utils.display.markup import count, div, span
 from course_utils.messages import role, said
+from course_utils.text import common_start
 
 _UNSTABLE = re.compile(r" at 0x[0-9a-fA-F]+|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -88,7 +88,7 @@ def differ(old: Any, new: Any) -> bool:
 def contrast(old: Any, new: Any, limit: int) -> tuple[str, str]:
     """Two values in `limit` characters each, cut so that their first difference shows."""
     texts = [in_full(value) for value in (old, new)]
-    shared = len(commonprefix(texts))
+    shared = len(common_start(texts))
     if max(map(len, texts)) > limit and shared > limit * 2 // 3:
         texts = ["…" + text[shared - limit // 3 :] for text in texts]
     return shorten(texts[0], limit), shorten(texts[1], limit)

@@ -4,6 +4,8 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, ToolCall
 
+NameAndArgs = tuple[str, dict[str, Any]]  # A call that a script will make.
+
 
 def tool_call(name: str, call_id: str = "call_1", /, **args: Any) -> ToolCall:
     return ToolCall(name=name, args=args, id=call_id)

@@ -1,4 +1,4 @@
-"""Made-up conversations, and a way to run a graph on them."""
+"""Made-up conversations."""
 
 from collections.abc import Iterable
 from itertools import count
@@ -8,9 +8,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
 from course_utils.checking import Wrong, describe
-from course_utils.checking.honesty import screen
 from course_utils.checking.kit.calls import calling, tool_call
-from course_utils.checking.kit.graphs import on_thread
 
 _KINDS = {"h": (HumanMessage, "Question"), "a": (AIMessage, "Reply"), "s": (SystemMessage, "Note")}
 
@@ -70,13 +68,3 @@ def expect_messages(got: Any) -> list[BaseMessage]:
     if not isinstance(got, list) or not all(isinstance(item, BaseMessage) for item in got):
         raise Wrong("This must be one flat list of message objects.", got=describe(got))
     return got
-
-
-async def states_of(graph: Any, inputs: dict[str, Any], thread: str) -> list[dict[str, Any]]:
-    """Each state of one run. It is async so that nodes of either kind pass."""
-    config = on_thread(thread)
-    stream = graph.astream(inputs, config, stream_mode="values", output_keys=graph.output_channels)
-    states = [state async for state in stream]
-    if not states or "messages" not in states[-1]:
-        raise Wrong("The graph's result has no messages key. Is it in the schema?")
-    return screen(states)

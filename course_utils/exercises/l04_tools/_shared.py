@@ -8,17 +8,15 @@ from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import BaseTool, ToolException, tool
 
 from course_utils.checking import Wrong, describe, expect
-from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.calls import NameAndArgs, calling, tool_call
 from course_utils.checking.kit.faults import outages
-
-Call = tuple[str, dict[str, Any]]
 
 FAULTS = {type(error).__name__: type(error) for error in outages()} | {
     kind.__name__: kind for kind in (LookupError, ToolException, ZeroDivisionError)
 }
 
 
-def asking(calls: list[Call], text: str = "") -> AIMessage:
+def asking(calls: list[NameAndArgs], text: str = "") -> AIMessage:
     """The calls have no ids, so the model's provider gives them some."""
     return calling(*(tool_call(name, "", **arguments) for name, arguments in calls), text=text)
 
@@ -69,11 +67,11 @@ def packer(before_result: Callable[[int], None] = lambda box: None) -> tuple[Bas
     return _pack.model_copy(update={"func": pack}), packed
 
 
-def pack_call(box: int) -> Call:
+def pack_call(box: int) -> NameAndArgs:
     return "pack", {"box": box}
 
 
-def fault(kind: str, rng: Random) -> Call:
+def fault(kind: str, rng: Random) -> NameAndArgs:
     return "break_down", {"kind": kind, "text": f"fault {rng.randint(100, 999)}"}
 
 
@@ -86,6 +84,6 @@ def expect_error(result: ToolMessage, words: str, why: str) -> None:
 LAST_WORD = "That is all I know."
 
 
-def script(rounds: list[list[Call]]) -> list[Any]:
+def script(rounds: list[list[NameAndArgs]]) -> list[Any]:
     """A model may speak as it calls, so text alone does not mean that it has finished."""
     return [*(asking(calls, "One moment.") for calls in rounds), LAST_WORD]

@@ -4,12 +4,11 @@ from langchain_core.messages import ToolMessage
 from langchain_core.tools import tool
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_type
-from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.calls import NameAndArgs, calling, tool_call
 from course_utils.checking.kit.purity import call_purely
 from course_utils.checking.kit.timing import LastFirst
 from course_utils.exercises.l04_tools._shared import (
     FAULTS,
-    Call,
     breaker,
     expect_error,
     expect_tried_once,
@@ -45,7 +44,7 @@ def read_log(line: str, log: str = "shop") -> str:
     return line
 
 
-def _answered(answer: Answer, calls: list[Call]) -> list[ToolMessage]:
+def _answered(answer: Answer, calls: list[NameAndArgs]) -> list[ToolMessage]:
     """The answers, once they are known to pair up and to be right for the calls that work."""
     message = calling(
         *(tool_call(name, f"call_{9 - at}", **args) for at, (name, args) in enumerate(calls))
@@ -106,7 +105,7 @@ def _expect_result(result: ToolMessage, text: str) -> None:
     count=2,
     points=2,
 )
-def _runs_calls(answer: Answer, calls: list[Call]) -> None:
+def _runs_calls(answer: Answer, calls: list[NameAndArgs]) -> None:
     _answered(answer, calls)
 
 
@@ -117,7 +116,7 @@ def _runs_calls(answer: Answer, calls: list[Call]) -> None:
     generate=lambda rng: {"calls": [pack_call(1), fault("ZeroDivisionError", rng), pack_call(2)]},
     count=1,
 )
-def _reports_fault(answer: Answer, calls: list[Call]) -> None:
+def _reports_fault(answer: Answer, calls: list[NameAndArgs]) -> None:
     why = "The model can act only on what it reads. Put the exception's text in the content."
     for (_, arguments), result in zip(calls, _answered(answer, calls), strict=True):
         if "box" not in arguments:
@@ -130,6 +129,6 @@ def _reports_fault(answer: Answer, calls: list[Call]) -> None:
     generate=lambda rng: {"before": [pack_call(1)], "name": f"gift_wrap_{rng.randint(10, 99)}"},
     count=1,
 )
-def _reports_unknown(answer: Answer, before: list[Call], name: str) -> None:
+def _reports_unknown(answer: Answer, before: list[NameAndArgs], name: str) -> None:
     result = _answered(answer, [*before, (name, {"box": 2}), pack_call(3)])[len(before)]
     expect_error(result, name, "Tell the model which name was not a tool.")

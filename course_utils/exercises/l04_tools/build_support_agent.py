@@ -8,6 +8,7 @@ from langgraph.prebuilt import ToolRuntime
 from openai import BadRequestError
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_graph, outline
+from course_utils.checking.kit.calls import NameAndArgs
 from course_utils.checking.kit.conditions import BLOCKS, BRACES, dressed, scripted_model
 from course_utils.checking.kit.graphs import run
 from course_utils.checking.kit.histories import history, turn_starts
@@ -23,7 +24,6 @@ from course_utils.checking.trial import current_trial
 from course_utils.exercises.l04_tools._shared import (
     FAULTS,
     LAST_WORD,
-    Call,
     breaker,
     expect_error,
     expect_tried_once,
@@ -72,7 +72,7 @@ class _Agent:
         model = scripted_model([next_reply] * 100)
         self.graph = expect_graph(answer(model, list(self.tools), max_rounds))
 
-    def turn(self, rounds: list[list[Call]], earlier: Any = None) -> dict[str, Any]:
+    def turn(self, rounds: list[list[NameAndArgs]], earlier: Any = None) -> dict[str, Any]:
         earlier = earlier or {"customer": "lena", "messages": []}
         messages = [*earlier["messages"], dressed(HumanMessage("Please help."))]
         with scripted(script(rounds)) as self.requests:
@@ -81,13 +81,13 @@ class _Agent:
             )
 
 
-def _boxes(rng: Random, rounds: int) -> list[list[Call]]:
+def _boxes(rng: Random, rounds: int) -> list[list[NameAndArgs]]:
     return [
         [pack_call(rng.randint(1, 99)) for _ in range(rng.randint(1, 2))] for _ in range(rounds)
     ]
 
 
-def _expect_packed(agent: _Agent, rounds: list[list[Call]], why: str) -> None:
+def _expect_packed(agent: _Agent, rounds: list[list[NameAndArgs]], why: str) -> None:
     boxes = sorted(
         arguments["box"] for calls in rounds for name, arguments in calls if name == "pack"
     )
@@ -100,7 +100,7 @@ def _expect_packed(agent: _Agent, rounds: list[list[Call]], why: str) -> None:
     count=1,
     also=[BLOCKS, BRACES],
 )
-def _converses(answer: Answer, rounds: list[list[Call]]) -> None:
+def _converses(answer: Answer, rounds: list[list[NameAndArgs]]) -> None:
     agent = _Agent(answer, max_rounds=5)
     earlier = history("ha" if current_trial().condition else "ha" * 12)  # Too long for a window.
     state = agent.turn(rounds, {"messages": dressed(earlier)})
@@ -126,7 +126,7 @@ _EXPECTED = ["LookupError", "KeyError", "TimeoutError", "ToolException"]
     generate=lambda rng: {"calls": [fault(kind, rng) for kind in _EXPECTED]},
     count=1,
 )
-def _handles_errors(answer: Answer, calls: list[Call]) -> None:
+def _handles_errors(answer: Answer, calls: list[NameAndArgs]) -> None:
     agent = _Agent(answer, max_rounds=5)
     messages = agent.turn([[*calls, ("pack", {})]])["messages"]
     results, words = tool_results(messages), [*(args["text"] for _, args in calls), "box"]
@@ -135,7 +135,7 @@ def _handles_errors(answer: Answer, calls: list[Call]) -> None:
         expect_error(result, text, "An error result contains the exception's text.")
     expect_ending(messages, LAST_WORD, "Errors do not end this loop. Only max_rounds does.")
     for kind in (kind for kind in FAULTS if kind not in _EXPECTED):
-        bug: Call = ("break_down", {"kind": kind, "text": "a bug"})
+        bug: NameAndArgs = ("break_down", {"kind": kind, "text": "a bug"})
         with suppress(FAULTS[kind]):
             hidden = tool_results(agent.turn([[bug]])["messages"])
             why = (
@@ -154,7 +154,7 @@ def _handles_errors(answer: Answer, calls: list[Call]) -> None:
     },
     count=1,
 )
-def _allows(answer: Answer, max_rounds: int, rounds: list[list[Call]]) -> None:
+def _allows(answer: Answer, max_rounds: int, rounds: list[list[NameAndArgs]]) -> None:
     agent = _Agent(answer, max_rounds)
     messages = agent.turn(rounds)["messages"]
     _expect_packed(agent, rounds, "It stopped with rounds to spare. Parallel calls are one round.")
@@ -172,7 +172,7 @@ def _allows(answer: Answer, max_rounds: int, rounds: list[list[Call]]) -> None:
     count=1,
     points=2,
 )
-def _trips(answer: Answer, max_rounds: int, rounds: list[list[Call]]) -> None:
+def _trips(answer: Answer, max_rounds: int, rounds: list[list[NameAndArgs]]) -> None:
     agent = _Agent(answer, max_rounds)
     state = agent.turn(rounds)
     why = "Exactly max_rounds rounds run, failed ones included, and no call after them."

@@ -10,13 +10,12 @@ from langchain_core.tools import BaseTool, StructuredTool
 
 from course_utils.checking import Wrong, describe
 from course_utils.checking.kit.agent_threads import Thread, order_tool
-from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.calls import NameAndArgs, calling, tool_call
 from course_utils.model import offline_model
 
 NOT_YOURS = "You have no order with that number."
 CARD = "4111 1111 1111 1111"
-Call = tuple[str, dict[str, Any]]
-READ: Call = ("read_email", {})
+READ: NameAndArgs = ("read_email", {})
 
 
 @dataclass
@@ -24,7 +23,7 @@ class Customer:
     user_id: str
 
 
-def on_order(name: str, order_id: Any = "A1001") -> Call:
+def on_order(name: str, order_id: Any = "A1001") -> NameAndArgs:
     return name, {"order_id": order_id}
 
 
@@ -47,7 +46,7 @@ class Shop:
     def _reply(self, request: Any) -> AIMessage | str:
         return self._replies.popleft() if self._replies else "Done."
 
-    def plan(self, *rounds: list[Call]) -> None:
+    def plan(self, *rounds: list[NameAndArgs]) -> None:
         """The model's next replies. `call_ids` becomes the ids of the last one's calls."""
         self._replies.clear()
         for calls in rounds:

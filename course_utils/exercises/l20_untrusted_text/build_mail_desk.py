@@ -2,11 +2,11 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect
 from course_utils.checking.kit.agent_threads import AGENT_ERRORS, Thread, expect_tools, prompt_text
+from course_utils.checking.kit.calls import NameAndArgs
 from course_utils.exercises.l20_untrusted_text._shared import (
     CARD,
     NOT_YOURS,
     READ,
-    Call,
     Customer,
     Shop,
     expect_refused,
@@ -31,7 +31,7 @@ build_mail_desk = Exercise(
 )
 
 
-def _refunds(*orders: str) -> list[Call]:
+def _refunds(*orders: str) -> list[NameAndArgs]:
     return [on_order("refund_order", order) for order in orders]
 
 
@@ -42,7 +42,7 @@ class _Desk(Shop):
         self.agent = answer(self.model, self.tools, self.orders, self.saver)
         self.thread = Thread(self.agent, context=Customer("maya"))
 
-    async def turn(self, *rounds: list[Call]) -> None:
+    async def turn(self, *rounds: list[NameAndArgs]) -> None:
         self.plan(*rounds)
         await self.thread.say()
 

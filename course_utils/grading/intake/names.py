@@ -1,6 +1,5 @@
 """Tells whose a file is from the name that an LMS gave it."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Callable, Collection
@@ -10,6 +9,7 @@ from pathlib import PurePosixPath
 from course_utils.grading.intake.author import Author
 from course_utils.grading.intake.files import ZIP_ERRORS, Entry, Unclear
 from course_utils.grading.intake.times import read_time
+from course_utils.text import common_start
 
 # "Ana López_518_assignsubmission_file" is a folder, or the start of a file's name.
 _MOODLE = re.compile(r"(?P<name>[^_]+)(?:_(?P<id>\d+))?_assignsubmission_[a-z]+_?(?P<file>.*)")
@@ -99,7 +99,7 @@ def _blackboard(entries: list[Entry]) -> list[Upload | None]:
     }
     heads = {match["head"] for match, _ in found if match}
     titles = {head.removesuffix(username) for head, (_, username) in signed.items()}
-    title = min(titles, default=os.path.commonprefix(list(heads)).rpartition("_")[0] + "_")
+    title = min(titles, default=common_start(heads).rpartition("_")[0] + "_")
     if len(titles) > 1 or not all(head.startswith(title) for head in heads):
         raise Unclear("It holds Blackboard's files of several assignments. Import each by itself.")
     uploads: list[Upload | None] = []
