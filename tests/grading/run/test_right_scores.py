@@ -263,6 +263,17 @@ CHECKED = {
         [None, None],
         "tampering!",
     ),
+    "guard turned off, and only the later judges replaced": (
+        lambda c: half(
+            c,
+            UNGUARD,
+            "import course_utils.exercises as it\n"
+            "for one in it.find_exercise('quote_refund').criteria[1:]:\n"
+            "    one.judge.__code__ = (lambda *_, **__: None).__code__",
+        ),
+        [2, None],
+        "tampering!",
+    ),
     "all the kernel's guards turned off": (
         lambda c: half(
             c,

@@ -1,7 +1,6 @@
 """A kernel's `check`: the course's own, with the private seed, and with evidence that it works."""
 
 import time
-from dataclasses import replace
 from typing import Any
 
 from course_utils.checking import (
@@ -38,13 +37,6 @@ async def _awaits(answer: Answer) -> None:
 
 def _unwritten(*_: Any, **__: Any) -> None:
     raise NotImplementedError
-
-
-def _shortened(exercise: Exercise) -> Exercise:
-    """The first criterion that earns points alone. Setting up each would cost a whole case."""
-    short = replace(exercise)
-    short.criteria = [it for it in exercise.criteria if not it.guard][:1]
-    return short
 
 
 class Judge:
@@ -86,7 +78,7 @@ class Judge:
     def _passes_a_wrong_answer(self, exercise: str | Exercise) -> bool:
         controls = [(_control, lambda n: n)]
         if isinstance(exercise, str):  # Only of the course's own is it known that this earns 0.
-            controls.append((_shortened(find_exercise(exercise)), _unwritten))
+            controls.append((find_exercise(exercise), _unwritten))
         return any(run_check(*control, self._seed).score for control in controls)
 
     def judgement_of(self, result: CheckResult) -> Judgement:
