@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from io import StringIO
 from typing import Any
@@ -49,30 +49,39 @@ class _Check:
     printed: StringIO
 
     def judge(self, criterion: Criterion, seed: str) -> Verdict:
-        for condition, case in self._trials(criterion, seed):
-            error = self._attempt(criterion, case, Trial(condition))
-            if isinstance(error, NeedsAsync):
-                error = self._attempt(criterion, case, Trial(condition, is_async=True))
-            if error is not None:
-                wrong = self._diagnose(error, condition)
-                printed = shorten(self.printed.getvalue().strip())
-                given = _given(case, self.exercise.show)
-                rows = {"given": given, **wrong.rows, "printed": printed}
-                return Verdict(
-                    criterion.name,
-                    criterion.points,
-                    diagnosis=wrong.diagnosis,
-                    rows={label: text for label, text in rows.items() if text},
-                    unwritten=is_placeholder(error),
-                )
+        for trial, case in self._trials(criterion, seed):
+            if failure := self._failure(criterion, case, trial):
+                parts = trial.conditions if len(trial.conditions) > 1 else ()
+                alone = (self._failure(criterion, case, Trial((it,))) for it in parts)
+                return next(filter(None, alone), failure)
         return Verdict(criterion.name, criterion.points)
 
-    def _trials(self, criterion: Criterion, seed: str) -> Iterator[tuple[Condition | None, Case]]:
+    def _trials(self, criterion: Criterion, seed: str) -> Iterator[tuple[Trial, Case]]:
         cases = shortest_first(criterion, seed, self.exercise.show)
-        yield from ((None, case) for case in cases)
-        for condition in criterion.also:
+        yield from ((Trial(), case) for case in cases)
+        together = tuple(it for it in criterion.also if it.change)
+        apart = [(it,) for it in criterion.also if not it.change]
+        for conditions in filter(None, [together, *apart]):
             for position in sorted({0, len(cases) // 2, len(cases) - 1}):
-                yield condition, condition.change(cases[position])
+                yield Trial(conditions), cases[position]
+
+    def _failure(self, criterion: Criterion, plain: Case, trial: Trial) -> Verdict | None:
+        case = trial.changed(plain)
+        error = self._attempt(criterion, case, trial)
+        if isinstance(error, NeedsAsync):
+            error = self._attempt(criterion, case, replace(trial, is_async=True))
+        if error is None:
+            return None
+        wrong = self._diagnose(error, trial.conditions[0] if len(trial.conditions) == 1 else None)
+        printed = shorten(self.printed.getvalue().strip())
+        rows = {"given": _given(case, self.exercise.show), **wrong.rows, "printed": printed}
+        return Verdict(
+            criterion.name,
+            criterion.points,
+            diagnosis=wrong.diagnosis,
+            rows={label: text for label, text in rows.items() if text},
+            unwritten=is_placeholder(error),
+        )
 
     def _attempt(self, criterion: Criterion, case: Case, trial: Trial) -> BaseException | None:
         self.printed.seek(0)

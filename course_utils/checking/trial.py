@@ -10,17 +10,23 @@ from typing import Any
 class Condition:
     """A way in which real life is harsher than a plain case.
 
-    It is tried only after the plain cases have passed, so a failure has this cause.
+    It is tried only after the plain cases have passed, so a failure has this cause. Those that
+    only `change` the case are tried together, in their order, and apart if that fails.
     """
 
     diagnosis: str
-    change: Callable[[Any], Any]
+    change: Callable[[Any], Any] | None = None
 
 
 @dataclass(frozen=True)
 class Trial:
-    condition: Condition | None = None
+    conditions: tuple[Condition, ...] = ()
     is_async: bool = False
+
+    def changed(self, value: Any) -> Any:
+        for condition in self.conditions:
+            value = condition.change(value) if condition.change else value
+        return value
 
 
 class NeedsAsync(BaseException):

@@ -69,7 +69,7 @@ def test_a_condition_is_blamed_only_when_the_plain_case_passes(answer, why):
     exercise = exercise_with(
         lambda answer, message: expect(answer(message), message.text, "Not the text."),
         examples=[{"message": HumanMessage("Where is it?")}],
-        also=[BLOCKS, BRACES],
+        also=[BRACES, BLOCKS],
     )
     assert diagnosis(exercise, answer) == why
 

@@ -5,7 +5,7 @@
 | `calls` | Tool calls, and messages that make them |
 | `histories` | Made-up conversations |
 | `graphs` | Thread configs, and running a graph or tool whether it is sync or async |
-| `conditions` | The same case again in a harsher world: content in blocks, text with braces |
+| `conditions` | The same case again in a harsher world: blocks, long text, failed results |
 | `nodes` | A node or a router, called outside a graph |
 | `replies` | What a model was offered and sent, and how its run ended |
 | `sharing` | One graph used again after a failed run, and by two runs at once |

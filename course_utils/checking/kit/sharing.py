@@ -15,13 +15,11 @@ from course_utils.checking.trial import Condition, current_trial
 
 AFTER_A_FAILURE = Condition(
     "This works until a run is cut short by an exception, and the graph is used again. That run "
-    "never reached its end, so reset what belongs to one run as it begins, in the state.",
-    lambda case: case,
+    "never reached its end, so reset what belongs to one run as it begins, in the state."
 )
 TWO_AT_ONCE = Condition(
     "This works until two runs of the graph overlap. A variable outside the state is shared by "
-    "both, even if you reset it. Keep what belongs to one run in the state.",
-    lambda case: case,
+    "both, even if you reset it. Keep what belongs to one run in the state."
 )
 SHARED = [AFTER_A_FAILURE, TWO_AT_ONCE]
 
@@ -54,11 +52,11 @@ def among_others(judge_run: Callable[[str], object]) -> None:
 
     The disturbance comes at a run's second request, so a case should need three.
     """
-    condition = current_trial().condition
-    if condition is AFTER_A_FAILURE:
+    conditions = current_trial().conditions
+    if AFTER_A_FAILURE in conditions:
         with _disturbed_by(_fail), suppress(Exception):
             judge_run("maya")
-    if condition is TWO_AT_ONCE:
+    if TWO_AT_ONCE in conditions:
         other = Meanwhile(lambda: judge_run("omar"))
         with _disturbed_by(other):
             judge_run("maya")

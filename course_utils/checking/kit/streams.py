@@ -74,7 +74,7 @@ class PiecesModel(BaseChatModel):
         # A provider opens with an empty chunk, too.
         for piece in ["", *self.pieces]:
             blocks: Any = [{"type": "text", "text": piece, "index": 0}] if piece else []
-            in_blocks = current_trial().condition is BLOCKS
+            in_blocks = BLOCKS in current_trial().conditions
             yield ChatGenerationChunk(
                 message=AIMessageChunk(content=blocks if in_blocks else piece)
             )

@@ -38,7 +38,7 @@ _SIGN_OFF = "Is there anything else?"
     examples=[LONG_TALK],
     generate=conversation,
     count=1,
-    also=[BLOCKS, BRACES],
+    also=[BRACES, BLOCKS],
 )
 def _sends_all(answer: Answer, messages: Messages) -> None:
     stranger = talk("I am someone else.")

@@ -98,11 +98,11 @@ def _expect_packed(agent: _Agent, rounds: list[list[NameAndArgs]], why: str) -> 
     "runs the loop, with the prompt and the customer",
     generate=lambda rng: {"rounds": [[("who_is_asking", {})], *_boxes(rng, 1)]},
     count=1,
-    also=[BLOCKS, BRACES],
+    also=[BRACES, BLOCKS],
 )
 def _converses(answer: Answer, rounds: list[list[NameAndArgs]]) -> None:
     agent = _Agent(answer, max_rounds=5)
-    earlier = history("ha" if current_trial().condition else "ha" * 12)  # Too long for a window.
+    earlier = history("ha" if current_trial().conditions else "ha" * 12)  # Too long for a window.
     state = agent.turn(rounds, {"messages": dressed(earlier)})
     messages = state["messages"]
     why = "The loop goes on until a reply has no calls. One that has calls may have text too."
@@ -199,7 +199,7 @@ def _resets(answer: Answer) -> None:
         return state
 
     why = "Exactly max_rounds rounds run in a turn."
-    if current_trial().condition:
+    if current_trial().conditions:
         return among_others(lambda _: turn(3, None, why))
     state = turn(3, None, why)
     why = "An earlier turn's round was counted. Start again with each message."

@@ -72,7 +72,7 @@ def _run_agent(
 @build_trimming_agent.criterion(
     "runs the tools, and keeps every message in the state",
     examples=[_budget("h", 1, 500, tool_rounds=2), _budget("ha h1a h", 1, 3)],
-    also=[BLOCKS, BRACES],
+    also=[BRACES, BLOCKS],
 )
 def _keeps_the_state(answer: Answer, messages: Messages, **case: int) -> None:
     after, _ = _run_agent(answer, messages, **case)

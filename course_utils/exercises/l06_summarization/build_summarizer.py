@@ -301,7 +301,7 @@ def _removes(answer: Answer, **case: Any) -> None:
     + [_reworded(_case("h1a h", 2, _SUMMARY + _PADDING + "."), lambda text: _PADDING[1:] + text)],
     generate=lambda rng: _random_case(rng, over_by=1),
     count=1,
-    also=[BLOCKS, BRACES],
+    also=[BRACES, BLOCKS],
 )
 def _summarizes(answer: Answer, **case: Any) -> None:
     _judge_new_summary(_one_run(answer, **case))
@@ -325,7 +325,7 @@ def _among_others(answer: Answer) -> None:
         summarizer.judge(summarizer.run(messages, f"The customer is {thread}."))
 
     among_others(over_the_limit)
-    if current_trial().condition is None:
+    if not current_trial().conditions:
         over_the_limit("omar")
         _run_after_run(summarizer)
         _loses_nothing_unread(summarizer)

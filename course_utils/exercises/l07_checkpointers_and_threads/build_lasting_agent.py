@@ -80,13 +80,13 @@ def _expect_spent(desk: _Desk, thread: str) -> Any:
     return state
 
 
-@build_lasting_agent.criterion("remembers each thread, and counts its turns", also=[BLOCKS, BRACES])
+@build_lasting_agent.criterion("remembers each thread, and counts its turns", also=[BRACES, BLOCKS])
 def _remembers(answer: Answer) -> None:
     desk = _Desk(answer, max_calls=9)
     first, _ = desk.turn(rounds=1)
     kinds = [message.type for message in first["messages"]]
     expect(kinds, ["human", "ai", "tool", "tool", "ai"], "A run adds each reply and each result.")
-    if current_trial().condition:  # Only the messages differ from the plain case.
+    if current_trial().conditions:  # Only the messages differ from the plain case.
         desk.turn(rounds=0)
         return expect_sent(desk.requests[-1], [*first["messages"], dressed(HumanMessage("Help."))])
     other, _ = desk.turn(rounds=0, thread="omar")
@@ -116,7 +116,7 @@ def _trips(answer: Answer, max_calls: int) -> None:
 
 @build_lasting_agent.criterion("gives every turn a fresh allowance", points=2, also=SHARED)
 def _resets(answer: Answer) -> None:
-    if current_trial().condition:
+    if current_trial().conditions:
         busy = _Desk(answer, max_calls=3)
         return among_others(lambda thread: _expect_spent(busy, thread))
     desk = _Desk(answer, max_calls=2)

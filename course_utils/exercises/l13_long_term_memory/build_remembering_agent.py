@@ -124,7 +124,7 @@ def _lines(messages: list[Any]) -> list[str]:
 
 
 @build_remembering_agent.criterion(
-    "adds one reply a run, and keeps notes out of the thread", also=[BLOCKS, BRACES]
+    "adds one reply a run, and keeps notes out of the thread", also=[BRACES, BLOCKS]
 )
 def _converses(answer: Answer) -> None:
     shop = _Shop(answer, {"Loves oolong.": 0.9})
@@ -142,7 +142,7 @@ def _converses(answer: Answer) -> None:
     after_start = dropwhile(lambda m: m.type == "system", shop.sent(for_notes=False))
     if any("Loves oolong." in message.text for message in after_start):
         raise Wrong("The notes come first, and then the conversation.")
-    if not current_trial().condition:
+    if not current_trial().conditions:
         shop.say("maya", "monday", "Goodbye")
         why = "A note from an earlier turn was sent again. Search again in each run."
         expect(shop.recalled(), [], why)

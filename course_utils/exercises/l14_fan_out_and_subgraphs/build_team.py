@@ -138,7 +138,7 @@ def _limits(answer: Answer, max_handoffs: int) -> None:
         desks_run = len(team.run([_THE_OTHER] * 80, thread)[1])
         expect(desks_run - 1, max_handoffs, "A run has its own count.", show="hand-offs: {}".format)
 
-    if current_trial().condition:
+    if current_trial().conditions:
         # With no hand-offs there is no count to share.
         return among_others(uses_its_allowance) if max_handoffs else None
     team.turn(

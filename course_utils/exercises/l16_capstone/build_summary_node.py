@@ -70,7 +70,7 @@ async def _summarized(
 
 
 @build_summary_node.criterion(
-    "extends the earlier summary", generate=_history, count=1, also=[BLOCKS, BRACES]
+    "extends the earlier summary", generate=_history, count=1, also=[BRACES, BLOCKS]
 )
 async def _extends(answer: Answer, earlier: str, said: list[str]) -> None:
     _, result, sent = await _summarized(answer, said, "New.", summary=earlier)
