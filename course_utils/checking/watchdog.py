@@ -21,6 +21,8 @@ MOST_MEGABYTES = 400
 _GLANCE_SECONDS = 0.05
 # After a longer one, all of Python stood still: the machine slept, or collected its garbage.
 _LONGEST_GLANCE = 0.5
+_MOST_SLOWDOWN = 5
+_IDLE_SHARE = 0.05  # of one core
 _STOP_ATTEMPTS = 10
 
 
@@ -39,6 +41,33 @@ class Allowance:
     seconds: float
 
 
+class _Stopwatch:
+    """The time that is the answer's own, so that a busy machine or a slow disk costs no points."""
+
+    def __init__(self) -> None:
+        self._last = time.monotonic(), time.process_time()
+        self._passed = self._worked = 0.0
+
+    def read(self, is_importing: bool) -> float:
+        before, self._last = self._last, (time.monotonic(), time.process_time())
+        passed = min(self._last[0] - before[0], _LONGEST_GLANCE)
+        share = 1 / _MOST_SLOWDOWN if is_importing else 1
+        self._passed += passed * share
+        self._worked += min(self._last[1] - before[1], passed) * share
+        if self._worked < self._passed * _IDLE_SHARE:
+            return self._passed
+        return max(self._worked, self._passed / _MOST_SLOWDOWN)
+
+
+def _is_importing(bystanders: set[int]) -> bool:
+    return any(
+        frame.f_code.co_filename.startswith("<frozen importlib")
+        for ident, top in sys._current_frames().items()
+        if ident not in bystanders
+        for frame, _ in traceback.walk_stack(top)
+    )
+
+
 def run_watched(
     work: Callable[[], None], seconds: float, allowance: Allowance
 ) -> BaseException | None:
@@ -55,7 +84,7 @@ def run_watched(
     worker = threading.Thread(target=run, daemon=True)
     try:
         worker.start()
-        complaint = _wait(worker, seconds, allowance)
+        complaint = _wait(worker, bystanders, seconds, allowance)
     finally:
         where = _stop(worker, bystanders) if worker.is_alive() else {}
     if complaint:
@@ -63,20 +92,23 @@ def run_watched(
     return raised[0] if raised else None
 
 
-def _wait(worker: threading.Thread, seconds: float, allowance: Allowance) -> str | None:
-    stop_at = max(0, allowance.seconds - seconds)
+def _wait(
+    worker: threading.Thread, bystanders: set[int], seconds: float, allowance: Allowance
+) -> str | None:
+    at_start, stopwatch = allowance.seconds, _Stopwatch()
     memory_limit = None
     while True:
-        start = time.monotonic()
         worker.join(_GLANCE_SECONDS)
-        allowance.seconds -= min(time.monotonic() - start, _LONGEST_GLANCE)
-        if not worker.is_alive():
+        is_alive = worker.is_alive()
+        used = stopwatch.read(is_alive and _is_importing(bystanders))
+        allowance.seconds = at_start - used
+        if not is_alive:
             return None
         memory = psutil.Process().memory_info().rss
         memory_limit = memory_limit or memory + MOST_MEGABYTES * 2**20
         if memory > memory_limit:
             return "Your answer kept taking memory and was stopped. Look for a loop with no end."
-        if allowance.seconds <= stop_at:
+        if used >= min(seconds, at_start):
             return (
                 "Your answer did not finish and was stopped. "
                 "Look for a loop with no end, or a wait for something that never comes."

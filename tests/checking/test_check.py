@@ -176,6 +176,29 @@ def test_a_machine_that_sleeps_costs_no_points(monkeypatch):
     assert check(double, sleeps_once).status == "passed"
 
 
+def test_a_busy_machine_costs_no_points(monkeypatch):
+    clock, start = time.monotonic, time.monotonic()
+    monkeypatch.setattr(time, "monotonic", lambda: start + 4 * (clock() - start))
+    monkeypatch.setattr(time, "process_time", lambda: clock())  # A quarter of a core.
+    monkeypatch.setattr(runner, "SECONDS_PER_CASE", 1)
+    pauses = [0.4]
+
+    def slow_once(items):
+        time.sleep(pauses.pop() if pauses else 0)
+        return items * 2
+
+    assert check(double, slow_once).status == "passed"
+
+
+@pytest.mark.parametrize(("seconds", "status"), [(0.7, "passed"), (600, "failed")])
+def test_a_slow_import_is_given_more_time(seconds, status, monkeypatch, tmp_path):
+    name = f"slow_module_{status}"
+    (tmp_path / f"{name}.py").write_text(f"import time\ntime.sleep({seconds})")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(runner, "SECONDS_PER_CHECK", 0.5)
+    assert check(double, lambda items: __import__(name) and items * 2).status == status
+
+
 def test_loop_that_eats_memory_is_stopped(monkeypatch):
     monkeypatch.setattr("course_utils.checking.watchdog.MOST_MEGABYTES", 10)
 

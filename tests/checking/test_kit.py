@@ -18,8 +18,10 @@ from langgraph.graph import START, StateGraph
 
 from course_utils import check, offline_model
 from course_utils.checking import Exercise, Wrong, expect
+from course_utils.checking.kit import conditions
 from course_utils.checking.kit.conditions import BLOCKS, BRACES, scripted_model
 from course_utils.checking.kit.graphs import run
+from course_utils.checking.kit.histories import history
 from course_utils.checking.kit.restarts import earlier_process
 from course_utils.checking.kit.timing import LastFirst, Meanwhile
 from course_utils.errors import CourseError
@@ -72,6 +74,37 @@ def test_a_condition_is_blamed_only_when_the_plain_case_passes(answer, why):
         also=[BRACES, BLOCKS],
     )
     assert diagnosis(exercise, answer) == why
+
+
+def texts(messages):
+    return [str(message.text) for message in messages]
+
+
+@pytest.mark.parametrize(
+    ("answer", "condition"),
+    [
+        (texts, None),
+        (lambda said: [text[:2000] for text in texts(said)], conditions.LONG_TEXT),
+        (lambda said: [text.strip() for text in texts(said)], conditions.UNTIDY_TEXT),
+        (lambda said: texts(m for m in said if "error" not in repr(m)), conditions.FAILED_RESULTS),
+        (
+            lambda said: ["" if getattr(m, "tool_calls", 0) else m.text for m in said],
+            conditions.CALLS_WITH_TEXT,
+        ),
+        (lambda said: list(dict.fromkeys(texts(said))), conditions.SAME_WORDS),
+    ],
+)
+def test_conditions_share_a_run_and_the_one_at_fault_is_named(answer, condition):
+    runs = []
+
+    def judge(answer, said):
+        runs.append(said)
+        expect(answer(said), texts(said), "Not the texts.")
+
+    also = [conditions.SAME_WORDS, *conditions.REAL_MESSAGES]
+    exercise = exercise_with(judge, examples=[{"said": history("h1a h")}], also=also)
+    assert diagnosis(exercise, answer) == (condition and condition.diagnosis)
+    assert condition or len(runs) == 2
 
 
 @pytest.mark.parametrize("read", ["text", "content"])

@@ -51,4 +51,4 @@ def test_start_status_and_doctor(python, tmp_path):
 
 def test_the_lessons_print_what_is_stored(python):
     lessons = [lesson_path(number).relative_to(COURSE) for number in NEAR_THE_SYSTEM]
-    python("-m", "pytest", "-q", "-n", "2", "-p", "no:cacheprovider", *lessons, cwd=COURSE)
+    python("-m", "pytest", "-q", "-p", "no:cacheprovider", *lessons, cwd=COURSE)

@@ -74,10 +74,9 @@ class Execution:
             skipped_lines=[],
             past_any_error=False,
             errors_at_home=[],
-            slowdown=(slower := slowdown()),
         )
         with suppress(KernelLost):
-            control = kernel.run(request, self._cell_seconds * slower)
+            control = kernel.run(request, self._cell_seconds * slowdown())
             if "judgement" in control and _score(control["judgement"]):
                 for reply, _ in earned:
                     reply["tampered"] = reply["tampered"] or ["a known wrong answer passed too"]
@@ -92,7 +91,6 @@ class Execution:
             skipped_lines=self._fatal_lines[cell["id"]],
             past_any_error=self._past_any_error and "by_student" in about_cell(cell),
             errors_at_home=about_cell(cell).get("errors_at_home", []),
-            slowdown=slower,
         )
         try:
             reply = kernel.run(request, min(self._seconds_left, self._cell_seconds) * slower)

@@ -17,7 +17,7 @@ from course_utils.grading.run.kernel.messages import Judgement, Reply
 from course_utils.grading.run.kernel.originals import Originals
 from course_utils.student import asking
 
-# Kernels share the cores, and an answer that was in time at home must be in time here.
+# An answer that was in time at home must be in time on a slower machine.
 _PATIENCE = 2
 
 # Giving back its argument fails each of these, unless something under all checks is forged.
@@ -43,7 +43,6 @@ class Judge:
     """Make one before any student's code runs. It records each check in `reply`."""
 
     reply: Reply
-    slowdown: float
 
     def __init__(self, seed: str) -> None:
         self._seed = seed
@@ -57,8 +56,8 @@ class Judge:
 
     def check(self, exercise: str | Exercise, answer: Any) -> CheckResult:
         self.reply["undone"] += self.restore()
-        runner.SECONDS_PER_CASE *= _PATIENCE * self.slowdown
-        runner.SECONDS_PER_CHECK *= _PATIENCE * self.slowdown
+        runner.SECONDS_PER_CASE *= _PATIENCE
+        runner.SECONDS_PER_CHECK *= _PATIENCE
         slow_after = time.monotonic() + runner.SECONDS_PER_CASE
         found = exercise if isinstance(exercise, Exercise) else find_exercise(exercise)
         asking._checked[found.id] = found  # For `hint`.

@@ -52,7 +52,6 @@ class Request(TypedDict):
     skipped_lines: list[int]  # where the statements start that must not run
     past_any_error: bool  # and not only past one that may not happen at home
     errors_at_home: list[str]  # one of these ends the cell, as it did there
-    slowdown: float
 
 
 class Raised(TypedDict):

@@ -63,7 +63,7 @@ class Shell:
 
     async def run(self, request: Request, announce: Announce) -> Reply:
         reply = Reply(outputs=[], raised=[], judgements={}, undone=[], tampered=[])
-        self._judge.reply, self._judge.slowdown = reply, request["slowdown"]
+        self._judge.reply = reply
         try:
             if request["is_test"]:
                 await self._test(request, reply, announce)
