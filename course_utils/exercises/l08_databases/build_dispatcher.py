@@ -36,9 +36,11 @@ class _Courier:
     def __init__(self, reference: str, error: Exception | None = None) -> None:
         self.reference, self.error = reference, error
         self.bookings: list[tuple[str, int]] = []
+        self.failures = 0
 
     def book(self, label: str, fee: int) -> str:
         if self.error:
+            self.failures += 1
             raise self.error
         self.bookings.append((label, fee))
         return self.reference
@@ -75,7 +77,7 @@ def _expect_booked(result: Any, courier: _Courier, route: tuple[str, str]) -> No
 def _saves(answer: Answer, routes: list[tuple[str, str]]) -> None:
     courier = _Courier("")
     graph = _dispatcher(answer, InMemorySaver(), courier)
-    for number, route in enumerate(routes):
+    for number, route in enumerate([*routes, routes[-1]]):
         courier.reference, courier.bookings = f"P{number}", []
         result = _dispatch(graph, route)
         if number and not courier.bookings:
@@ -83,12 +85,18 @@ def _saves(answer: Answer, routes: list[tuple[str, str]]) -> None:
         _expect_booked(result, courier, route)
 
 
-def _fail_to_book(graph: Any, error: Exception, route: tuple[str, str], thread_id: str) -> None:
+def _fail_to_book(graph: Any, courier: _Courier, route: tuple[str, str], thread_id: str) -> None:
+    error, courier.failures = courier.error, 0
     try:
         result = _dispatch(graph, route, thread_id)
     except Exception as raised:
         if repr(raised) != repr(error):  # asyncio passes on a copy of a TimeoutError.
+            if error in (raised.__cause__, raised.__context__):
+                why = "The run must end with the courier's own exception, not with another."
+                raise Wrong(why, expected=repr(error), got=repr(raised)) from None
             raise
+        why = "Call the courier once. A booking that raised may still have been made."
+        expect(courier.failures, 1, why, show="calls: {}".format)
     else:
         why = (
             "The booking failed, yet the run finished, so it cannot resume. Let the error through."
@@ -102,7 +110,7 @@ def _retries(answer: Answer, route: tuple[str, str], reference: str) -> None:
     graph = _dispatcher(answer, InMemorySaver(), courier)
     for number, error in enumerate(outages()):
         courier.error = error
-        _fail_to_book(graph, error, route, f"parcel {number}")
+        _fail_to_book(graph, courier, route, f"parcel {number}")
     courier.error = None
     # A later parcel overwrites whatever the first one left outside its state.
     other_route = next(other for other in _FEES if set(other) != set(route))
@@ -116,9 +124,9 @@ def _retries(answer: Answer, route: tuple[str, str], reference: str) -> None:
 
 @build_dispatcher.criterion("resumes in a newly built graph", generate=_parcel, count=1)
 def _restarts(answer: Answer, route: tuple[str, str], reference: str) -> None:
-    saver, courier, error = InMemorySaver(), _Courier(reference), ServiceError("No answer.")
+    saver, courier = InMemorySaver(), _Courier(reference)
+    broken = _Courier(reference, ServiceError("No answer."))
     with earlier_process(answer) as as_it_was:
-        graph = _dispatcher(as_it_was, saver, _Courier(reference, error))
-        _fail_to_book(graph, error, route, reference)
+        _fail_to_book(_dispatcher(as_it_was, saver, broken), broken, route, reference)
     graph = _dispatcher(answer, saver, courier)
     _expect_booked(run(graph, None, on_thread(reference)), courier, route)

@@ -2,11 +2,13 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta, timezone
+from itertools import zip_longest
 from random import Random
 from typing import Any, TypedDict
 
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, StateGraph
+from langgraph.types import interrupt
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
 from course_utils.checking.kit.checkpoints import copy_latest
@@ -29,7 +31,8 @@ expire_threads = Exercise(
     },
 )
 
-_CUTOFF = datetime(2030, 5, 1, 12, tzinfo=UTC)
+_CUTOFF = datetime(2030, 5, 1, 12, microsecond=500_000, tzinfo=UTC)
+_MOST_THREADS = 1000
 
 
 class _SweptSaver(SqliteSaver):
@@ -37,13 +40,16 @@ class _SweptSaver(SqliteSaver):
 
     now = _CUTOFF
     listing = False
+    page = 0  # The limit that a list of all threads was given.
 
     def put(self, config: Any, checkpoint: Any, metadata: Any, new_versions: Any) -> Any:
         dated = checkpoint | {"ts": self.now.isoformat()}
         return super().put(config, dated, metadata, new_versions)
 
-    def list(self, *args: Any, **kwargs: Any) -> Iterator[Any]:
-        saved = [*super().list(*args, **kwargs)]
+    def list(self, config: Any, **options: Any) -> Iterator[Any]:
+        if not config:
+            self.page = options.get("limit") or 0
+        saved = [*super().list(config, **options)]
         try:
             self.listing = True
             yield from saved
@@ -60,16 +66,18 @@ class _SweptSaver(SqliteSaver):
 
 
 class _Visit(TypedDict):
-    fails: bool
+    ending: str | None
 
 
 def _serve(state: _Visit) -> None:
-    if state["fails"]:
+    if state["ending"] == "paused":
+        interrupt("May I?")
+    if state["ending"] == "raised":
         raise ConnectionError("The line is dead.")
 
 
 @contextmanager
-def _database(hours: dict[str, list[int]], unfinished: dict[str, str]) -> Iterator[Any]:
+def _database(hours: dict[str, list[float]], endings: dict[str, list[str]]) -> Iterator[Any]:
     """A graph whose threads had a run at each of these hours, counted from the cutoff."""
     connection = sqlite3.connect(":memory:", check_same_thread=False)
     saver = _SweptSaver(connection)
@@ -77,12 +85,11 @@ def _database(hours: dict[str, list[int]], unfinished: dict[str, str]) -> Iterat
         builder = StateGraph(_Visit).add_node("serve", _serve).add_edge(START, "serve")
         graph = builder.compile(checkpointer=saver)
         for thread_id, runs in hours.items():
-            for hour in runs:
+            for hour, ending in zip_longest(runs, endings.get(thread_id, [])):
                 saver.now = _CUTOFF + timedelta(hours=hour)
-                fails = unfinished.get(thread_id) == "raised" and hour == runs[-1]
                 with suppress(ConnectionError):
-                    graph.invoke({"fails": fails}, on_thread(thread_id))
-            if unfinished.get(thread_id) == "killed":  # Its last update is saved, and no more.
+                    graph.invoke({"ending": ending}, on_thread(thread_id))
+            if ending == "killed":  # Its last update is saved, and no more.
                 last = graph.get_state(on_thread(thread_id)).config["configurable"]["checkpoint_id"]
                 connection.execute("DELETE FROM checkpoints WHERE checkpoint_id = ?", [last])
         yield graph
@@ -91,13 +98,13 @@ def _database(hours: dict[str, list[int]], unfinished: dict[str, str]) -> Iterat
             connection.close()
 
 
-def _why_kept(thread_id: str, prefix: str, runs: list[int], unfinished: bool) -> str | None:
+def _why_kept(thread_id: str, prefix: str, runs: list[float], unfinished: bool) -> str | None:
     if not thread_id.startswith(prefix):
         return "Someone else's thread was deleted. Its id does not start with the prefix."
     if runs[-1] == 0:
         return "A thread saved exactly at the cutoff was deleted. That is not before it."
     if runs[-1] > 0:
-        return "A thread in use was deleted. Only its latest checkpoint tells its age."
+        return "A thread in use was deleted. Only its latest checkpoint's exact time tells its age."
     if unfinished:
         return "A half-done job was deleted. Go by tasks: a kill can leave no error and no next."
     return None
@@ -106,30 +113,36 @@ def _why_kept(thread_id: str, prefix: str, runs: list[int], unfinished: bool) ->
 def _sweeps(
     answer: Answer,
     prefix: str,
-    hours_from_cutoff: dict[str, list[int]],
-    unfinished: dict[str, str] | None = None,
+    hours_from_cutoff: dict[str, list[float]],
+    endings: dict[str, list[str]] | None = None,
     cutoff: datetime = _CUTOFF,
     other_threads: int = 0,
 ) -> None:
-    unfinished = unfinished or {}
-    with _database(hours_from_cutoff, unfinished) as graph:
+    endings = endings or {}
+    with _database(hours_from_cutoff, endings) as graph:
         others = (f"bank-{number}" for number in range(other_threads))
         copy_latest(graph.checkpointer, "shop-old", others)
         returned = answer(graph, prefix, cutoff)
         deleted = [it for it in hours_from_cutoff if not graph.checkpointer.get(on_thread(it))]
     for thread_id, runs in hours_from_cutoff.items():
-        why_kept = _why_kept(thread_id, prefix, runs, thread_id in unfinished)
+        *earlier, last = endings.get(thread_id, ["finished"])
+        why_kept = _why_kept(thread_id, prefix, runs, last != "finished")
         if why_kept and thread_id in deleted:
             raise Wrong(why_kept, deleted=describe(thread_id))
         if not why_kept and thread_id not in deleted:
             why = (
                 "An old, finished thread is still there. Look at every thread, and the exact time."
             )
+            if "raised" in earlier:
+                why = "This thread's last run finished. How an earlier run ended does not matter."
             if isinstance(returned, list) and thread_id in returned:
                 why = "This id was returned, but its thread is still there. Call delete_thread(id)."
             raise Wrong(why, kept=describe(thread_id))
     ids = list(returned) if isinstance(returned, set | tuple) else expect_type(returned, list)
     expect(sorted(ids, key=str), sorted(deleted), "Return the id of each deleted thread, once.")
+    # Only an answer that sets a limit pays for a database that is larger than that limit.
+    if 0 < other_threads < graph.checkpointer.page <= _MOST_THREADS:
+        _sweeps(answer, prefix, hours_from_cutoff, other_threads=graph.checkpointer.page)
 
 
 def _old_and_new(rng: Random) -> Case:
@@ -140,13 +153,13 @@ def _old_and_new(rng: Random) -> Case:
     return {"prefix": prefix, "hours_from_cutoff": hours}
 
 
-def _shop(hours: dict[str, list[int]], **others: Any) -> Case:
+def _shop(hours: dict[str, list[float]], **others: Any) -> Case:
     return {"prefix": "shop-", "hours_from_cutoff": {"shop-old": [-1]} | hours, **others}
 
 
 expire_threads.criterion(
     "deletes old threads, and returns their ids",
-    examples=[{"prefix": "shop-", "hours_from_cutoff": {}}, _shop({"shop-new": [1]})],
+    examples=[{"prefix": "shop-", "hours_from_cutoff": {}}],
     generate=_old_and_new,
     count=1,
     points=2,
@@ -155,9 +168,11 @@ expire_threads.criterion(
 
 @expire_threads.criterion(
     "goes by the time of a thread's latest checkpoint",
-    examples=[_shop({"shop-back": [-48, 2], "shop-gone": [-9, -2], "shop-edge": [0]})],
+    examples=[
+        _shop({"shop-back": [-48, 0.0001], "shop-gone": [-9, -0.0001], "shop-edge": [0]}),
+    ],
 )
-def _goes_by_time(answer: Answer, prefix: str, hours_from_cutoff: dict[str, list[int]]) -> None:
+def _goes_by_time(answer: Answer, prefix: str, hours_from_cutoff: dict[str, list[float]]) -> None:
     elsewhere = _CUTOFF.astimezone(timezone(timedelta(hours=9)))
     try:
         _sweeps(answer, prefix, hours_from_cutoff, cutoff=elsewhere)
@@ -169,16 +184,25 @@ def _goes_by_time(answer: Answer, prefix: str, hours_from_cutoff: dict[str, list
 
 expire_threads.criterion(
     "leaves other people's threads alone",
-    examples=[_shop({"bank-1": [-5], "workshop-1": [-5], "works-2": [-5], "Shop-3": [-5]})]
-    + [{"prefix": "shop.", "hours_from_cutoff": {"shop.1": [-5], "shops1": [-5]}}]
-    + [_shop({"shop-older": [-2]}, other_threads=MORE_THAN_A_PAGE)],
+    examples=[
+        _shop(
+            {"workshop-1": [-5], "works-2": [-5], "Shop-3": [-5]}, other_threads=MORE_THAN_A_PAGE
+        ),
+        {"prefix": "shop.", "hours_from_cutoff": {"shop.": [-5], "shops1": [-5]}},
+        {"prefix": "", "hours_from_cutoff": {"mine": [-5]}},
+    ],
 )(_sweeps)
 expire_threads.criterion(
     "keeps a half-done job",
     examples=[
         _shop(
-            {"shop-stuck": [-9, -5], "shop-cut": [-9, -5]},
-            unfinished={"shop-stuck": "raised", "shop-cut": "killed"},
+            {"shop-stuck": [-9, -5], "shop-cut": [-5], "shop-asks": [-9999], "shop-ok": [-9, -5]},
+            endings={
+                "shop-stuck": ["finished", "raised"],
+                "shop-cut": ["killed"],
+                "shop-asks": ["paused"],
+                "shop-ok": ["raised", "finished"],
+            },
         )
     ],
 )(_sweeps)

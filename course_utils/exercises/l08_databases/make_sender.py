@@ -14,7 +14,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
-from course_utils.checking.kit.conditions import BLOCKS, dressed
+from course_utils.checking.kit.conditions import BLOCKS, PADDING, dressed
 from course_utils.checking.kit.faults import outages
 from course_utils.checking.kit.graphs import on_thread
 from course_utils.checking.kit.timing import Meanwhile, wait_while_busy
@@ -36,6 +36,10 @@ make_sender = Exercise(
 
 _BUSY = "One moment, I am still answering your last message."
 _IDLE_WAITS = 4  # Just under a second in all, and longer on a busy machine.
+
+
+class _Stopped(BaseException):
+    """Like KeyboardInterrupt, it gets past `except Exception`."""
 
 
 def _in_a_worker(job: Callable[[], Any]) -> Future[Any]:
@@ -69,7 +73,7 @@ class _Desk:
         event, self.during_next_run = self.during_next_run, lambda: None
         event()
         self.during_each_run(text := state["messages"][-1].text)
-        return {"messages": [dressed(AIMessage(f"{self.opening}: {text}"))]}
+        return {"messages": dressed([AIMessage("Wait."), AIMessage(f"{self.opening}: {text}")])}
 
     def replies_during_a_run(self, thread_id: str, other_ids: list[str]) -> list[Any]:
         replies: list[Future[Any]] = []
@@ -93,7 +97,9 @@ class _Desk:
 
     def expect_reply(self, thread_id: str, text: str, if_busy: str) -> None:
         why = "send returns the text of the graph's last message."
-        expect(self.send(thread_id, text), f"{self.opening}: {text}", why, {if_busy: _BUSY})
+        changed = "Pass the text in, and the reply out, just as they are."
+        mistakes = {if_busy: _BUSY, changed: f"{self.opening}: {text.strip()}"}
+        expect(self.send(thread_id, text), f"{self.opening}: {text}", why, mistakes)
 
     def questions(self, thread_id: str) -> list[str]:
         messages = self.graph.get_state(on_thread(thread_id)).values.get("messages", [])
@@ -166,7 +172,7 @@ def _customer(rng: Random) -> Case:
     "answers one message after another", generate=_customer, count=1, also=[BLOCKS]
 )
 def _in_turn(answer: Answer, thread_id: str) -> None:
-    desk, texts = _Desk(answer), ["Hello", "Send a mug"]
+    desk, texts = _Desk(answer), [" Send a {Mug}\n"] * 2
     for text, opening in zip(texts, ["Noted", "Understood"], strict=True):
         desk.opening = opening
         desk.expect_reply(thread_id, text, "No run was in progress. Release the lock after a run.")
@@ -187,12 +193,16 @@ def _in_turn(answer: Answer, thread_id: str) -> None:
 @make_sender.criterion("refuses a busy thread, and no other", generate=_customer, count=1, points=2)
 def _refuses(answer: Answer, thread_id: str) -> None:
     desk = _Desk(answer)
-    other, second, third = desk.replies_during_a_run(
-        thread_id, [f"{thread_id}-2", thread_id, thread_id]
+    # This id would share a lock with the first, in a fixed pool of locks picked by hash.
+    longer = (f"{thread_id}-{number}" for number in count())
+    alike = next(it for it in longer if (hash(it) - hash(thread_id)) % 1600 == 0)
+    *others, second, third = desk.replies_during_a_run(
+        thread_id, [alike, thread_id.upper(), thread_id, thread_id]
     )
     expect(second, _BUSY, "Two runs overlapped on one thread. Do both calls see the same lock?")
     expect(third, _BUSY, "Refusing one call freed the thread, although its run had not ended.")
-    expect(other, "Noted: second", "Another customer was refused. Keep a lock for each thread.")
+    why = "Another customer was refused. Keep a lock for each thread, under its exact id."
+    expect(others, ["Noted: second"] * 2, why)
     saved = list(desk.graph.get_state_history(on_thread(thread_id)))
     if any(message.text == "second" for s in saved for message in s.values["messages"]):
         raise Wrong("A refused message was saved. Take the lock before you run the graph.")
@@ -209,14 +219,16 @@ def _refuses(answer: Answer, thread_id: str) -> None:
 
 @make_sender.criterion("frees the thread when the graph raises", generate=_customer, count=1)
 def _frees(answer: Answer, thread_id: str) -> None:
-    def fail(error: Exception) -> None:
+    def fail(error: BaseException) -> None:
         raise error
 
-    desk = _Desk(answer)
-    for error in outages():
-        desk.during_next_run = partial(fail, error)
+    desk, locked = _Desk(answer), "An error left the thread locked. Use finally."
+    for error in [*outages(), _Stopped()]:
+        desk.during_next_run = failure = partial(fail, error)
         with suppress(type(error)):
             reply = desk.send(thread_id, "Hello")
             why = "The graph raised, and send must let that exception through."
+            if reply == _BUSY and desk.during_next_run is failure:
+                raise Wrong(locked)
             raise Wrong(why, graph=f"raises {error!r}", got=describe(reply))
-        desk.expect_reply(thread_id, "Again", "An error left the thread locked. Use finally.")
+    desk.expect_reply(thread_id, f"{PADDING}Again", locked)

@@ -54,8 +54,8 @@ class _DyingSaver(InMemorySaver):
 
 class _Job:
     def __init__(self, order_id: str) -> None:
-        self.inputs: Any = {"order_id": order_id}
-        self.config: Any = on_thread(f"return-{order_id}") | {"tags": ["returns"]}
+        self.inputs: Any = {"order_id": order_id, "done": ["open"]}
+        self.config: Any = on_thread(f"return-{order_id}", shop="Leeds") | {"tags": ["returns"]}
         self.saver = _DyingSaver()
         self.ran: list[str] = []
         self.durabilities: set[str] = set()
@@ -67,8 +67,12 @@ class _Job:
         self.graph = builder.add_edge(START, "pay").compile(checkpointer=self.saver)
 
     def _step(self, name: str, state: _Progress) -> dict[str, Any]:
-        self.durabilities.add(get_config()["configurable"].get("__pregel_durability", "async"))
-        self.lost_config |= "returns" not in get_config().get("tags", [])
+        config = get_config()
+        self.durabilities.add(config["configurable"].get("__pregel_durability", "async"))
+        self.lost_config |= "returns" not in config.get("tags", [])
+        self.lost_config |= (
+            "shop" not in config["configurable"] or config.get("recursion_limit") != 40
+        )
         if name == self.failing:
             self.failing = None  # Just once, so that a silent retry shows.
             raise self.error
@@ -85,7 +89,10 @@ class _Job:
         result = answer(self.graph, dict(self.inputs), self.config)
         why = unfinished if len(self.ran) < len(_STEPS) else diagnosis
         expect(self.ran, _STEPS, why, show=lambda ran: f"steps run in all: {', '.join(ran)}")
-        expect(result, self.inputs | {"done": _STEPS}, "Return the job's final state, as a dict.")
+        final = self.inputs | {"done": ["open", *_STEPS]}
+        again = "The inputs went in twice. A thread that has a checkpoint is resumed with None."
+        twice = {again: final | {"done": ["open", *final["done"]]}}
+        expect(result, final, "Return the job's final state, as a dict.", twice)
 
 
 def _job(rng: Random) -> Case:
@@ -108,7 +115,7 @@ def _starts_once(answer: Answer, order_id: str) -> None:
 
 
 @run_once.criterion(
-    "resumes after a node failed", examples=[{"failed_at": name} for name in _STEPS]
+    "resumes after a node failed", examples=[{"failed_at": name} for name in _STEPS[::2]]
 )
 def _resumes(answer: Answer, failed_at: str) -> None:
     job = _Job("A1001")
@@ -152,4 +159,4 @@ def _durably(answer: Answer, order_id: str) -> None:
         why = 'Pass durability="sync". It is chosen for each call, so a start and a resume need it.'
         expect(job.durabilities, {"sync"}, why)
         if job.lost_config:
-            raise Wrong("A config holds more than the thread. Pass all of it on.")
+            raise Wrong("A config holds more than the thread. Pass all of it on, unchanged.")

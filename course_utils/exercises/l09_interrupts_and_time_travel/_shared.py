@@ -5,7 +5,7 @@ from typing import Any
 from course_utils.checking import Wrong, describe
 
 APPROVE, REJECT = {"action": "approve"}, {"action": "reject"}
-UNKNOWN = {"action": "do not approve"}
+UNKNOWN = {"action": "approve later"}
 
 
 def expect_question(question: Any, holds: dict[str, Any], diagnosis: str) -> None:

@@ -1,7 +1,8 @@
+import re
 from random import Random
 from typing import Any
 
-from langchain_core.messages import HumanMessage, ToolMessage
+from langchain_core.messages import ToolMessage
 from langchain_core.tools import StructuredTool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
@@ -9,7 +10,10 @@ from pydantic import BaseModel
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
 from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.conditions import CALLS_WITH_TEXT
 from course_utils.checking.kit.graphs import on_thread, run
+from course_utils.checking.kit.histories import history
+from course_utils.checking.kit.replies import expect_said, expect_sent
 from course_utils.exercises.l09_interrupts_and_time_travel._shared import (
     APPROVE,
     REJECT,
@@ -48,16 +52,17 @@ build_careful_agent = Exercise(
 )
 
 _DECLINED = "The manager declined this."
+_NO_CHANGE = {"action": "edit", "args": {}}
 
 
 class _Order(BaseModel):
     order_id: str
     amount: int
-    note: str = ""
+    note: str | None = ""
 
 
-def _effect(name: str, order_id: str, amount: int, note: str = "") -> str:
-    return f"{name}({order_id}, {amount}{note and f', note={note}'})"
+def _effect(name: str, order_id: str, amount: int, note: str | None = "") -> str:
+    return f"{name}({order_id}, {amount}{'' if note == '' else f', note={note}'})"
 
 
 def _outcome(call: dict[str, Any]) -> str:
@@ -76,13 +81,16 @@ class _Desk:
             calling(*(tool_call(c["name"], f"call_{r}{n}", **c["args"]) for n, c in enumerate(it)))
             for r, it in enumerate(rounds)
         ]
+        for message in script[1::2]:
+            message.content = "One moment."  # A message with text may have calls too.
         self.model, self.saver = offline_model([*script, "All done."]), InMemorySaver()
-        self.answer, self.tools = answer, [self._tool("voucher"), self._tool("refund")]
+        self.answer, self.tools = answer, [self._tool("quote_refund"), self._tool("refund")]
         self.guarded = {call["name"] for calls in rounds for call in calls if "decision" in call}
+        self.unguarded = [it.name for it in self.tools if it.name not in self.guarded]
         self.start()
 
     def _tool(self, name: str) -> StructuredTool:
-        def work(order_id: str, amount: int, note: str = "") -> str:
+        def work(order_id: str, amount: int, note: str | None = "") -> str:
             self.ran.append(effect := _effect(name, order_id, amount, note))
             return effect
 
@@ -95,20 +103,30 @@ class _Desk:
 
     def expect_asked(self, result: Any, call: dict[str, Any], model_calls: int) -> Any:
         if "__interrupt__" not in result or len(self.model.provider.requests) > model_calls:
+            if result["messages"][-1].text == "One moment.":
+                raise Wrong(CALLS_WITH_TEXT.diagnosis)
             raise Wrong(
                 "A guarded call got no question of its own. Interrupt for each one every time "
                 "that the node runs, even if it looks like an earlier call."
             )
         question = result["__interrupt__"][0]
         why = "Ask about each guarded call in order, with a dict of its name and args."
+        if isinstance(question.value, dict) and question.value.get("name") in self.unguarded:
+            why = "It paused once too often. Only a tool named in guarded needs approval."
         expect_question(question.value, {"name": call["name"], "args": call["args"]}, why)
         return question
 
 
-def _serves(answer: Answer, rounds: list[list[dict[str, Any]]], restarts: bool = False) -> None:
+def _serves(
+    answer: Answer,
+    rounds: list[list[dict[str, Any]]],
+    restarts: bool = False,
+    earlier_turns: int = 0,
+) -> None:
     desk, finished = _Desk(answer, rounds), 0
     decided: list[dict[str, Any]] = []
-    result = run(desk.graph, {"messages": [HumanMessage("My order is broken.")]}, on_thread())
+    opening = history("ha" * earlier_turns + "h")
+    result = run(desk.graph, {"messages": list(opening)}, on_thread())
     for number, calls in enumerate(rounds, 1):
         for call in (call for call in calls if "decision" in call):
             question = desk.expect_asked(result, call, number)
@@ -121,8 +139,9 @@ def _serves(answer: Answer, rounds: list[list[dict[str, Any]]], restarts: bool =
         if "__interrupt__" in result and len(desk.model.provider.requests) <= number:
             raise Wrong("It paused once too often. Only a tool named in guarded needs approval.")
         decided += calls
-        if number < len(rounds):  # The next round's voucher, if it ran, is another fault.
-            _expect_effects([it for it in desk.ran if it.startswith("refund")], decided)
+        if number < len(rounds):  # The next round's quote, if it ran, is another fault.
+            refunds = [call for call in decided if call["name"] == "refund"]
+            _expect_effects([it for it in desk.ran if it.startswith("refund")], refunds)
         finished = sum(_outcome(call) != _DECLINED for call in decided)
     _expect_effects(desk.ran, decided)
 
@@ -130,12 +149,15 @@ def _serves(answer: Answer, rounds: list[list[dict[str, Any]]], restarts: bool =
     why = "The model is called once for the question, and once more after each round of results."
     expect(len(requests), len(rounds) + 1, why, show="model calls: {}".format)
     why = "The model was not told of all the tools. Bind them."
-    expect(sorted(requests[0].tools), ["refund", "voucher"], why)
+    for request in requests:
+        expect(sorted(request.tools), ["quote_refund", "refund"], why)
     sent = {m.tool_call_id: m.text for m in requests[-1].messages if isinstance(m, ToolMessage)}
     wanted = {f"call_{r}{n}": _outcome(c) for r, it in enumerate(rounds) for n, c in enumerate(it)}
     unsent = "The model was not sent the results. Send it all of the messages."
     expect(sent, wanted, "Each call's result is what its tool returned, or DECLINED.", {unsent: {}})
     expect(result["messages"][-1].text, "All done.", "The run ends with the model's reply.")
+    expect_said(result["messages"][: len(opening)], opening, "The earlier messages must stay.")
+    expect_sent(requests[-1], result["messages"][:-1])
 
 
 def _expect_effects(ran: list[str], calls: list[dict[str, Any]]) -> None:
@@ -147,8 +169,8 @@ def _expect_effects(ran: list[str], calls: list[dict[str, Any]]) -> None:
     )
     known = {
         "The call ran with the model's arguments, not the manager's.": unedited,
-        "An edit may set an argument that the model left out.": sorted(
-            _outcome(call).replace(", note=late", "") for call in kept
+        "An edit may set an argument that the model left out, and to any value.": sorted(
+            re.sub(", note=[^)]*", "", _outcome(call)) for call in kept
         ),
     }
     expect(sorted(ran), sorted(map(_outcome, kept)), why, known)
@@ -160,7 +182,7 @@ def _payment(name: str, decision: dict[str, Any] | None = None, amount: int = 34
     return call | {"decision": decision} if decision else call
 
 
-def _edit(amount: int, **others: str) -> dict[str, Any]:
+def _edit(amount: int, **others: str | None) -> dict[str, Any]:
     return {"action": "edit", "args": {"amount": amount, **others}}
 
 
@@ -168,23 +190,27 @@ def _several(rng: Random) -> Case:
     decisions = rng.sample([APPROVE, REJECT, _edit(rng.randint(10, 49))], 3)
     amounts = rng.sample(range(50, 99), 3)
     refunds = map(_payment, ["refund"] * 3, decisions, amounts)
-    calls = [_payment("voucher"), *refunds, _payment("voucher")]
+    calls = [_payment("quote_refund"), *refunds, _payment("quote_refund")]
     return {"rounds": [calls], "restarts": True}
 
 
 build_careful_agent.criterion(
-    "runs an unguarded tool without asking", examples=[{"rounds": [[_payment("refund")]]}]
+    "runs an unguarded tool without asking",
+    examples=[{"rounds": [[_payment("refund")]], "earlier_turns": 12}],
 )(_serves)
 build_careful_agent.criterion(
     "asks about a guarded call, and runs it on approval",
-    examples=[{"rounds": [[_payment("voucher", APPROVE)]]}],
+    examples=[{"rounds": [[_payment("quote_refund", APPROVE)]]}],
 )(_serves)
 build_careful_agent.criterion(
     "tells the model of a declined call",
-    examples=[{"rounds": [[_payment("refund", decision)]]} for decision in (REJECT, UNKNOWN)],
+    examples=[{"rounds": [[_payment("refund", it) for it in (REJECT, UNKNOWN)]]}],
 )(_serves)
 build_careful_agent.criterion(
-    "runs an edited call", examples=[{"rounds": [[_payment("refund", _edit(0))]]}]
+    "runs an edited call",
+    examples=[
+        {"rounds": [[_payment("refund", it) for it in (_edit(0, note=None), _NO_CHANGE)]]},
+    ],
 )(_serves)
 build_careful_agent.criterion(
     "asks every question first, and runs nothing twice", generate=_several, count=1
@@ -195,7 +221,8 @@ build_careful_agent.criterion(
         {
             "rounds": [
                 [_payment("refund", APPROVE), _payment("refund", REJECT)],
-                [_payment("voucher"), _payment("refund", _edit(5, note="late"))],
+                [_payment("quote_refund"), _payment("refund", _edit(500, note="late"))],
+                [_payment("quote_refund")],
             ]
         }
     ],

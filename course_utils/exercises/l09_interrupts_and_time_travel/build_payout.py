@@ -1,5 +1,6 @@
 from contextlib import suppress
 from random import Random
+from typing import Any
 
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
@@ -62,7 +63,7 @@ class _Office:
         if len(self.payments) > paid_before:
             raise Wrong("Money was paid before the manager had answered.")
 
-    def resume(self, decision: dict[str, str] | None, thread: str = "check") -> None:
+    def resume(self, decision: dict[str, Any] | None, thread: str = "check") -> None:
         run(self.graph, Command(resume=decision) if decision else None, on_thread(thread))
 
     def expect_paid(self, amounts: list[int], diagnosis: str) -> None:
@@ -70,11 +71,11 @@ class _Office:
 
 
 def _claim(rng: Random) -> Case:
-    return {"claim_id": f"C{rng.randint(100, 999)}", "amount": rng.randint(21, 99)}
+    return {"claim_id": f"C{rng.randint(100, 999)}", "amount": rng.randint(101, 999)}
 
 
 _REJECTED = "A claim that was not approved reached the bank."
-_SHARED_KEY = "Two claims shared one key, so the bank ignored the second."
+_SHARED_KEY = "Two claims shared one key, so the bank ignored the second. Use the whole claim_id."
 _SAME_THREAD = "A second claim on one thread was not paid. A key names a claim, not a thread."
 _LEFT_OVER = "A rejected claim was paid, on a thread that still holds an earlier approval."
 
@@ -82,16 +83,18 @@ _LEFT_OVER = "A rejected claim was paid, on a thread that still holds an earlier
 @build_payout.criterion("pauses, and pays each approved claim", generate=_claim, count=1)
 def _pays(answer: Answer, claim_id: str, amount: int) -> None:
     office = _Office(answer)
-    claims = [
+    claims: list[tuple[str, Any, int, str]] = [
         ("lena", REJECT, 0, _REJECTED),
+        ("lena", {"action": "edit", "amount": 9}, 0, "An edit was paid. Only approve may pay."),
         ("lena", UNKNOWN, 0, "An unknown action was paid. Only approve may pay."),
         ("maya", APPROVE, 1, "An approved claim is paid its amount, once."),
         ("omar", APPROVE, 2, _SHARED_KEY),
         ("omar", APPROVE, 3, _SAME_THREAD),
         ("omar", REJECT, 3, _LEFT_OVER),
     ]
+    # The ids differ only in the middle, so no short part of one will do as a key.
     for number, (thread, decision, payments, why) in enumerate(claims):
-        office.submit(f"{claim_id}{number}", amount, thread)
+        office.submit(f"{claim_id}-from-the-web-{number}-for-the-Leeds-shop", amount, thread)
         office.resume(decision, thread)
         office.expect_paid([amount] * payments, why)
     office.submit(f"{claim_id}8", 5, "maya")
@@ -115,7 +118,7 @@ def _notifies(answer: Answer, claim_id: str, amount: int) -> None:
         "perhaps in a new process."
     )
     expect(office.notified, [claim_id], why)
-    office.submit("C2", amount)
+    office.submit("C2", 5)
     expect(office.notified, [claim_id, "C2"], "The thread's next claim needs a notice of its own.")
 
 

@@ -1,7 +1,7 @@
 from random import Random
 from typing import Any
 
-from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import END, START, MessagesState, StateGraph
 
@@ -18,11 +18,17 @@ regenerate = Exercise(
         "End with `graph.invoke(None, snapshot.config)`. Any other input would start a new turn.",
     ],
     errors={
+        "^KeyError: '[0-9a-f-]{36}'": "That checkpoint is not among those that were read. Many "
+        "steps may follow the agent, so read the history with no limit.",
         "tuple index out of range": 'A finished run has an empty next. Test "agent" in next.',
         "'generator' object is not (subscriptable|reversible)": "get_state_history gives a "
         "generator. Loop over it, or make a list of it.",
     },
 )
+
+
+class _Turns(MessagesState):
+    turns: int
 
 
 class _Chat:
@@ -33,7 +39,7 @@ class _Chat:
         self.tool_runs = self.starts = 0
         self.sign_off = ["Best wishes"] if nodes_after else []
         after: list[Any] = [(f"agent_log_{n}", lambda state: None) for n in range(1, nodes_after)]
-        builder = StateGraph(MessagesState).add_node("agent", self._agent)
+        builder: Any = StateGraph(_Turns).add_node("agent", self._agent)
         builder.add_node("tools", self._tools).add_edge("tools", "agent")
         builder.add_node("new_turn", self._start).add_edge(START, "new_turn")
         builder.add_edge("new_turn", "agent")
@@ -48,11 +54,12 @@ class _Chat:
             self.graph.invoke({"messages": [HumanMessage(question)]}, on_thread())
             self.turn_ends.append(self.graph.get_state(on_thread()).config)
 
-    def _start(self, state: MessagesState) -> None:
+    def _start(self, state: MessagesState) -> dict[str, Any]:
         self.starts += 1
+        return {"turns": self.starts, "messages": [SystemMessage("Be brief.")]}
 
     def _agent(self, state: MessagesState) -> dict[str, Any]:
-        last = state["messages"][-1]
+        last = next(it for it in reversed(state["messages"]) if it.type != "system")
         self.prompts.append([message.text for message in state["messages"]])
         if last.type == "human" and "order" in last.text:
             call = tool_call("lookup_order", f"call_{len(self.prompts)}")
@@ -75,15 +82,16 @@ class _Chat:
             raise Wrong("A tool ran again. Go back to the last agent step, not to the question.")
         if len(self.prompts) == calls:
             raise Wrong("The model was not called. Replay from a checkpoint whose next is agent.")
-        expect(self.prompts[calls:], [prompt], if_misplaced)
-        if self.starts > starts:
+        if self.starts > starts and self.prompts[-1] in (prompt, [*prompt, "Be brief."]):
             raise Wrong("A node before agent ran again. Replay from just before agent, with None.")
+        expect(self.prompts[calls:], [prompt], if_misplaced)
         wanted = [*prompt, f"Reply {calls + 1}", *self.sign_off]
         expect(self.texts(), wanted, "The new reply must take the old one's place on the thread.")
         why = "Return what invoke returns: the whole state that the replay ends with."
         if not isinstance(result, dict):
             raise Wrong(why, got=describe(result))
         expect([message.text for message in result.get("messages", [])], wanted, why)
+        expect(sorted(result), ["messages", "turns"], why, show="keys: {}".format)
 
 
 _NOT_AS_BEFORE = "The model must be called once, with just what came before the last reply."
@@ -95,7 +103,6 @@ def _questions(rng: Random) -> Case:
 
 @regenerate.criterion(
     "replaces the last reply, as often as asked",
-    examples=[{"questions": ["Hello"]}],
     generate=_questions,
     count=1,
 )

@@ -35,12 +35,12 @@ class _Claim(TypedDict):
     granted: int
 
 
-def _granted(answer: Answer, amount: int, decision: dict[str, Any] | None) -> Any:
+def _granted(answer: Answer, amount: int, decision: dict[str, Any] | None, **earlier: int) -> Any:
     """Runs the node on a claim, which must pause if, and only if, there is a decision for it."""
     builder = StateGraph(_Claim).add_node("review", answer).add_edge(START, "review")
     graph = builder.compile(checkpointer=InMemorySaver())
     claim: Any = {"claim_id": f"C{amount * 7}", "amount": amount}
-    result = run(graph, claim, on_thread())
+    result = run(graph, claim | earlier, on_thread())
     if decision is not None:
         if "__interrupt__" not in result:
             raise Wrong("A claim of more than 20 must pause for the manager.")
@@ -59,7 +59,7 @@ def _granted(answer: Answer, amount: int, decision: dict[str, Any] | None) -> An
 
 @review_claim.criterion(
     "grants a small claim without asking",
-    examples=[{"amount": 20}],
+    examples=[{"amount": 0}, {"amount": 20}],
     generate=lambda rng: {"amount": rng.randint(1, 19)},
     count=1,
 )
@@ -70,7 +70,7 @@ def _small(answer: Answer, amount: int) -> None:
 @review_claim.criterion(
     "asks about a larger one, and grants it on approval",
     examples=[{"amount": 21}],
-    generate=lambda rng: {"amount": rng.randint(22, 99)},
+    generate=lambda rng: {"amount": rng.randint(1001, 9999)},
     count=1,
 )
 def _approved(answer: Answer, amount: int) -> None:
@@ -93,10 +93,13 @@ def _edited(answer: Answer, amount: int, edited_to: int) -> None:
 
 @review_claim.criterion(
     "grants nothing otherwise",
-    examples=[{"decision": REJECT}, {"decision": UNKNOWN | {"amount": 9}}],
+    examples=[
+        {"decision": it} for it in (REJECT, UNKNOWN | {"amount": 9}, {"action": "", "amount": 9})
+    ],
 )
 def _refused(answer: Answer, decision: dict[str, Any]) -> None:
     why = "An unknown action must not pay. Test with == for the two that do."
     if decision == REJECT:
         why = "A rejected claim gets 0. Any answer is a non-empty dict, so read its action."
-    expect(_granted(answer, 34, decision), 0, why)
+    stale = {"The thread still held an earlier claim's granted. Set it to 0.": 12}
+    expect(_granted(answer, 34, decision, granted=12), 0, why, stale)

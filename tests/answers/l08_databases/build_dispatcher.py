@@ -115,3 +115,26 @@ def books_once_for_each_thread(saver, courier):
         return {"booking": state.get("booking") or courier.book(" to ".join(route), FEES[route])}
 
     return StateGraph(Dispatch).add_node(book).add_edge(START, "book").compile(saver)
+
+
+def on_failure(saver, courier, handle):
+    def book(label, fee):
+        try:
+            return courier.book(label, fee)
+        except ConnectionError:
+            return handle(label, fee)
+
+    return dispatcher(saver, SimpleNamespace(book=book))
+
+
+@wrong("build_dispatcher", "Call the courier once")
+def tries_the_courier_again(saver, courier):
+    return on_failure(saver, courier, courier.book)
+
+
+@wrong("build_dispatcher", "the courier's own exception")
+def raises_another_error(saver, courier):
+    def complain(label, fee):
+        raise RuntimeError(f"Could not book {label}.")
+
+    return on_failure(saver, courier, complain)

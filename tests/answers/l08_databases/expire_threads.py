@@ -89,3 +89,19 @@ def only_lists_them(graph, prefix, cutoff):
 @wrong("expire_threads", "Look at every thread")
 def reads_a_hundred_checkpoints(graph, prefix, cutoff):
     return sweep(graph, cutoff, lambda it: it.startswith(prefix), gather=lambda it: [*it][:100])
+
+
+@wrong("expire_threads", "Look at every thread")
+def lists_with_a_limit(graph, prefix, cutoff):
+    page = graph.checkpointer.list(None, limit=500)
+    return sweep(graph, cutoff, lambda it: it.startswith(prefix), gather=lambda _: list(page))
+
+
+@wrong("expire_threads", "How an earlier run ended")
+def keeps_whatever_once_failed(graph, prefix, cutoff):
+    def ours(thread_id):
+        history = list(graph.get_state_history({"configurable": {"thread_id": thread_id}}))
+        failed = any(task.error for snapshot in history for task in snapshot.tasks)
+        return thread_id.startswith(prefix) and not failed
+
+    return sweep(graph, cutoff, ours)

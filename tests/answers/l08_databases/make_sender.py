@@ -204,3 +204,15 @@ def asks_under_a_guard_and_reads_in_time(graph):
             lock.release()
 
     return send
+
+
+@wrong("make_sender", "Another customer was refused")
+def a_fixed_pool_of_locks(graph):
+    locks = [threading.Lock() for _ in range(16)]
+    return sender(graph, lambda thread_id: locks[hash(thread_id) % 16])
+
+
+@wrong("make_sender", "just as they are")
+def strips_the_text(graph):
+    send = with_a_guarded_set(graph)
+    return lambda thread_id, text: send(thread_id, text.strip())

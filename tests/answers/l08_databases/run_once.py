@@ -93,3 +93,14 @@ def replays_the_latest_checkpoint(graph, inputs, config):
     return graph.invoke(
         None if latest.created_at else inputs, config | latest.config, durability="sync"
     )
+
+
+@wrong("run_once", "more than the thread")
+def sets_its_own_limit(graph, inputs, config):
+    return by_tasks(graph, inputs, config | {"recursion_limit": 100})
+
+
+@wrong("run_once", "The inputs went in twice")
+def starts_again_until_a_step_is_saved(graph, inputs, config):
+    begun = (graph.get_state(config).metadata or {}).get("step", 0) > 0
+    return graph.invoke(None if begun else inputs, config, durability="sync")

@@ -148,3 +148,24 @@ def binds_nothing(model, tools, guarded, saver):
 @wrong("build_careful_agent", "that the model left out")
 def edits_only_what_the_model_gave(*parts):
     return careful(*parts, edit=lambda old, new: {key: new.get(key, old[key]) for key in old})
+
+
+@wrong("build_careful_agent", "that the model left out")
+def drops_an_edit_to_none(model, tools, guarded, saver):
+    def edit(args, changes):
+        return args | {key: value for key, value in changes.items() if value is not None}
+
+    return careful(model, tools, guarded, saver, edit=edit)
+
+
+@wrong("build_careful_agent", "the whole conversation")
+def sends_only_recent_messages(model, tools, guarded, saver):
+    bound = model.bind_tools(tools)
+    forgetful = SimpleNamespace(invoke=lambda messages: bound.invoke(messages[-20:]))
+    return careful(SimpleNamespace(bind_tools=lambda _: forgetful), tools, guarded, saver)
+
+
+@wrong("build_careful_agent", "paused once too often")
+def guards_by_part_of_a_name(model, tools, guarded, saver):
+    names = {each.name for each in tools if any(name in each.name for name in guarded)}
+    return careful(model, tools, names, saver)

@@ -165,3 +165,8 @@ def no_edge_to_the_review(saver, bank, notify):
     builder = payout(saver, bank, notify).builder
     builder.edges.remove(("prepare", "review"))
     return builder.compile(checkpointer=saver)
+
+
+@wrong("build_payout", "Two claims shared one key")
+def cuts_the_key_short(saver, bank, notify):
+    return payout(saver, bank, notify, key=lambda state: state["claim_id"][:8])

@@ -74,3 +74,8 @@ def returns_the_reply(graph, config):
 @wrong("regenerate", "gives a generator")
 def indexes_the_history(graph, config):
     return graph.invoke(None, graph.get_state_history(config)[1].config)
+
+
+@wrong("regenerate", "the whole state")
+def returns_only_the_messages(graph, config):
+    return {"messages": through_the_history(graph, config)["messages"]}

@@ -93,3 +93,8 @@ def schema_without_an_edit(state):
     if state["amount"] > 20 and interrupt(dict(state), response_schema=Strict).action == "reject":
         return {"granted": 0}
     return {"granted": state["amount"]}
+
+
+@wrong("review_claim", "an earlier claim's granted")
+def leaves_granted_as_it_was(state):
+    return {"granted": with_a_schema(state)["granted"] or state.get("granted", 0)}
