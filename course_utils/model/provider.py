@@ -7,7 +7,7 @@ import json
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -75,7 +75,10 @@ class OfflineProvider(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
         self._lock = threading.Lock()
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
-        body = json.loads(request.content)
+        return response_to(self.answer(json.loads(request.content)))
+
+    def answer(self, body: Json) -> "Writer | httpx2.Response":
+        """A reply that is yet to be written, or an error."""
         record = Request(body, prompt_tokens(body["messages"], body.get("tools", ())))
         refusal = wire.refusal(body, record.prompt_tokens, self.context_window)
         with self._lock:
@@ -91,9 +94,7 @@ class OfflineProvider(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
         if isinstance(reply, CutStream):
             cut_after, reply = reply.after, reply.text
         completion = _complete(record, respond(body) if reply is None else reply, seed)
-        kind = "text/event-stream" if body.get("stream") else "application/json"
-        stream = _Body(record, completion, self.delay, cut_after)
-        return httpx2.Response(200, headers={"content-type": kind}, stream=stream)
+        return Writer(record, completion, self.delay, cut_after)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         return self.handle_request(request)
@@ -152,22 +153,25 @@ def _complete(request: Request, reply: str | AIMessage, seed: str) -> wire.Compl
 
 
 @dataclass
-class _Body(httpx2.SyncByteStream, httpx2.AsyncByteStream):
-    """A response that is written only as it is read, so a reader who leaves stops it."""
+class Writer:
+    """A reply that is written only as it is read, so a reader who leaves stops it.
+
+    Its parts are the chunks of a stream, or else the one whole reply.
+    """
 
     request: Request
     completion: wire.Completion
     delay: float
     cut_after: int | None
 
-    def __iter__(self) -> Iterator[bytes]:
+    def parts(self) -> Generator[Json, None, None]:
         for piece in self._pieces:
             if piece is not None:
                 yield piece
             elif self.delay:
                 time.sleep(self.delay)
 
-    async def __aiter__(self) -> AsyncIterator[bytes]:
+    async def aparts(self) -> AsyncGenerator[Json, None]:
         for piece in self._pieces:
             if piece is not None:
                 yield piece
@@ -175,8 +179,8 @@ class _Body(httpx2.SyncByteStream, httpx2.AsyncByteStream):
                 await asyncio.sleep(self.delay)
 
     @cached_property  # A second reader carries on where the first left off.
-    def _pieces(self) -> Iterator[bytes | None]:
-        """The response's bytes, with None wherever a token takes its time."""
+    def _pieces(self) -> Iterator[Json | None]:
+        """The parts, with None wherever a token takes its time."""
         request, streamed = self.request, self.request.body.get("stream")
         with_usage = request.body.get("stream_options", {}).get("include_usage", False)
         for chunk, is_token in self.completion.chunks(with_usage):
@@ -191,6 +195,33 @@ class _Body(httpx2.SyncByteStream, httpx2.AsyncByteStream):
                 yield None
                 request.chunks_sent += 1
             if streamed:
-                yield f"data: {json.dumps(chunk)}\n\n".encode()
+                yield chunk
         request.finished = True
-        yield b"data: [DONE]\n\n" if streamed else json.dumps(self.completion.whole()).encode()
+        if not streamed:
+            yield self.completion.whole()
+
+
+def response_to(outcome: Writer | httpx2.Response) -> httpx2.Response:
+    if isinstance(outcome, httpx2.Response):
+        return outcome
+    streamed = outcome.request.body.get("stream")
+    kind = "text/event-stream" if streamed else "application/json"
+    body = _Body(outcome, "data: {}\n\n", b"data: [DONE]\n\n") if streamed else _Body(outcome)
+    return httpx2.Response(200, headers={"content-type": kind}, stream=body)
+
+
+@dataclass
+class _Body(httpx2.SyncByteStream, httpx2.AsyncByteStream):
+    writer: Writer
+    frame: str = "{}"
+    ending: bytes = b""
+
+    def __iter__(self) -> Iterator[bytes]:
+        for part in self.writer.parts():
+            yield self.frame.format(json.dumps(part)).encode()
+        yield self.ending
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for part in self.writer.aparts():
+            yield self.frame.format(json.dumps(part)).encode()
+        yield self.ending

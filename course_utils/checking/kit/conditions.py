@@ -111,9 +111,9 @@ def dressed(value: T) -> T:
 
 def scripted_model(script: Iterable[Any] = (), **options: Any) -> Any:
     """`offline_model`. Under BLOCKS, its replies and their chunks come as blocks."""
-    from course_utils.model import offline_model  # Lessons 1 and 2 need no model.
+    from course_utils.model import chat, direct  # Lessons 1 and 2 need no model.
 
-    model = offline_model(script, **options)
+    model = direct.made_direct(chat.offline_model(script, **options))
     if BLOCKS in current_trial().conditions:
         model.output_version = "v1"
     return model

@@ -20,7 +20,7 @@ _ALLOWED_CALLS = """
     read write readv writev pread64 pwrite64 lseek close close_range dup dup2 dup3 pipe pipe2
     creat stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2
     getdents64 getcwd chdir fchdir mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2
-    link linkat symlink symlinkat readlink readlinkat ftruncate fsync fdatasync flock
+    link linkat symlink symlinkat readlink readlinkat ftruncate flock
     sendfile copy_file_range umask getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr
     brk mmap munmap mremap mprotect madvise msync membarrier
     futex set_robust_list set_tid_address rseq sched_yield sched_getaffinity getcpu exit exit_group
@@ -32,6 +32,7 @@ _ALLOWED_CALLS = """
 """.split()  # noqa: SIM905
 # Landlock does not guard a file's mode or dates. These succeed and do nothing, so copying works.
 _IGNORED_CALLS = ["chmod", "fchmod", "fchmodat", "fchown", "utimensat"]
+_IGNORED_CALLS += ["fsync", "fdatasync"]  # A kernel's files end with it, so they need no disk.
 _CLONE_THREAD = 0x10000
 
 
