@@ -1,7 +1,9 @@
 from typing import Literal
 
 import pytest
-from langchain_core.tools import structured, tool
+from langchain_core.tools import base, structured, tool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.graph import state
 from langgraph.pregel import _utils
 
 from course_utils.grading.run.kernel import memos
@@ -10,7 +12,12 @@ from course_utils.grading.run.kernel import memos
 @pytest.fixture
 def with_memos(monkeypatch):
     def install():
-        for module, name in [(structured, "create_schema_from_function"), (_utils, "dis")]:
+        for module, name in [
+            (structured, "create_schema_from_function"),
+            (base, "_create_subset_model"),
+            (state, "signature"),
+            (_utils, "dis"),
+        ]:
             monkeypatch.setattr(module, name, getattr(module, name))  # To be put back afterwards.
         memos.install()
 
@@ -36,7 +43,13 @@ def test_tools_share_a_schema_only_if_it_would_be_the_same(with_memos):
         {"text": "The bags."},
         {"parse_docstring": False},
     ]
-    expected = [repr(made(**form).args) for form in forms]
+
+    def schemas():
+        tools = [made(**form) for form in forms]
+        tools += [made().model_copy(update={key: "other"}) for key in ("name", "description")]
+        return [repr([it.args, convert_to_openai_tool(it)]) for it in tools]
+
+    expected = schemas()
     with_memos()
-    assert [repr(made(**form).args) for form in forms] == expected
-    assert made().args_schema is made().args_schema
+    assert schemas() == expected
+    assert made().tool_call_schema is made().tool_call_schema

@@ -10,7 +10,8 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
-from langchain_core.tools import structured
+from langchain_core.tools import base, structured
+from langgraph.graph import state
 from langgraph.pregel import _utils
 
 
@@ -18,6 +19,15 @@ def install() -> None:
     vars(structured)["create_schema_from_function"] = _once_for_each_definition(
         vars(structured)["create_schema_from_function"]
     )
+    subset = cache(vars(base)["_create_subset_model"])
+    vars(base)["_create_subset_model"] = lambda name, model, fields, **options: subset(
+        name, model, tuple(fields), **options
+    )
+    # The signature of a reducer such as operator.add is parsed from text.
+    of_builtin = cache(inspect.signature)
+    vars(state)["signature"] = lambda function: (
+        of_builtin if inspect.isbuiltin(function) else inspect.signature
+    )(function)
     # Compiling a graph reads each node's bytecode, to find subgraphs.
     instructions = cache(lambda code: list(dis.get_instructions(code)))
     vars(_utils)["dis"] = SimpleNamespace(get_instructions=instructions)
