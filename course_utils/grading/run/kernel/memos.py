@@ -19,10 +19,7 @@ def install() -> None:
     vars(structured)["create_schema_from_function"] = _once_for_each_definition(
         vars(structured)["create_schema_from_function"]
     )
-    subset = cache(vars(base)["_create_subset_model"])
-    vars(base)["_create_subset_model"] = lambda name, model, fields, **options: subset(
-        name, model, tuple(fields), **options
-    )
+    vars(base)["_create_subset_model"] = _once_for_each_subset(vars(base)["_create_subset_model"])
     # The signature of a reducer such as operator.add is parsed from text.
     of_builtin = cache(inspect.signature)
     vars(state)["signature"] = lambda function: (
@@ -47,3 +44,15 @@ def _once_for_each_definition(create_schema: Callable[..., Any]) -> Callable[...
         return known or schemas.setdefault(key, create_schema(name, function, **options))
 
     return schema_of
+
+
+def _once_for_each_subset(create_subset: Callable[..., Any]) -> Callable[..., Any]:
+    """The schema that a model is shown: a tool's own, without the injected arguments."""
+    subsets: dict[object, Any] = {}
+
+    def subset_of(name: str, schema: type, fields: list[str], **texts: Any) -> Any:
+        if (key := (name, schema, repr([fields, texts]))) not in subsets:
+            subsets[key] = create_subset(name, schema, fields, **texts)
+        return subsets[key]
+
+    return subset_of

@@ -1,6 +1,7 @@
 """Pays once, before any kernel is forked, what each would pay on first use."""
 
 import asyncio
+import sys
 import warnings
 from contextlib import suppress
 from typing import Any
@@ -11,7 +12,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 
-import course_utils
+from course_utils import offline
+from course_utils.checking.kit.conditions import scripted_model
 from course_utils.checking.runner import shortest_first
 from course_utils.exercises import find_exercise
 
@@ -26,6 +28,24 @@ def load(imports: list[str], exercises: list[str], seed: str) -> None:
             found = find_exercise(exercise)
             for criterion in found.criteria:
                 shortest_first(criterion, seed, found.show)
+    if "fastmcp" in sys.modules:
+        with suppress(Exception), offline.forced():
+            asyncio.run(_rehearse_mcp())
+
+
+async def _rehearse_mcp() -> None:
+    from fastmcp import Client, FastMCP
+
+    server = FastMCP("rehearsal")
+
+    @server.tool
+    async def look_up(order: str) -> str:
+        """Look up an order."""
+        return order
+
+    async with Client(server) as client:
+        await client.list_tools()
+        await client.call_tool("look_up", {"order": "A1001"})
 
 
 def rehearse() -> None:
@@ -36,7 +56,8 @@ def rehearse() -> None:
         """Look up an order."""
         return order
 
-    model = course_utils.offline_model().bind_tools([look_up])
+    model = scripted_model().bind_tools([look_up])
+    model.with_retry().with_fallbacks([model])
     builder = StateGraph(MessagesState)
     builder.add_node("agent", lambda state: {"messages": [model.invoke(state["messages"])]})
     builder.add_node("tools", ToolNode([look_up]))
