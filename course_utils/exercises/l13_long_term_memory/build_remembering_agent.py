@@ -1,5 +1,6 @@
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import dropwhile
 from random import Random
@@ -12,11 +13,11 @@ from langgraph.store.memory import InMemoryStore
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
 from course_utils.checking.kit.calls import calling, tool_call
-from course_utils.checking.kit.conditions import BLOCKS, BRACES, dressed, scripted_model
+from course_utils.checking.kit.conditions import PADDING, REAL_MESSAGES, dressed, scripted_model
 from course_utils.checking.kit.faults import MORE_THAN_A_PAGE
 from course_utils.checking.kit.graphs import on_thread, run
+from course_utils.checking.kit.histories import history
 from course_utils.checking.kit.restarts import earlier_process
-from course_utils.checking.trial import current_trial
 from course_utils.model.provider import Request
 
 build_remembering_agent = Exercise(
@@ -68,7 +69,7 @@ class _Shop:
 
     def __init__(self, answer: Answer, scores: dict[str, float]) -> None:
         self.scores, self.turns = scores, 0
-        self.question = dressed(HumanMessage(_QUESTION)).text
+        self.question = dressed(HumanMessage(_QUESTION)).text.strip()
         self.axes: dict[str, int] = {}
         self.facts: list[str] = []
         self.store = _RoundingStore(index={"embed": self._embed, "dims": _DIMS, "fields": ["text"]})
@@ -81,7 +82,7 @@ class _Shop:
     def _embed(self, texts: Any) -> list[list[float]]:
         """Each text has an axis of its own, and leans towards the question's by its score."""
         vectors = [[0.0] * _DIMS for _ in texts]
-        for text, vector in zip(texts, vectors, strict=True):
+        for text, vector in zip(map(str.strip, texts), vectors, strict=True):
             vector[0] = 1.0 if text == self.question else self.scores.get(text, 0.0)
             vector[self.axes.setdefault(text, len(self.axes) + 1)] = math.sqrt(1 - vector[0] ** 2)
         return vectors
@@ -101,10 +102,10 @@ class _Shop:
         items = self.store.search(("customers", user_id, "notes"), limit=_DIMS)
         return sorted(str(item.value.get("text")) for item in items)
 
-    def say(self, user_id: str, thread_id: str, text: str) -> list[Any]:
+    def say(self, user_id: str, thread_id: str, text: str, after: Sequence[Any] = ()) -> list[Any]:
         self.turns += 1
         self.model.provider.requests.clear()
-        inputs = {"messages": [dressed(HumanMessage(text))]}
+        inputs = {"messages": dressed([*after, HumanMessage(text)])}
         return run(self.graph, inputs, on_thread(thread_id), context=_Customer(user_id))["messages"]
 
     def sent(self, for_notes: bool) -> list[Any]:
@@ -124,32 +125,35 @@ def _lines(messages: list[Any]) -> list[str]:
 
 
 @build_remembering_agent.criterion(
-    "adds one reply a run, and keeps notes out of the thread", also=[BRACES, BLOCKS]
+    "adds one reply a run, and keeps notes out of the thread", also=REAL_MESSAGES
 )
 def _converses(answer: Answer) -> None:
-    shop = _Shop(answer, {"Loves oolong.": 0.9})
-    shop.file("maya", shop.scores)
-    shop.say("maya", "monday", "Hello")
-    held = _lines(shop.say("maya", "monday", _QUESTION))
+    # The second note has the very words of the second message, which therefore finds it.
+    news = "I sign my cards as M."
+    notes = ["Loves oolong.", dressed(HumanMessage(news)).text.strip()]
+    shop = _Shop(answer, dict(zip(notes, (0.9, 0.0), strict=True)))
+    shop.file("maya", notes)
+    earlier = history("ha" * 13)
+    shop.say("maya", "monday", _QUESTION, after=earlier)
+    expect(shop.recalled(), notes[:1], "Search with the new message, and send what is found.")
+    after_start = dropwhile(lambda m: m.type == "system", shop.sent(for_notes=False))
+    if any(notes[0] in message.text for message in after_start):
+        raise Wrong("The notes come first, and then the conversation.")
+    held = _lines(shop.say("maya", "monday", news))
     if any(line.startswith("system") for line in held):
         raise Wrong("A system message was saved in the thread, where its notes will go stale.")
-    talk = _lines(dressed([HumanMessage("Hello"), AIMessage("Reply 1."), HumanMessage(_QUESTION)]))
+    asked = _lines(dressed([*earlier, HumanMessage(_QUESTION), HumanMessage(news)]))
+    talk = [*asked[:-1], "ai: Reply 1.", asked[-1]]
     why = "The thread keeps each message and one reply to it. Is it compiled with the saver?"
-    expect(held, [*talk, "ai: Reply 2."], why)
+    expect(held, [*talk, "ai: Reply 2."], why, show=_latest)
     sent = _lines([m for m in shop.sent(for_notes=False) if m.type != "system"])
-    expect(sent, talk, "The reply must be made from the thread's whole conversation.")
-    expect(shop.recalled(), [*shop.scores], "On a later turn, search with that turn's message.")
-    after_start = dropwhile(lambda m: m.type == "system", shop.sent(for_notes=False))
-    if any("Loves oolong." in message.text for message in after_start):
-        raise Wrong("The notes come first, and then the conversation.")
-    if not current_trial().conditions:
-        shop.say("maya", "monday", "Goodbye")
-        why = "A note from an earlier turn was sent again. Search again in each run."
-        expect(shop.recalled(), [], why)
-    shop.scores = {dressed(HumanMessage("Signs cards as M.")).text: 0.9}
-    shop.file("omar", shop.scores)
-    shop.say("omar", "friday", _QUESTION)
-    expect(shop.recalled(), [*shop.scores], "Send a note's text just as it is.")
+    expect(sent, talk, "The reply must be made from the thread's whole conversation.", show=_latest)
+    stale = {"A note from an earlier turn was sent again. Search again in each run.": notes}
+    expect(shop.recalled(), notes[1:], "On a later turn, search with that turn's message.", stale)
+
+
+def _latest(lines: list[str]) -> str:
+    return f"{len(lines)} messages, ending in {describe(lines[-4:])}"
 
 
 def _scored(rng: Random) -> Case:
@@ -191,17 +195,22 @@ def _recalls(answer: Answer, scores: dict[str, float]) -> None:
 def _told(rng: Random) -> Case:
     pets = rng.sample(["cat", "dog", "hen", "pony"], 2)
     start = "The customer, who lives with a sister in a small house by the river in Leeds, has a"
-    return {"facts": [f"{start} {pet} at home." for pet in pets]}
+    alike = [f"{start} {pet} at home." for pet in pets]
+    return {"facts": [*alike, *(f"Owns pot {number}." for number in range(10))]}
 
 
 @build_remembering_agent.criterion("saves each fact once", generate=_told, count=1)
 def _remembers(answer: Answer, facts: list[str]) -> None:
-    shop = _Shop(answer, {})
+    shop = _Shop(answer, dict.fromkeys(facts[:2], 0.98))  # So those two are near each other too.
     shop.facts = facts
     shop.say("maya", "monday", "Some news.")
+    notes = shop.notes("maya")
     why = 'Each fact must be an item {"text": ...} of its own, among this customer\'s notes.'
-    alike = "Only the last fact was kept. Make its key from all of its text, not from a part."
-    expect(shop.notes("maya"), sorted(facts), why, {alike: facts[-1:]})
+    if notes in (facts[-1:], sorted(facts[1:])):
+        why = "A fact replaced a different one. Make its key from all of its text, not from a part."
+    elif notes == sorted({*facts} - {facts[1]}):
+        why = "A new fact was left out. Two facts can be near in meaning, and still differ."
+    expect(notes, sorted(facts), why)
     shop.facts = ["Loves oolong.", facts[0], "Loves oolong."]
     shop.say("maya", "friday", "More news.")
     notes = shop.notes("maya")
@@ -227,23 +236,26 @@ def _remembers(answer: Answer, facts: list[str]) -> None:
 def _listens(answer: Answer) -> None:
     shop = _Shop(answer, {"Loves oolong.": 0.9})
     shop.file("maya", shop.scores)
-    shop.say("maya", "monday", "Good morning, Kettle & Leaf")
-    shop.say("maya", "monday", _QUESTION)
+    shop.question = PADDING + _QUESTION
+    earlier = [HumanMessage("Good morning, Kettle & Leaf"), AIMessage("Reply 0.")]
+    shop.say("maya", "monday", shop.question, after=earlier)
     sent = shop.sent(for_notes=True)
     text = " ".join(message.text for message in sent)
-    others = ["Good morning, Kettle & Leaf", "Reply 1.", "Reply 2.", "Loves oolong."]
-    if _QUESTION not in text or any(other in text for other in others):
+    others = ["Good morning, Kettle & Leaf", "Reply 0.", "Reply 1.", "Loves oolong."]
+    if shop.question not in text or any(other in text for other in others):
         raise Wrong(
             "Notes must come from the customer's new message alone, or the agent's own words "
             "turn into facts.",
             sent=describe(sent),
         )
+    if _takes_notes(shop.model.provider.requests[0]):
+        raise Wrong("The customer had to wait while the notes were taken. Reply before that.")
 
 
 @build_remembering_agent.criterion("keeps customers apart")
 def _keeps_apart(answer: Answer) -> None:
     shop = _Shop(answer, {"Loves oolong.": 0.9, "Loves sencha.": 0.8})
-    customers = {"maya": "Loves oolong.", "omar": "Loves sencha."}
+    customers = {"maya": "Loves oolong.", "Omar": "Loves sencha."}
     for user_id, note in customers.items():
         shop.file(user_id, [note])
     shop.facts = ["Likes tea."]  # Both say it, so each needs a copy.

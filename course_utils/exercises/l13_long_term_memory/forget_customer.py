@@ -29,12 +29,15 @@ class _WatchedStore(InMemoryStore):
     def __init__(self, outage: Exception | None) -> None:
         super().__init__()
         self.outage = outage
+        self.read_outage: Exception | None = None
         self.attempts: Counter[Any] = Counter()
         self.most_items = self.most_namespaces = 0
         self.saw_others = self.skipped = False
 
     def batch(self, ops: Any) -> Any:
         for op in (ops := list(ops)):
+            if self.read_outage and isinstance(op, SearchOp | ListNamespacesOp):
+                raise self.read_outage
             if isinstance(op, SearchOp):
                 self.most_items = max(self.most_items, op.limit)
                 self.saw_others |= len(op.namespace_prefix) < 2
@@ -59,7 +62,7 @@ def _forgets(
     store = _WatchedStore(outage)
     places = [(tuple(path.split("/")), f"k{n}") for path in items for n in range(items[path])]
     for namespace, key in places:
-        store.put(namespace, key, {"text": "A fact."})
+        store.put(namespace, key, {} if key == "k1" else {"text": "A fact."})
     returned = answer(store, user_id)
     theirs = [place for place in places if place[0][:2] == ("customers", user_id)]
     if gone := [place for place in sorted({*places} - {*theirs}) if not store.get(*place)]:
@@ -82,7 +85,7 @@ def _forgets(
 
 
 def _on_file(rng: Random) -> Case:
-    user_id = f"u{rng.randint(10, 99)}"
+    user_id = f"User-{rng.randint(10, 99)}"
     items = {f"customers/{user_id}": 1, f"customers/{user_id}/notes": rng.randint(1, 8)}
     return {"user_id": user_id, "items": items}
 
@@ -91,7 +94,7 @@ forget_customer.criterion(
     "deletes the profile and everything below it",
     examples=[
         {"user_id": "maya", "items": {}},
-        {"user_id": "maya", "items": {"customers/maya/orders/2030": 2}},
+        {"user_id": "maya", "items": {"customers/maya/orders/2030/may/17": 2}},
     ],
     generate=_on_file,
     count=3,
@@ -114,6 +117,10 @@ def _beyond_any_limit(answer: Answer) -> None:
     for outage in outages():
         with suppress(type(outage)):
             _forgets(answer, "maya", {"customers/maya": 2}, outage)
+        store.read_outage = outage
+        with suppress(type(outage)):
+            answer(store, "maya")
+            raise Wrong("The search failed, and that was taken for nothing left. Let it raise.")
 
 
 forget_customer.criterion(

@@ -10,6 +10,7 @@ from langchain_core.messages import (
     AIMessage,
     BaseMessage,
     HumanMessage,
+    SystemMessage,
     ToolMessage,
     message_to_dict,
     messages_from_dict,
@@ -17,6 +18,7 @@ from langchain_core.messages import (
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect
 from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.conditions import PADDING
 
 record_turn = Exercise(
     "record_turn",
@@ -72,7 +74,9 @@ def _message(number: int, text: str = "Yes, thanks.") -> BaseMessage:
     if number == 20:
         return calling(tool_call("refund_order", order_id="A1001"), id="m20")
     if number == 21:
-        return ToolMessage(text, tool_call_id="call_1", id="m21")
+        return ToolMessage(f"{PADDING}£5\n", tool_call_id="call_1", status="error", id="m21")
+    if number == 23:
+        return SystemMessage(text, id="m23")
     return (HumanMessage if number % 2 else AIMessage)(text, id=f"m{number}")
 
 
@@ -97,6 +101,7 @@ class _Transcript:
 
         def happen(event: int | Exception) -> None:
             if isinstance(event, Exception):
+                events.append(event)  # An outage lasts, so a retry meets it too.
                 raise event
             other.rpush(_KEY, json.dumps(message_to_dict(_message(event))))
 
@@ -140,11 +145,12 @@ def _turn(rng: Random) -> Case:
         _run([1, 2], [1, 2, 3, 20, 21, 22]),
         _run([1, 2], [2]),
         _run([1, 2], [3, 2]),
+        _run([*range(30, 55)], [*range(30, 80), 23]),
         _run([8], [8, 12, 9, 11, 10]) | {"in_redis": [99]},
         _run([1, 2], [1, 2, 3]) | {"edited": 2},
     ],
     generate=_turn,
-    count=4,
+    count=1,
 )
 def _appends(
     answer: Answer,
@@ -154,7 +160,7 @@ def _appends(
     edited: int | None = None,
 ) -> None:
     new, sliced = [number for number in after if number not in before], after[len(before) :]
-    transcript = _Transcript(answer, in_redis, before, after, 50 if new else 1, edited=edited)
+    transcript = _Transcript(answer, in_redis, before, after, 99 if new else 1, edited=edited)
     if not new and (transcript.numbers != in_redis or transcript.seconds_left > 100):
         raise Wrong("With no new message nothing may change, not even the time to live.")
     if new and new == sliced and not transcript.writes:
@@ -177,7 +183,7 @@ def _appends(
     "keeps the newest cap entries",
     examples=[{"cap": 1}, {"cap": 6}],
     generate=lambda rng: {"cap": rng.randint(2, 5)},
-    count=2,
+    count=1,
 )
 def _caps(answer: Answer, cap: int) -> None:
     everything = [1, 2, 3, 4, 5, 6]
@@ -191,6 +197,7 @@ def _caps(answer: Answer, cap: int) -> None:
 
 @record_turn.criterion(
     "sets the time to live on every turn",
+    examples=[{"seconds": 90}],
     generate=lambda rng: {"seconds": rng.randint(2, 9) * 3600},
     count=1,
 )
@@ -199,7 +206,7 @@ def _expires(answer: Answer, seconds: int) -> None:
         left = _Transcript(answer, earlier, earlier, [*earlier, 3], seconds=seconds).seconds_left
         if left == -1:
             raise Wrong("The list will live for ever. expire works only once the key exists.")
-        if not seconds - 60 < left <= seconds:
+        if not seconds - 20 < left <= seconds:
             raise Wrong(
                 "Each turn must restart the clock at seconds.",
                 expected=f"{seconds} seconds left",

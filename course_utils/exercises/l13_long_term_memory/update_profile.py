@@ -3,6 +3,7 @@ from copy import deepcopy
 from random import Random
 from typing import Any
 
+from langgraph.store.base import PutOp
 from langgraph.store.memory import InMemoryStore
 from pydantic import BaseModel
 
@@ -35,24 +36,28 @@ class _Profile(BaseModel):
 class _CopyingStore(InMemoryStore):
     """Like a store in a database, it does not notice a change to a value that it handed out."""
 
-    outage: Exception | None = None
+    fails_to = ""
+    outage = Exception()
 
     def batch(self, ops: Any) -> Any:
-        outage, self.outage = self.outage, None
-        if outage:
-            raise outage
+        ops = list(ops)
+        if ops and self.fails_to == ("write" if isinstance(ops[0], PutOp) else "read"):
+            raise self.outage
         return deepcopy(super().batch(ops))
 
 
-def _merged(
-    answer: Answer, user_id: str, saved: Any, found: dict[str, Any], outage: Exception | None = None
-) -> dict[str, Any]:
+def _store_with(user_id: str, saved: Any) -> _CopyingStore:
     store = _CopyingStore()
-    store.put(("customers", user_id, "notes"), "1", {"text": "Loves oolong."})
+    notes = ("customers", user_id, "notes")
+    store.batch(PutOp(notes, str(number), {"text": "Loves oolong."}) for number in range(10))
     store.put(("customers", "someone-else"), "profile", {"city": "Hull"})
     if saved is not None:
-        store.put(("customers", user_id), "profile", dict(saved))
-    store.outage = outage
+        store.put(("customers", user_id), "profile", deepcopy(saved))
+    return store
+
+
+def _merged(answer: Answer, user_id: str, saved: Any, found: dict[str, Any]) -> dict[str, Any]:
+    store = _store_with(user_id, saved)
     # A model often writes out the fields that it has nothing for.
     answer(store, user_id, _Profile(**_Profile().model_dump() | found))
     item = store.get(("customers", user_id), "profile")
@@ -73,7 +78,7 @@ _FOODS = ["nuts", "milk", "honey", "soy", "gluten"]
 
 def _newcomer(rng: Random) -> Case:
     found = {"name": rng.choice(_NAMES), "allergies": [rng.choice(_FOODS)]}
-    return {"user_id": f"u{rng.randint(10, 99)}", "found": found}
+    return {"user_id": f"User-{rng.randint(10, 99)}", "found": found}
 
 
 @update_profile.criterion("starts a profile for a new customer", generate=_newcomer, count=3)
@@ -94,6 +99,7 @@ def _news(rng: Random) -> Case:
         {"saved": {"name": "Maya", "loyalty_points": 120}, "found": {"name": "May"}},
         {"saved": {"name": "Maya", "newsletter": False}, "found": {"allergies": ["soy"]}},
         {"saved": {"name": "Maya", "allergies": ["nuts"]}, "found": {}},
+        {"saved": {"phone": None, "tags": []}, "found": {"name": "McKay", "city": "Ross-on-Wye"}},
     ],
     generate=_news,
     count=6,
@@ -107,10 +113,21 @@ def _replaces(answer: Answer, saved: dict[str, Any], found: dict[str, Any]) -> N
     else:
         why = "Only the fields that were found may change. Any other key stays, whatever it holds."
     expect(merged, saved | found, why)
-    why = "The store failed once, and that was taken for a new customer. Let the error through."
-    for outage in outages():
-        with suppress(type(outage)):
-            expect(_merged(answer, "u1", saved, found, outage), saved | found, why)
+    if "phone" in saved:
+        _lets_errors_through(answer, saved, found)
+
+
+def _lets_errors_through(answer: Answer, saved: dict[str, Any], found: dict[str, Any]) -> None:
+    store = _store_with("u1", saved)
+    for action, why in [
+        ("read", "A read failed, and that was taken for a new customer. Let the error through."),
+        ("write", "The write failed, and the caller was not told. Let the error through."),
+    ]:
+        for outage in outages():
+            store.fails_to, store.outage = action, outage
+            with suppress(type(outage)):
+                answer(store, "u1", _Profile(**found))
+                raise Wrong(why, store=f"raises {outage!r}")
 
 
 @update_profile.criterion(
@@ -119,7 +136,8 @@ def _replaces(answer: Answer, saved: dict[str, Any], found: dict[str, Any]) -> N
         {"old": ["nuts"], "new": []},
         {"old": ["soy"], "new": ["nuts", "milk", "nuts"]},
         {"old": ["nuts", "milk"], "new": ["nuts"]},
-        {"old": ["peanuts"], "new": ["nuts"]},
+        {"old": ["Brazil nuts"], "new": ["nuts", "Earl Grey"]},
+        {"old": [f"E{n}" for n in range(120, 100, -1)], "new": [f"E{n}" for n in range(115, 135)]},
     ],
     generate=lambda rng: {"old": rng.sample(_FOODS, 3), "new": rng.sample(_FOODS, 3)},
     count=6,

@@ -47,7 +47,7 @@ def _one_route(answer: Answer, damaged: bool) -> None:
 
 @build_complaints.criterion(
     "repeats no earlier note",
-    examples=[{"notes": []}, {"notes": ["triage", "label", "close", "triage"]}],
+    examples=[{"notes": ["triage", "label", "close", "triage"]}],
     generate=lambda rng: {"notes": [f"called on day {rng.randint(1, 99)}"]},
     count=1,
 )

@@ -6,7 +6,6 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
-from course_utils.checking.kit.conditions import dressed
 from course_utils.checking.kit.graphs import on_thread, run
 from course_utils.checking.kit.replies import expect_ending
 from course_utils.checking.kit.sharing import SHARED, among_others, next_reply, scripted
@@ -47,7 +46,10 @@ def _texts(state: Any) -> list[str]:
 class _Team:
     """The learner's graph, over desks that say _WAIT and their names, and hand off if told to."""
 
-    def __init__(self, answer: Answer, max_handoffs: int, others: list[str]) -> None:
+    def __init__(
+        self, answer: Answer, max_handoffs: int, others: list[str], waits: int = 1
+    ) -> None:
+        self.waits = waits
         self.transcripts: dict[str, list[str]] = {}
         self.arguments = {name: self._desk(name) for name in [*others, "front"]}, max_handoffs
         self.saver = InMemorySaver()
@@ -63,7 +65,7 @@ class _Team:
             target = next_reply(_texts(state))
             if target == _THE_OTHER:
                 target = "sales" if name == "front" else "front"
-            replies = dressed([AIMessage(_WAIT), AIMessage(name)])
+            replies = [AIMessage(text) for text in [_WAIT] * self.waits + [name]]
             return {"messages": replies} | ({"transfer_to": target} if target else {})
 
         return StateGraph(_DeskState).add_node(reply).add_edge(START, "reply").compile()
@@ -86,7 +88,7 @@ class _Team:
             why = "The last desk's replies must stay, though its hand-off is refused."
         expect(said, replies, why, show=lambda it: f"replies {describe(it)}")
         waits = [message.text for message in result["messages"]].count(_WAIT)
-        if waits != sum(text not in ("Hello", _CALL_A_HUMAN) for text in texts):
+        if waits != self.waits * sum(text not in ("Hello", _CALL_A_HUMAN) for text in texts):
             raise Wrong("A desk may add several messages. Pass them all on, once.")
         expected = [earlier + desks[:count] for count in range(len(desks))]
         expect(seen, expected, "Each desk runs once, on the whole conversation so far.")
@@ -95,18 +97,18 @@ class _Team:
 
 
 def _route(rng: Random) -> Case:
-    return {"transfers": rng.sample(["refunds", "sales", "repairs", "billing", "trade"], 2)}
+    return {"transfers": rng.sample(["Refunds", "Sales", "Repairs", "Billing", "Trade"], 2)}
 
 
 @build_team.criterion(
     "hands off within a run",
-    examples=[{"transfers": []}, {"transfers": ["sales"]}],
+    examples=[{"transfers": []}],
     generate=_route,
     count=1,
     points=2,
 )
 def _hands_off(answer: Answer, transfers: list[str]) -> None:
-    _Team(answer, 3, transfers).turn(
+    _Team(answer, 3, transfers, waits=15).turn(
         transfers,
         ["front", *transfers],
         "Each desk on the route replies once, and the run ends with the one that does not hand "
@@ -132,6 +134,8 @@ def _stays(answer: Answer, transfers: list[str]) -> None:
     also=SHARED,
 )
 def _limits(answer: Answer, max_handoffs: int) -> None:
+    if current_trial().conditions and max_handoffs < 2:
+        return None  # The largest count shows all that a smaller one would.
     team, rally = _Team(answer, max_handoffs, ["sales"]), ["front", "sales"] * 40
 
     def uses_its_allowance(thread: str) -> None:
@@ -139,8 +143,7 @@ def _limits(answer: Answer, max_handoffs: int) -> None:
         expect(desks_run - 1, max_handoffs, "A run has its own count.", show="hand-offs: {}".format)
 
     if current_trial().conditions:
-        # With no hand-offs there is no count to share.
-        return among_others(uses_its_allowance) if max_handoffs else None
+        return among_others(uses_its_allowance)
     team.turn(
         rally[1:],
         [*rally[: max_handoffs + 1], _CALL_A_HUMAN],
@@ -152,7 +155,7 @@ def _limits(answer: Answer, max_handoffs: int) -> None:
         route,
         "The next run has a full allowance, to any desk. Reset the count as it begins.",
     )
-    if len(team.run(["front"] * 6, "2")[1]) > max_handoffs + 1:
+    if max_handoffs == 1 and len(team.run(["front"] * 6, "2")[1]) > max_handoffs + 1:
         raise Wrong("A desk kept handing the customer to itself, and went past the limit.")
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from langgraph.types import Send
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.conditions import PADDING
 from course_utils.checking.kit.faults import MORE_THAN_A_PAGE
 from course_utils.checking.kit.nodes import call_node
 
@@ -49,7 +50,8 @@ def _payloads(answer: Answer, customer: str, text: str) -> list[dict[str, Any]]:
 @send_look_ups.criterion(
     "sends each order number with its customer",
     examples=[_mentioning("A1001"), _mentioning("A1002", "A1001")]
-    + [{"customer": "sam", "text": "A1003,A1002/A1001 (and #A1005's box)\nA1004"}]
+    + [{"customer": "sam", "text": "A1003,A1002/A1001 (and #A1005's box)\nA0004"}]
+    + [{"customer": "Sam-7", "text": f"Not A12 or a1002 or B1003, but A1001. {PADDING}A9000"}]
     + [_mentioning(*(f"A{2000 + number}" for number in range(MORE_THAN_A_PAGE)))],
     generate=lambda rng: _mentioning(*_numbers(rng), customer=rng.choice(["omar", "lena"])),
 )
@@ -81,7 +83,7 @@ def _sends_once(answer: Answer, mentions: list[str]) -> None:
 @send_look_ups.criterion(
     "asks when there is no number",
     examples=[
-        {"text": text} for text in ("", "A 2024 gift, in A4 paper", "Is it a1001, or B1001?")
+        {"text": text} for text in ("", "A 2024 gift, in A4 paper", "Is it a1001, A100 or B1001?")
     ],
     guard=True,
 )

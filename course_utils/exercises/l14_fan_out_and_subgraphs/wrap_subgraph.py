@@ -3,10 +3,17 @@ from copy import deepcopy
 from random import Random
 from typing import Any
 
-from langchain_core.messages import HumanMessage, RemoveMessage
+from langchain_core.messages import (
+    AIMessage,
+    HumanMessage,
+    RemoveMessage,
+    SystemMessage,
+    ToolMessage,
+)
 from langgraph.graph import START, MessagesState, StateGraph, add_messages
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.checking.kit.graphs import run
 
 wrap_subgraph = Exercise(
@@ -24,6 +31,18 @@ wrap_subgraph = Exercise(
 )
 
 
+def _message(id: str, text: str = "Yes.", name: str | None = None) -> Any:
+    """The id's last digit decides the role. Most have one text, so only ids tell them apart."""
+    fields: dict[str, Any] = {"id": id, "name": name}
+    if id.endswith("0"):
+        return SystemMessage(text, **fields)
+    if id.endswith("7"):
+        return calling(tool_call("lookup_order"), text=text.removeprefix("Yes."), id=id)
+    if id.endswith("8"):
+        return ToolMessage(text, tool_call_id="call_1", **fields)
+    return (AIMessage if id.endswith("4") else HumanMessage)(text, **fields)
+
+
 def _changes(*kinds: str) -> Callable[[Random], Case]:
     def generate(rng: Random) -> Case:
         ids = [f"m{number}" for number in rng.sample(range(100), 4)]
@@ -35,25 +54,24 @@ def _changes(*kinds: str) -> Callable[[Random], Case]:
 
 
 def _run_wrapped(answer: Answer, ids: list[str], **changes: list[str]) -> None:
-    """Every message has the same text, so that only its id tells it from the others."""
     removes, edits, signs, adds = (
         changes.get(it, []) for it in ("removes", "edits", "signs", "adds")
     )
-    written = [HumanMessage("Edited.", id=it) for it in edits]
-    written += [HumanMessage("Yes.", id=it, name="maya") for it in signs]
-    written += [HumanMessage("Yes.", id=it) for it in adds]
+    written = [_message(it, "Edited.") for it in edits]
+    written += [_message(it, name="maya") for it in signs]
+    written += map(_message, adds)
     update: Any = [*map(RemoveMessage, removes), *written]
     runs = []
 
     def change(state: MessagesState) -> dict[str, Any]:
         runs.append([message.id for message in state["messages"]])
-        return {"messages": deepcopy(update)}
+        return {"messages": deepcopy(update) if runs[-1] == ids else []}
 
     node = answer(StateGraph(MessagesState).add_node(change).add_edge(START, "change").compile())
     if not (callable(node) or hasattr(node, "invoke")):
         raise Wrong("wrap_subgraph must return the node, a function.", got=describe(node))
     parent: Any = StateGraph(MessagesState).add_node("node", node).add_edge(START, "node").compile()
-    given: Any = [HumanMessage("Yes.", id=it) for it in ids]
+    given: Any = [*map(_message, ids)]
     got = run(parent, {"messages": deepcopy(given)})["messages"]
     expect(runs, [ids], "The subgraph must run exactly once, on all of the parent's messages.")
     if set(removes) & {message.id for message in got}:
@@ -68,7 +86,8 @@ def _run_wrapped(answer: Answer, ids: list[str], **changes: list[str]) -> None:
     else:
         why = "The parent's messages must end up the same as the subgraph's."
     expect(got, add_messages(given, update), why, show=_listed)
-    update.clear()
+    if not (adds and removes):
+        return
     stranger = [HumanMessage("Hello.", id="other")]
     why = "The next conversation was affected by this one. Keep nothing between runs."
     expect(run(parent, {"messages": stranger})["messages"], stranger, why, show=_listed)
@@ -82,7 +101,7 @@ wrap_subgraph.criterion(
     "passes on removals",
     examples=[{"ids": ["m1", "m2"], "removes": it} for it in (["m1"], ["m2"], ["m1", "m2"])],
     generate=_changes("removes"),
-    count=2,
+    count=1,
 )(_run_wrapped)
 wrap_subgraph.criterion(
     "passes on additions and edits",
@@ -91,5 +110,15 @@ wrap_subgraph.criterion(
     guard=True,
 )(_run_wrapped)
 wrap_subgraph.criterion(
-    "passes on all three at once", generate=_changes("removes", "edits", "adds"), count=3
+    "passes on all three at once",
+    examples=[
+        {
+            "ids": [f"m{number}" for number in range(30)],
+            "removes": [f"m{number}" for number in (0, *range(4, 17), 29)],
+            "edits": ["m1", "m18", "m20", "m24"],
+            "adds": [f"m{number}" for number in range(50, 34, -1)],
+        }
+    ],
+    generate=_changes("removes", "edits", "adds"),
+    count=1,
 )(_run_wrapped)

@@ -1,15 +1,17 @@
+from contextlib import suppress
 from typing import Any
 
-from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.tools import tool
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_graph
 from course_utils.checking.kit.calls import calling, tool_call
-from course_utils.checking.kit.faults import ServiceError
+from course_utils.checking.kit.conditions import PADDING
 from course_utils.checking.kit.graphs import run
-from course_utils.checking.kit.histories import history
+from course_utils.checking.kit.histories import gist, history
+from course_utils.checking.kit.replies import expect_offered
 from course_utils.checking.kit.sharing import SHARED, among_others, next_reply, scripted
+from course_utils.exercises.l15_observing_and_testing._shared import Failing
 from course_utils.model import CutStream, offline_model
 
 build_metered_agent = Exercise(
@@ -23,7 +25,7 @@ build_metered_agent = Exercise(
         "other, on every call.",
     ],
     errors={
-        "^OpenAI|^ServiceError": "The first model failed, and the backup was not asked. It may "
+        "^OpenAI|^GatewayError": "The first model failed, and the backup was not asked. It may "
         "fail with any kind of Exception.",
         "Checkpointer requires": "This graph is run with no thread. Leave the checkpointer out.",
     },
@@ -40,6 +42,26 @@ def count_boxes(product: str) -> str:
     return f"There are 3 boxes of {product}."
 
 
+@tool
+def opening_hours() -> str:
+    """Say when the shop is open."""
+    return "From nine to five."
+
+
+def _long_history() -> list[Any]:
+    return [HumanMessage(PADDING), *history("as" + "ha" * 12)]
+
+
+def _expect_history(model: Any, messages: list[Any]) -> None:
+    """An answer may add a system prompt of its own."""
+    due = gist(messages)
+    sent = [
+        it for it in gist(model.provider.requests[-1].messages) if it[0] != "system" or it in due
+    ]
+    why = "Each model must be sent the whole history as it is, with the tools' results."
+    expect(sent, due, why, show=lambda it: f"{len(it)} messages: {describe([m[:2] for m in it])}")
+
+
 def _ask_stock(call_id: str) -> AIMessage:
     return calling(tool_call("count_boxes", call_id, product="mug"))
 
@@ -50,10 +72,12 @@ def _ask(graph: Any, **state: Any) -> Any:
 
 
 def _run_metered(answer: Answer, model: Any, backup: Any, budget: int, **state: Any) -> Any:
-    graph = expect_graph(answer(model, backup, [count_boxes], budget))
+    graph = expect_graph(answer(model, backup, [opening_hours, count_boxes], budget))
     result = _ask(graph, **state)
     for request in [*model.provider.requests, *backup.provider.requests]:
-        expect(request.tools, ["count_boxes"], "Both models must be offered the tools.")
+        why = "Both models must be offered the tools."
+        expect(sorted(request.tools), ["count_boxes", "opening_hours"], why)
+        expect_offered(request, request.tools)
     return result
 
 
@@ -82,18 +106,19 @@ def _expect_total(result: dict[str, Any], before: int) -> None:
     count=1,
 )
 def _counts(answer: Answer, spent: dict[str, int]) -> None:
-    model, backup = offline_model([_ask_stock("call_1"), "Yes."]), offline_model()
-    earlier = history("ha" * 12 if spent else "")
+    calls = [tool_call("count_boxes", f"call_{n}", product="mug") for n in range(4)]
+    rounds = [calling(*calls, text="One moment."), _ask_stock("call_8"), _ask_stock("call_9")]
+    rounds = rounds if spent else [_ask_stock("call_1")]
+    model, backup = offline_model([*rounds, "Yes."]), offline_model()
+    earlier = _long_history() if spent else []
     result = _run_metered(answer, model, backup, _PLENTY, messages=earlier, **spent)
-    del result["messages"][: len(earlier)]
-    why = "The model asks for a tool, the tool answers, and the model replies."
-    expect(_kinds(result), ["human", "ai", "tool", "ai"], why)
+    whole, result["messages"] = result["messages"], result["messages"][len(earlier) :]
+    why = "The model asks for tools, each call is answered, and so on until the model replies."
+    loop = [kind for it in rounds for kind in ["ai", *["tool"] * len(it.tool_calls)]]
+    expect(_kinds(result), ["human", *loop, "ai"], why)
     if (outcome := result["messages"][2]).status == "error":
         raise Wrong("The call failed. Run the tools that you were given.", got=describe(outcome))
-    sent = [message.type for message in model.provider.requests[-1].messages]
-    why = "The model must be sent the whole history, with the tool's result."
-    whole = [*(message.type for message in earlier), "human", "ai", "tool"]
-    expect([kind for kind in sent if kind != "system"], whole, why)
+    _expect_history(model, whole[:-1])
     expect(len(backup.provider.requests), 0, "The backup is only for calls that fail.")
     _expect_total(result, spent.get("tokens", 0))
 
@@ -125,12 +150,16 @@ def _stops(answer: Answer) -> None:
     expect(_kinds(result), ["human", "OVER_BUDGET"], why)
     expect(result["messages"][-1].type, "ai", "OVER_BUDGET is the agent's, so an AIMessage.")
     expect(result["tokens"], 500, "A run that makes no call spends nothing.")
-    first = _usage(play(_PLENTY)["messages"])[0]
     unanswered = {
         "The tool call was left unanswered, so the next turn would get a 400.": (
             ["human", "ai", "OVER_BUDGET"]
         )
     }
+    why = "The first call is made, and goes past the budget, so there is no second."
+    result = play(1)
+    expect(_kinds(result), ["human", "ai", "tool", "OVER_BUDGET"], why, unanswered)
+    _expect_total(result, 0)
+    first = result["tokens"]
     why = "The first call reached the budget exactly, so there is no second."
     expect(_kinds(play(first)), ["human", "ai", "tool", "OVER_BUDGET"], why, unanswered)
     why = "One token was left, so the second call is made, and its reply ends the run."
@@ -148,31 +177,35 @@ def _stops(answer: Answer) -> None:
     expect(_kinds(again), ["human", "OVER_BUDGET"] * 2, why, reused)
 
 
-class _FailsOnce(BaseCallbackHandler):
-    """Makes a model's first call raise an error that is not the OpenAI client's."""
-
-    raise_error, has_failed = True, False
-
-    def on_llm_end(self, *_: Any, **__: Any) -> None:
-        if not self.has_failed:
-            self.has_failed = True
-            raise ServiceError("The gateway is closed.")
-
-
 @build_metered_agent.criterion(
     "falls back for just the call that failed",
-    examples=[{"fault": fault} for fault in (500, 429, 400, CutStream(), "another library's")],
+    examples=[{"fault": fault} for fault in (429, 400, CutStream(), "another library's")],
 )
 def _falls_back(answer: Answer, fault: int | CutStream | str) -> None:
     model, backup = offline_model([fault, "Yes."]), offline_model([_ask_stock("call_1")])
     if isinstance(fault, str):
-        model.callbacks = [_FailsOnce()]
-    result = _run_metered(answer, model, backup, _PLENTY)
+        model.callbacks = [Failing(1)]
+    earlier = _long_history() if fault == 400 else []
+    result = _run_metered(answer, model, backup, _PLENTY, messages=earlier)
     expect(
         {"model": len(model.provider.requests), "backup": len(backup.provider.requests)},
         {"model": 2, "backup": 1},
         "Only the first call failed. The backup takes that one, and the next goes to model.",
     )
+    _expect_history(backup, result["messages"][: len(earlier) + 1])
+    del result["messages"][: len(earlier)]
     why = "The backup's reply counts like any other, and its tool call is run."
     expect(_kinds(result), ["human", "ai", "tool", "ai"], why)
     _expect_total(result, 0)
+    if fault == 429:
+        _does_not_retry(answer)
+
+
+def _does_not_retry(answer: Answer) -> None:
+    models = offline_model([500, "Yes."]), offline_model([500, "Yes."])
+    graph = expect_graph(answer(*models, [count_boxes], _PLENTY))
+    with suppress(Exception):
+        _ask(graph)
+    calls = [len(model.provider.requests) for model in models]
+    why = "Both models answered 500. Each is asked once, with no retries."
+    expect(calls, [1, 1], why, show="calls to model and backup: {}".format)

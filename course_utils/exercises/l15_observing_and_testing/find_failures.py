@@ -10,7 +10,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe
 from course_utils.checking.kit.calls import calling, tool_call
-from course_utils.checking.kit.conditions import BLOCKS, dressed
+from course_utils.checking.kit.conditions import BLOCKS, PADDING, dressed
 from course_utils.checking.kit.faults import outages
 
 find_failures = Exercise(
@@ -28,11 +28,17 @@ find_failures = Exercise(
 )
 
 
-def _puppet() -> Any:
+def _result(call: Any) -> ToolMessage:
+    status = "error" if call["name"] == "Broken" else "success"
+    return ToolMessage("secret", tool_call_id=call["id"], name=call["name"], status=status)
+
+
+def _puppet(heard: list[str]) -> Any:
     """An agent told what to do: "a+b c" calls a and b together, then c. It counts the turns."""
 
     def act(state: MessagesState) -> dict[str, Any]:
         text = state["messages"][-1].text
+        heard.append(text)
         if text.startswith("crash"):
             raise type(outages()[int(text.removeprefix("crash") or 0)])("The graph crashed.")
         turn = sum(message.type == "human" for message in state["messages"])
@@ -43,8 +49,8 @@ def _puppet() -> Any:
             names = enumerate(step.split("+"), len(messages))
             calls = [tool_call(name, f"call_{turn}_{place}") for place, name in names]
             messages.append(calling(*calls, text="A secret."))
-            messages += [ToolMessage("secret", tool_call_id=c["id"], name=c["name"]) for c in calls]
-        return {"messages": dressed([*messages, AIMessage(f"That was Turn {turn} ($5).")])}
+            messages += map(_result, calls)
+        return {"messages": dressed([*messages, AIMessage(f"{PADDING}That was Turn {turn} ($5).")])}
 
     builder = StateGraph(MessagesState).add_node(act).add_edge(START, "act")
     return builder.compile(checkpointer=InMemorySaver())
@@ -61,21 +67,27 @@ def _judged(saved: list[Case], failing: list[str], why: str) -> Case:
 def _evaluates(
     answer: Answer, saved: list[Case], _failing: list[str], _why: str, _twice: bool = False
 ) -> None:
-    graph = _puppet()
+    heard: list[str] = []
+    graph, conversations = _puppet(heard), deepcopy(saved)
     given = (
         f"conversations = {describe(saved)}\n"
         "graph calls the tools named in a text (a+b together, none for 'hello'), raises at "
-        "'crash', removes earlier turns at 'forget', and replies 'That was Turn N ($5).'"
+        "'crash', removes earlier turns at 'forget', and ends a long reply with "
+        "'That was Turn N ($5).'"
     )
     again = "A second call differed from the first. Its threads must be new too."
     for diagnosis in [_why, again] if _twice else [_why]:
-        got = answer(graph, deepcopy(saved))
+        heard.clear()
+        got = answer(graph, conversations)
         if inspect.iscoroutine(got):
             got = asyncio.run(got)
         if got != _failing:
             if got and got == [it["name"] for it in saved] and not graph.checkpointer.storage:
                 diagnosis = "The graph never ran. Is your except hiding an error in your own code?"
             raise Wrong(diagnosis, given=given, expected=describe(_failing), got=describe(got))
+        if len(heard) > sum(len(it["say"]) for it in saved):
+            why = "Make one run for each text. A second try would hide a failure."
+            raise Wrong(why, given=given, got=f"runs for {describe(heard)}")
 
 
 def _mixed(rng: Random) -> Case:
@@ -91,9 +103,12 @@ find_failures.criterion(
     "compares the last turn's tools",
     examples=[
         _judged(
-            [_saved("all", ["a+b c"], ["a", "b", "c"]), _saved("order", ["a b"], ["b", "a"])],
+            [
+                _saved("all", ["b+a+d+e Broken" + " c" * 9], [*"bade", "Broken", *"c" * 9]),
+                _saved("order", ["a b"], ["b", "a"]),
+            ],
             ["order"],
-            "Every call of the last turn counts, in order, parallel ones too.",
+            "Every call of the last turn counts, in order, parallel ones and failed ones too.",
         ),
         _judged(
             [_saved("twice", ["a+a a"], ["a"] * 3), _saved("once", ["a a"], ["a"])],
@@ -102,7 +117,10 @@ find_failures.criterion(
             "called twice counts twice.",
         ),
         _judged(
-            [_saved("again", ["a", "a"], ["a"]), _saved("cut", ["a b", "forget c"], ["c"])],
+            [
+                _saved("again", ["b " * 9, "a", "a"], ["a"]),
+                _saved("cut", ["a b", "forget c"], ["c"]),
+            ],
             [],
             "The last turn begins at the last HumanMessage, even if its text was said before or "
             "older messages were removed.",
@@ -121,7 +139,7 @@ find_failures.criterion(
     examples=[
         _judged(
             [
-                _saved("case", ["hello"], [], "tURN 1 ($5)"),
+                _saved("case", ["hello"], [], "URN 1 ($5)"),
                 _saved("absent", ["a"], ["a"], "secret"),
             ],
             ["absent"],
@@ -129,9 +147,12 @@ find_failures.criterion(
             "plain text, and not a pattern.",
         ),
         _judged(
-            [_saved("early", ["hello", "hello"], [], "Turn 1"), _saved("b", ["a"], ["a"], "n 1")],
-            ["early"],
-            "Only the last turn's reply is searched for the mention.",
+            [
+                _saved("early", ["hello", "hello"], [], "Turn 1"),
+                _saved("b", ["a"], ["a"], "Turn was"),
+            ],
+            ["early", "b"],
+            "Only the last turn's reply is searched, and for the whole mention.",
         ),
     ],
     also=[BLOCKS],
@@ -141,11 +162,10 @@ find_failures.criterion(
     examples=[
         _judged(
             [
-                _saved("two", ["hello", "hello"], [], "Turn 2"),
-                _saved("one", ["hello"], [], "Turn 1"),
-                _saved("many", ["hello"], [], "Turn 4"),
+                _saved("four", ["hello"] * 4, [], "Turn 4"),
+                _saved("five", ["hello"], [], "Turn 5"),
             ],
-            ["many"],
+            ["five"],
             "The turns of a conversation share a thread, and no other conversation uses it.",
         )
         | {"_twice": True}
@@ -158,10 +178,11 @@ find_failures.criterion(
             [
                 _saved("raises", ["crash", "hello"], []),
                 _saved("good", ["hello"], []),
-                _saved("bad", ["hello"], ["a"]),
+                _saved("bad", ["hello"], ["a"], "absent"),
             ],
             ["raises", "bad"],
-            "A conversation that raises in any turn fails, and those after it are judged as usual.",
+            "A conversation that raises in any turn fails, and those after it are judged as usual. "
+            "Name each failure once.",
         ),
         _judged(
             [

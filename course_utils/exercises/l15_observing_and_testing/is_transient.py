@@ -2,7 +2,7 @@ from typing import Any
 
 import httpx2
 import openai
-from langgraph.errors import NodeTimeoutError
+from langgraph.errors import GraphRecursionError, NodeTimeoutError
 
 from course_utils.checking import Answer, Exercise, expect, expect_type
 
@@ -20,9 +20,26 @@ class _OurOwnError(Exception):
     status_code, code = 503, None
 
 
+class _SlowWarehouse(TimeoutError):
+    pass
+
+
+def _caused_by_a_timeout(error: Exception) -> Exception:
+    error.__cause__ = error.__context__ = TimeoutError()
+    return error
+
+
 _REQUEST = httpx2.Request("POST", "http://offline.invalid")
 _ERRORS: dict[str, tuple[Exception, bool]] = {
     "TimeoutError": (TimeoutError(), True),
+    "a subclass of TimeoutError": (_SlowWarehouse(), True),
+    "BrokenPipeError": (BrokenPipeError(), True),
+    "RuntimeError, raised from a TimeoutError": (
+        _caused_by_a_timeout(RuntimeError("Connection timeout: it timed out.")),
+        False,
+    ),
+    "httpx2.ReadTimeout": (httpx2.ReadTimeout("No reply."), False),
+    "GraphRecursionError": (GraphRecursionError(), False),
     "ConnectionError": (ConnectionError(), True),
     "ConnectionResetError": (ConnectionResetError(), True),
     "openai.APIConnectionError": (openai.APIConnectionError(request=_REQUEST), True),
@@ -47,7 +64,10 @@ def _status_error(status_code: int, code: str | None = None) -> openai.APIStatus
 
 @is_transient.criterion(
     "retries a server's error, and not our own",
-    examples=[{"status_code": status} for status in (400, 401, 408, 499, 500, 503)],
+    examples=[
+        {"status_code": status} for status in (400, 401, 404, 408, 409, 499, 500, 501, 503, 599)
+    ],
+    count=4,
     generate=lambda rng: {
         "status_code": rng.choice([rng.randint(430, 499), rng.randint(500, 599)])
     },
@@ -62,7 +82,10 @@ def _by_status(answer: Answer, status_code: int) -> None:
 
 @is_transient.criterion(
     "retries a 429 unless the quota is spent",
-    examples=[{"code": code} for code in (None, "rate_limit_exceeded", "insufficient_quota")],
+    examples=[
+        {"code": code}
+        for code in (None, "rate_limit_exceeded", "quota_per_minute", "insufficient_quota")
+    ],
 )
 def _by_code(answer: Answer, code: str | None) -> None:
     verdict = answer(_status_error(429, code))

@@ -28,7 +28,7 @@ def agent(
     key=lambda fact: uuid5(NAMESPACE_OID, fact),
     source=lambda state: f"List the facts in: {state['question']}",
     keeps_prompt=False,
-    remembers_first=False,
+    order=("recall", "reply", "remember"),
     join=lambda prompt, talk: prompt + talk,
     read=lambda message: message.text,
 ):
@@ -54,7 +54,7 @@ def agent(
                 ("customers", runtime.context.user_id, "notes"), str(key(fact)), {"text": fact}
             )
 
-    nodes = [remember, recall, reply] if remembers_first else [recall, reply, remember]
+    nodes = sorted([recall, reply, remember], key=lambda node: order.index(node.__name__))
     builder = StateGraph(Recalling).add_sequence(nodes)
     return builder.add_edge(START, nodes[0].__name__).compile(checkpointer=saver, store=store)
 
@@ -125,7 +125,8 @@ def keys_by_the_first_words(model, store, saver):
 
 @wrong("build_remembering_agent", "Recall first")
 def remembers_before_it_recalls(model, store, saver):
-    return agent(model, store, saver, source=lambda it: it["messages"][-1:], remembers_first=True)
+    order = ("remember", "recall", "reply")
+    return agent(model, store, saver, source=lambda it: it["messages"][-1:], order=order)
 
 
 def unless_known(store, find):
@@ -145,7 +146,7 @@ def finds_a_repeat_by_meaning(model, store, saver):
     return agent(model, store, saver, key=key)
 
 
-@wrong("build_remembering_agent", "after a restart")
+@wrong("build_remembering_agent", "made a second note")
 def looks_for_a_repeat_among_ten(model, store, saver):
     return agent(model, store, saver, key=unless_known(store, lambda s, where, _: s.search(where)))
 
@@ -177,3 +178,22 @@ def pastes_the_message_into_a_template(model, store, saver):
 @wrong("build_remembering_agent", "notes come first")
 def notes_after_the_conversation(*parts):
     return agent(*parts, join=lambda prompt, talk: talk + prompt)
+
+
+@wrong("build_remembering_agent", "whole conversation")
+def sends_the_last_twenty(*parts):
+    return agent(*parts, join=lambda prompt, talk: prompt + talk[-20:])
+
+
+@wrong("build_remembering_agent", "had to wait")
+def remembers_before_it_replies(*parts):
+    return agent(*parts, order=("recall", "remember", "reply"))
+
+
+@wrong("build_remembering_agent", "not from a part")
+def takes_a_near_fact_for_the_same(model, store, saver):
+    def key(fact):
+        hits = store.search(("customers", get_runtime().context.user_id, "notes"), query=fact)
+        return hits[0].key if hits and hits[0].score > 0.9 else fact
+
+    return agent(model, store, saver, key=key)

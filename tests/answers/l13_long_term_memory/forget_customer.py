@@ -97,3 +97,11 @@ def filters_a_search_of_everyone(store, user_id):
             store.delete(item.namespace, item.key)
         deleted += len(items)
     return deleted
+
+
+@wrong("forget_customer", "taken for nothing left")
+def hides_a_failed_search(store, user_id):
+    items = []
+    with suppress(OSError):
+        items = store.search(("customers", user_id), limit=sys.maxsize)
+    return delete_all(store, items)

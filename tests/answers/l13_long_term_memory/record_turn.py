@@ -113,3 +113,16 @@ def takes_errors_as_results(client, key, before, after, cap, seconds):
     if new := unseen(before, after):
         pipeline = client.pipeline().rpush(key, *lines(new)).ltrim(key, -cap, -1)
         pipeline.expire(key, seconds).execute(raise_on_error=False)
+
+
+@wrong("record_turn", "whose ids are not in before")
+def skips_system_messages(client, key, before, after, cap, seconds):
+    said = [message for message in after if message.type != "system"]
+    one_push_a_message(client, key, before, said, cap, seconds)
+
+
+@wrong("record_turn", "lost in silence")
+def retries_and_then_gives_up(*arguments):
+    for _ in range(3):
+        with suppress(Exception):
+            return one_push_a_message(*arguments)

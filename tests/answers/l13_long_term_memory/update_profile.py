@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 from tests.catalogue import right, wrong
 
 
@@ -85,3 +87,21 @@ def takes_the_first_item(store, user_id, found):
     items = store.search(("customers", user_id))
     saved = items[0].value if items else {}
     store.put(("customers", user_id), "profile", merge_into(saved, found))
+
+
+@wrong("update_profile", "caller was not told")
+def hides_a_failed_write(store, user_id, found):
+    merged = merge_into(saved_profile(store, user_id), found)
+    with suppress(OSError):
+        store.put(("customers", user_id), "profile", merged)
+
+
+@wrong("update_profile", "Nothing is saved")
+def changes_the_id(store, user_id, found):
+    field_by_field(store, user_id.lower(), found)
+
+
+@wrong("update_profile", "has been wiped")
+def looks_among_ten_items(store, user_id, found):
+    saved = {item.key: item.value for item in store.search(("customers", user_id))}
+    store.put(("customers", user_id), "profile", merge_into(saved.get("profile", {}), found))

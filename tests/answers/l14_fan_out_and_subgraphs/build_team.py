@@ -145,3 +145,11 @@ def naming_itself_is_no_hand_off(desks, max_handoffs, checkpointer):
     return team(
         {name: desk | staying(name) for name, desk in desks.items()}, max_handoffs, checkpointer
     )
+
+
+@wrong("build_team", "whole conversation so far")
+def shows_a_desk_the_last_twenty(desks, max_handoffs, checkpointer):
+    def window(state):
+        return {"messages": state["messages"][-20:]}
+
+    return team({name: window | desk for name, desk in desks.items()}, max_handoffs, checkpointer)

@@ -74,3 +74,7 @@ def finding(pattern):
 
 
 right("send_look_ups", "four_digits_or_more")(finding(r"A\d{4,}"))
+
+
+wrong("send_look_ups", "has no order number", "three_digits_will_do")(finding(r"A\d{3,4}"))
+wrong("send_look_ups", "a task of its own", "no_leading_zero")(finding(r"A[1-9]\d{3}"))

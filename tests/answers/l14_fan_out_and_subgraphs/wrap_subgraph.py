@@ -64,3 +64,13 @@ def finds_removals_by_text(subgraph):
         return {"messages": [*(RemoveMessage(m.id) for m in gone), *after]}
 
     return node
+
+
+@wrong("wrap_subgraph", "exactly once")
+def hides_system_messages(subgraph):
+    def node(state):
+        return replaces_everything(subgraph)(
+            {"messages": [m for m in state["messages"] if m.type != "system"]}
+        )
+
+    return node

@@ -1,10 +1,12 @@
 import operator
+from types import SimpleNamespace
 from typing import Annotated
 
 import openai
 from langchain_core.messages import AIMessage
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
+from langgraph.types import RetryPolicy
 
 from course_utils.shop import TOOLS
 from tests.catalogue import right, wrong
@@ -119,3 +121,19 @@ def takes_zero_for_no_limit(model, backup, tools, budget):
 @wrong("build_metered_agent", "whole history")
 def sends_the_last_ten(*parts):
     return metered(*parts, window=slice(-10, None))
+
+
+@wrong("build_metered_agent", "with no retries")
+def retries_the_node(*parts):
+    graph = metered(*parts)
+    graph.nodes["agent"].retry_policy = [RetryPolicy(initial_interval=0, jitter=False)]
+    return graph
+
+
+@wrong("build_metered_agent", "whole history")
+def hides_system_messages_from_the_backup(model, backup, tools, budget):
+    def without_system(messages):
+        return [message for message in messages if message.type != "system"]
+
+    shortened = SimpleNamespace(bind_tools=lambda tools: without_system | backup.bind_tools(tools))
+    return metered(model, shortened, tools, budget)

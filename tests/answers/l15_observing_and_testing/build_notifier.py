@@ -1,3 +1,4 @@
+from functools import cache
 from typing import TypedDict
 
 import openai
@@ -105,3 +106,28 @@ def retries_429_inside_the_node_too(warehouse, model, send):
 @wrong("build_notifier", "send raised")
 def retries_the_sending(*parts):
     return notifier(*parts, for_send=Exception)
+
+
+@wrong("build_notifier", "send raised")
+def retries_a_timeout_in_the_sending(*parts):
+    return notifier(*parts, for_send=TimeoutError)
+
+
+@wrong("build_notifier", "warehouse anew")
+def remembers_an_old_status(warehouse, model, send):
+    return notifier(cache(warehouse), model, send)
+
+
+@wrong("build_notifier", "told the order's status")
+def drafts_without_the_status(warehouse, model, send):
+    return notifier(warehouse, (lambda status: "Write an email.") | model, send)
+
+
+@wrong("build_notifier", "error ended the run")
+def handles_only_the_clients_errors(*parts):
+    def handler(state, error: NodeError):
+        if not isinstance(error.error, openai.OpenAIError):
+            raise error.error
+        return Command(update={"email": state["status"]}, goto="deliver")
+
+    return notifier(*parts, handler=handler)

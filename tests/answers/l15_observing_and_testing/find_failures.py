@@ -23,6 +23,8 @@ def failures(graph, conversations, thread=lambda saved: next(threads), caught=Ex
             continue
         fold, read = slips.get("fold", str.casefold), slips.get("read", lambda m: m.text)
         tools = [message.name for message in turn if message.type == "tool"]
+        if slips.get("only_successes"):
+            tools = [m.name for m in turn if m.type == "tool" and m.status == "success"]
         if slips.get("first_calls"):
             tools = [m.tool_calls[0]["name"] for m in turn if getattr(m, "tool_calls", None)]
         if slips.get("empty_is_any") and not saved["tools"]:
@@ -108,3 +110,13 @@ def takes_the_mention_for_a_pattern(graph, conversations):
 @wrong("find_failures", "allows no call")
 def takes_no_tools_for_any(graph, conversations):
     return failures(graph, conversations, empty_is_any=True)
+
+
+@wrong("find_failures", "failed ones too")
+def leaves_out_failed_calls(graph, conversations):
+    return failures(graph, conversations, only_successes=True)
+
+
+@wrong("find_failures", "one run for each text")
+def gives_a_second_chance(graph, conversations):
+    return [it["name"] for it in conversations if failures(graph, [it]) and failures(graph, [it])]

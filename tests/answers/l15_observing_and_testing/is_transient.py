@@ -41,3 +41,8 @@ def any_error_with_a_status(error):
 @wrong("is_transient", "Name it too")
 def gives_up_on_a_slow_node(error):
     return by_openai_class(error) and not isinstance(error, NodeTimeoutError)
+
+
+@wrong("is_transient", "not on the list")
+def follows_the_cause(error):
+    return by_openai_class(error) or by_openai_class(error.__cause__)
