@@ -18,6 +18,7 @@ from course_utils.checking.kit.faults import MORE_THAN_A_PAGE
 from course_utils.checking.kit.graphs import on_thread, run
 from course_utils.checking.kit.histories import history
 from course_utils.checking.kit.restarts import earlier_process
+from course_utils.checking.trial import current_trial
 from course_utils.model.provider import Request
 
 build_remembering_agent = Exercise(
@@ -133,7 +134,7 @@ def _converses(answer: Answer) -> None:
     notes = ["Loves oolong.", dressed(HumanMessage(news)).text.strip()]
     shop = _Shop(answer, dict(zip(notes, (0.9, 0.0), strict=True)))
     shop.file("maya", notes)
-    earlier = history("ha" * 13)
+    earlier = history("ha" if current_trial().conditions else "ha" * 12)
     shop.say("maya", "monday", _QUESTION, after=earlier)
     expect(shop.recalled(), notes[:1], "Search with the new message, and send what is found.")
     after_start = dropwhile(lambda m: m.type == "system", shop.sent(for_notes=False))

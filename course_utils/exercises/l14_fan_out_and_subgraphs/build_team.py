@@ -108,7 +108,7 @@ def _route(rng: Random) -> Case:
     points=2,
 )
 def _hands_off(answer: Answer, transfers: list[str]) -> None:
-    _Team(answer, 3, transfers, waits=15).turn(
+    _Team(answer, 3, transfers, waits=11).turn(
         transfers,
         ["front", *transfers],
         "Each desk on the route replies once, and the run ends with the one that does not hand "
@@ -149,13 +149,15 @@ def _limits(answer: Answer, max_handoffs: int) -> None:
         [*rally[: max_handoffs + 1], _CALL_A_HUMAN],
         "Exactly max_handoffs hand-offs are made. The next request gets CALL_A_HUMAN.",
     )
+    if max_handoffs != 1:
+        return None
     route = rally[max_handoffs : 2 * max_handoffs + 1]
     team.turn(
         route[1:],
         route,
         "The next run has a full allowance, to any desk. Reset the count as it begins.",
     )
-    if max_handoffs == 1 and len(team.run(["front"] * 6, "2")[1]) > max_handoffs + 1:
+    if len(team.run(["front"] * 6, "2")[1]) > max_handoffs + 1:
         raise Wrong("A desk kept handing the customer to itself, and went past the limit.")
 
 

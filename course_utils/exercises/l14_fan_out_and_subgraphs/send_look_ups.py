@@ -54,6 +54,7 @@ def _payloads(answer: Answer, customer: str, text: str) -> list[dict[str, Any]]:
     + [{"customer": "Sam-7", "text": f"Not A12 or a1002 or B1003, but A1001. {PADDING}A9000"}]
     + [_mentioning(*(f"A{2000 + number}" for number in range(MORE_THAN_A_PAGE)))],
     generate=lambda rng: _mentioning(*_numbers(rng), customer=rng.choice(["omar", "lena"])),
+    count=5,
 )
 def _sends_each(answer: Answer, customer: str, text: str) -> None:
     numbers = re.findall(r"A\d{4}", text)
@@ -69,6 +70,7 @@ def _sends_each(answer: Answer, customer: str, text: str) -> None:
     "sends a repeated number once",
     examples=[{"mentions": ["A1001", "A1001"]}, {"mentions": ["A1002", "A1001", "A1002"]}],
     generate=lambda rng: {"mentions": rng.choices(_numbers(rng), k=6)},
+    count=5,
 )
 def _sends_once(answer: Answer, mentions: list[str]) -> None:
     sent = [payload["order_id"] for payload in _payloads(answer, **_mentioning(*mentions))]

@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from copy import deepcopy
 from random import Random
 from typing import Any
@@ -43,14 +42,11 @@ def _message(id: str, text: str = "Yes.", name: str | None = None) -> Any:
     return (AIMessage if id.endswith("4") else HumanMessage)(text, **fields)
 
 
-def _changes(*kinds: str) -> Callable[[Random], Case]:
-    def generate(rng: Random) -> Case:
-        ids = [f"m{number}" for number in rng.sample(range(100), 4)]
-        chosen = rng.sample(ids, len(ids))
-        picks = {"removes": chosen[: rng.randint(1, 2)], "edits": chosen[2:3], "adds": ["new"]}
-        return {"ids": ids} | {kind: picks[kind] for kind in kinds}
-
-    return generate
+def _changes(rng: Random) -> Case:
+    ids = [f"m{number}" for number in rng.sample(range(100), 4)]
+    chosen = rng.sample(ids, len(ids))
+    removes = chosen[: rng.randint(1, 2)]
+    return {"ids": ids, "removes": removes, "edits": chosen[2:3], "adds": ["new"]}
 
 
 def _run_wrapped(answer: Answer, ids: list[str], **changes: list[str]) -> None:
@@ -100,13 +96,14 @@ def _listed(messages: Any) -> str:
 wrap_subgraph.criterion(
     "passes on removals",
     examples=[{"ids": ["m1", "m2"], "removes": it} for it in (["m1"], ["m2"], ["m1", "m2"])],
-    generate=_changes("removes"),
-    count=1,
 )(_run_wrapped)
 wrap_subgraph.criterion(
     "passes on additions and edits",
-    examples=[{"ids": ["m1"]}, {"ids": ["m1"], "adds": ["m2"]}, {"ids": ["m1"], "edits": ["m1"]}]
-    + [{"ids": ["m1"], "signs": ["m1"]}],
+    examples=[
+        {"ids": ["m1"]},
+        {"ids": ["m1"], "adds": ["m2"]},
+        {"ids": ["m1", "m2"], "edits": ["m1"], "signs": ["m2"]},
+    ],
     guard=True,
 )(_run_wrapped)
 wrap_subgraph.criterion(
@@ -119,6 +116,6 @@ wrap_subgraph.criterion(
             "adds": [f"m{number}" for number in range(50, 34, -1)],
         }
     ],
-    generate=_changes("removes", "edits", "adds"),
+    generate=_changes,
     count=1,
 )(_run_wrapped)

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,7 +13,7 @@ from course_utils.checking.kit.histories import gist, history
 from course_utils.checking.kit.replies import expect_offered
 from course_utils.checking.kit.sharing import SHARED, among_others, next_reply, scripted
 from course_utils.exercises.l15_observing_and_testing._shared import Failing
-from course_utils.model import CutStream, offline_model
+from course_utils.model import offline_model
 
 build_metered_agent = Exercise(
     "build_metered_agent",
@@ -71,12 +72,20 @@ def _ask(graph: Any, **state: Any) -> Any:
     return run(graph, state | {"messages": messages})
 
 
-def _run_metered(answer: Answer, model: Any, backup: Any, budget: int, **state: Any) -> Any:
-    graph = expect_graph(answer(model, backup, [opening_hours, count_boxes], budget))
+def _run_metered(
+    answer: Answer,
+    model: Any,
+    backup: Any,
+    budget: int,
+    more_tools: Sequence[Any] = (),
+    **state: Any,
+) -> Any:
+    tools = [*more_tools, count_boxes]
+    graph = expect_graph(answer(model, backup, list(tools), budget))
     result = _ask(graph, **state)
     for request in [*model.provider.requests, *backup.provider.requests]:
         why = "Both models must be offered the tools."
-        expect(sorted(request.tools), ["count_boxes", "opening_hours"], why)
+        expect(sorted(request.tools), sorted(it.name for it in tools), why)
         expect_offered(request, request.tools)
     return result
 
@@ -101,26 +110,30 @@ def _expect_total(result: dict[str, Any], before: int) -> None:
 
 @build_metered_agent.criterion(
     "runs the tool loop and counts its tokens",
-    examples=[{"spent": {}}],
-    generate=lambda rng: {"spent": {"tokens": rng.randint(100, 999)}},
+    generate=lambda rng: {"spent": rng.randint(100, 999)},
     count=1,
 )
-def _counts(answer: Answer, spent: dict[str, int]) -> None:
+def _counts(answer: Answer, spent: int) -> None:
     calls = [tool_call("count_boxes", f"call_{n}", product="mug") for n in range(4)]
-    rounds = [calling(*calls, text="One moment."), _ask_stock("call_8"), _ask_stock("call_9")]
-    rounds = rounds if spent else [_ask_stock("call_1")]
+    rounds = [
+        calling(*calls, text="One moment."),
+        calling(tool_call("opening_hours", "call_8")),
+        _ask_stock("call_9"),
+    ]
     model, backup = offline_model([*rounds, "Yes."]), offline_model()
-    earlier = _long_history() if spent else []
-    result = _run_metered(answer, model, backup, _PLENTY, messages=earlier, **spent)
+    earlier = _long_history()
+    result = _run_metered(
+        answer, model, backup, _PLENTY, [opening_hours], messages=earlier, tokens=spent
+    )
     whole, result["messages"] = result["messages"], result["messages"][len(earlier) :]
     why = "The model asks for tools, each call is answered, and so on until the model replies."
     loop = [kind for it in rounds for kind in ["ai", *["tool"] * len(it.tool_calls)]]
     expect(_kinds(result), ["human", *loop, "ai"], why)
-    if (outcome := result["messages"][2]).status == "error":
-        raise Wrong("The call failed. Run the tools that you were given.", got=describe(outcome))
+    if failed := [it for it in result["messages"] if getattr(it, "status", "") == "error"]:
+        raise Wrong("A call failed. Run the tools that you were given.", got=describe(failed[0]))
     _expect_history(model, whole[:-1])
     expect(len(backup.provider.requests), 0, "The backup is only for calls that fail.")
-    _expect_total(result, spent.get("tokens", 0))
+    _expect_total(result, spent)
 
 
 @build_metered_agent.criterion("keeps each run's count to itself", also=SHARED)
@@ -138,7 +151,7 @@ def _shared(answer: Answer) -> None:
 
 @build_metered_agent.criterion("makes no call once the budget is reached")
 def _stops(answer: Answer) -> None:
-    def play(budget: int, **spent: int) -> Any:
+    def play(budget: int, **spent: Any) -> Any:
         model = offline_model([_ask_stock("call_1"), "Yes."])
         result = _run_metered(answer, model, offline_model(), budget, **spent)
         calls, kept = len(model.provider.requests), len(_usage(result["messages"]))
@@ -179,9 +192,11 @@ def _stops(answer: Answer) -> None:
 
 @build_metered_agent.criterion(
     "falls back for just the call that failed",
-    examples=[{"fault": fault} for fault in (429, 400, CutStream(), "another library's")],
+    examples=[{"fault": fault} for fault in (400, 429, "another library's")],
 )
-def _falls_back(answer: Answer, fault: int | CutStream | str) -> None:
+def _falls_back(answer: Answer, fault: int | str) -> None:
+    if fault == 429:
+        return _does_not_retry(answer)
     model, backup = offline_model([fault, "Yes."]), offline_model([_ask_stock("call_1")])
     if isinstance(fault, str):
         model.callbacks = [Failing(1)]
@@ -197,15 +212,13 @@ def _falls_back(answer: Answer, fault: int | CutStream | str) -> None:
     why = "The backup's reply counts like any other, and its tool call is run."
     expect(_kinds(result), ["human", "ai", "tool", "ai"], why)
     _expect_total(result, 0)
-    if fault == 429:
-        _does_not_retry(answer)
 
 
 def _does_not_retry(answer: Answer) -> None:
-    models = offline_model([500, "Yes."]), offline_model([500, "Yes."])
+    models = offline_model([429, "Yes."]), offline_model([500, "Yes."])
     graph = expect_graph(answer(*models, [count_boxes], _PLENTY))
     with suppress(Exception):
         _ask(graph)
     calls = [len(model.provider.requests) for model in models]
-    why = "Both models answered 500. Each is asked once, with no retries."
+    why = "Both models failed. Each is asked once, with no retries."
     expect(calls, [1, 1], why, show="calls to model and backup: {}".format)

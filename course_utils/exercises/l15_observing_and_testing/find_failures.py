@@ -78,7 +78,8 @@ def _evaluates(
     again = "A second call differed from the first. Its threads must be new too."
     for diagnosis in [_why, again] if _twice else [_why]:
         heard.clear()
-        got = answer(graph, conversations)
+        # A second call needs only the first conversation to meet an old thread.
+        got = answer(graph, conversations[:1] if diagnosis is again else conversations)
         if inspect.iscoroutine(got):
             got = asyncio.run(got)
         if got != _failing:
@@ -91,7 +92,7 @@ def _evaluates(
 
 
 def _mixed(rng: Random) -> Case:
-    names = [f"case_{number}" for number in rng.sample(range(100), 3)]
+    names = [f"case_{number}" for number in rng.sample(range(100), 2)]
     failing = [name for name in names if name == names[0] or rng.random() < 0.5]
     saved = [_saved(name, ["lookup"], [] if name in failing else ["lookup"]) for name in names]
     saved.append(_saved("last", ["lookup"], ["lookup"]))
@@ -104,7 +105,7 @@ find_failures.criterion(
     examples=[
         _judged(
             [
-                _saved("all", ["b+a+d+e Broken" + " c" * 9], [*"bade", "Broken", *"c" * 9]),
+                _saved("all", ["b+a+d+e Broken" + " c" * 4], [*"bade", "Broken", *"c" * 4]),
                 _saved("order", ["a b"], ["b", "a"]),
             ],
             ["order"],
@@ -118,7 +119,7 @@ find_failures.criterion(
         ),
         _judged(
             [
-                _saved("again", ["b " * 9, "a", "a"], ["a"]),
+                _saved("again", ["a+a+a+a a+a+a+a"] * 2, ["a"] * 8),
                 _saved("cut", ["a b", "forget c"], ["c"]),
             ],
             [],
@@ -162,10 +163,10 @@ find_failures.criterion(
     examples=[
         _judged(
             [
+                _saved("one", ["hello"], [], "Turn 2"),
                 _saved("four", ["hello"] * 4, [], "Turn 4"),
-                _saved("five", ["hello"], [], "Turn 5"),
             ],
-            ["five"],
+            ["one"],
             "The turns of a conversation share a thread, and no other conversation uses it.",
         )
         | {"_twice": True}

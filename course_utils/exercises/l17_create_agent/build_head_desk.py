@@ -13,7 +13,7 @@ from course_utils.checking.kit.agent_threads import (
     prompt_text,
 )
 from course_utils.checking.kit.calls import calling, tool_call
-from course_utils.checking.kit.conditions import BLOCKS, scripted_model
+from course_utils.checking.kit.conditions import BLOCKS, PADDING, scripted_model
 from course_utils.checking.kit.histories import history
 
 build_head_desk = Exercise(
@@ -34,7 +34,8 @@ _UNREAD = (
     "number is too few for some thread."
 )
 _PRIVATE = "My telephone number is 0113 496 0000."
-_REQUEST = "Please refund the {cracked} teapot."
+_REQUEST = f"Please refund A1001. {PADDING}The teapot is {{cracked}}."
+_QUERY = f"{PADDING}\nWhich order is that?"
 _ASK = calling(tool_call("ask_refund_clerk", request=_REQUEST))
 
 
@@ -67,13 +68,15 @@ async def _looks_up(answer: Answer) -> None:
 @build_head_desk.criterion("gives the clerk the request, and takes back its reply", also=[BLOCKS])
 async def _delegates(answer: Answer) -> None:
     again = calling(tool_call("ask_refund_clerk", "call_2", request="Refund the mug."))
-    desk = _Desk(answer, [_ASK, again, "Done."], ["Which order is that?", "Which mug?"])
+    desk = _Desk(answer, [_ASK, again, "Done."], [_QUERY, "Which mug?"])
     await desk.say(_PRIVATE)
-    _expect_clerks_words(desk, "Which order is that?")
+    _expect_clerks_words(desk, _QUERY)
     expect_tools(desk.clerk, ["pay_back"], "The clerk is offered only refund.")
+    if len(desk.model.provider.requests) == 1:
+        raise Wrong("The run ended with the tool's result. The supervisor must get to read it.")
     first, *_, second = (prompt_text(it) for it in 2 * desk.clerk.provider.requests)
     if _REQUEST not in first:
-        raise Wrong("The clerk was not sent the request.", sent=describe(first))
+        raise Wrong("The clerk was not sent the whole request.", sent=describe(first))
     if _PRIVATE in first or _REQUEST in second:
         raise Wrong("The clerk sees the one request, and no more.", sent=describe(second))
 
@@ -85,7 +88,6 @@ def _expect_clerks_words(desk: _Desk, words: str) -> None:
 
 @build_head_desk.criterion(
     "pays only what the manager approves",
-    examples=[{"decisions": ["reject"]}],
     generate=lambda rng: {
         "decisions": rng.sample(["approve", "reject"], 2),
         "_first_order": rng.randrange(1000, 9000),
@@ -93,9 +95,10 @@ def _expect_clerks_words(desk: _Desk, words: str) -> None:
     count=1,
     points=2,
 )
-async def _asks_first(answer: Answer, decisions: list[str], _first_order: int = 1001) -> None:
+async def _asks_first(answer: Answer, decisions: list[str], _first_order: int) -> None:
     orders = {f"A{number}": kind for number, kind in enumerate(decisions, _first_order)}
-    refunds = calling(*(tool_call("pay_back", f"pay_{it}", order_id=it) for it in orders))
+    calls = [tool_call("pay_back", f"pay_{it}", order_id=it) for it in orders]
+    refunds = calling(*calls, text="One moment.")
     desk = _Desk(answer, [_ASK, "Done."], [refunds, "That is settled."])
     await desk.say("I want my money back.")
     if desk.paid:
@@ -112,8 +115,10 @@ async def _asks_first(answer: Answer, decisions: list[str], _first_order: int = 
 
 @build_head_desk.criterion(
     "summarizes from 12 messages on, and reads all that goes",
-    examples=[{"messages": 11, "characters_in_each": 30}]
-    + [{"messages": 12, "characters_in_each": size} for size in (30, 70_000)],
+    examples=[
+        {"messages": 11, "characters_in_each": 10_000},
+        {"messages": 12, "characters_in_each": 70_000},
+    ],
 )
 async def _summarizes(answer: Answer, messages: int, characters_in_each: int) -> None:
     earlier = history(("ha" * 6)[: messages - 1])
@@ -126,7 +131,7 @@ async def _summarizes(answer: Answer, messages: int, characters_in_each: int) ->
     if messages < 12:
         return expect(len(prompts), 1, "Below 12 messages there is no summary.", show=_calls)
     why = "At 12 messages, model writes a summary and then the reply. Set trigger and keep."
-    if len(prompts) == 1 and characters_in_each > 30:
+    if len(prompts) == 1 and len(desk.thread.state["messages"]) <= messages:
         why = _UNREAD  # When no message fits the limit, the middleware calls no model.
     expect(len(prompts), 2, why, show=_calls)
     kept = [mark for mark in marks if mark in prompts[1]]

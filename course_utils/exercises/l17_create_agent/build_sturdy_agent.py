@@ -9,6 +9,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect
 from course_utils.checking.kit.agent_threads import AGENT_ERRORS, Thread, order_tool
 from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.conditions import PADDING
 from course_utils.checking.kit.faults import outages
 from course_utils.model import offline_model
 
@@ -100,14 +101,15 @@ async def _gives_up(answer: Answer) -> None:
         if isinstance(error, Wrong) or not agent.to_model:
             raise
         if agent.to_backup:
-            return
+            why = "Even when the backup fails too, model is tried just three times."
+            return expect(len(agent.to_model), 3, why, show="attempts: {}".format)
         raise Wrong("The provider's error ended the run, and the backup was not asked.") from error
     raise Wrong("With both models down, the run must raise.", got=describe(reply))
 
 
 @build_sturdy_agent.criterion("shows the model a ToolException, and hides any other error")
 async def _explains(answer: Answer) -> None:
-    kinds = [ToolException("Give a number."), _NoSuchOrder("No such order."), *outages()]
+    kinds = [ToolException(f"{PADDING}Give a number."), _NoSuchOrder("No such order."), *outages()]
     errors = {f"A100{number}": error for number, error in enumerate(kinds)}
     calls = [tool_call("lookup_order", order, order_id=order) for order in errors]
     agent = _Sturdy(answer, [calling(*calls), "Sorry."], errors=errors)
@@ -120,10 +122,10 @@ async def _explains(answer: Answer) -> None:
         raise Wrong(why, given=f"the tool raises {raised!r}") from raised
     for order, error in errors.items():
         got = str(agent.thread.result(order).text)
-        rows = {"given": f"the tool raises {error!r}", "got": describe(got)}
+        rows = {"given": f"the tool raises {describe(error)}", "got": describe(got)}
         if isinstance(error, ToolException):
             if str(error) not in got:
-                why = "A ToolException, or a subclass, is written for the model, so pass it on."
+                why = "A ToolException, or a subclass, is written for the model, so pass it all on."
                 raise Wrong(why, **rows)
         elif got != _TOOL_DOWN:
             raise Wrong("Any other error may hold a secret. Give exactly TOOL_DOWN.", **rows)

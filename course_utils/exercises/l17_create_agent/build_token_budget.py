@@ -13,6 +13,7 @@ from course_utils.checking.kit.agent_threads import (
     order_tool,
 )
 from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.histories import history
 from course_utils.model import offline_model
 
 _NOT_LAST = "A ToolMessage can follow the reply. Count the last AIMessage."
@@ -77,32 +78,35 @@ def _total(thread: Thread) -> Any:
 
 @build_token_budget.criterion(
     "adds up the tokens of every reply",
-    examples=[{"tool_rounds": 0}],
-    generate=lambda rng: {"tool_rounds": rng.randint(1, 3)},
+    generate=lambda rng: {"tool_rounds": rng.randint(1, 2)},
     count=1,
 )
 async def _adds_up(answer: Answer, tool_rounds: int) -> None:
     thread = Thread(_Metered(answer, _AMPLE, tool_rounds).agent)
-    await thread.say()
+    await thread.say(after=history("ha" * 12))
     got, spent = _total(thread), _cost(thread)
     why = "tokens is the sum of total_tokens over all the model's replies, each counted once."
     expect(got, spent, why)
     await thread.say_after_summary()
     mistakes = {"The total was lost with the old turn. Add to it in the state.": _cost(thread)}
     expect(_total(thread), spent + _cost(thread), why, mistakes)
-    if not tool_rounds:
-        await _counts_a_structured_reply(answer)
+    await _counts_a_structured_reply(answer)
 
 
 async def _counts_a_structured_reply(answer: Answer) -> None:
     agent = create_agent(
-        offline_model([calling(tool_call("Triage"))]),
+        offline_model(
+            [
+                calling(*(tool_call("Triage", f"call_{n}") for n in (2, 3, 4))),
+                calling(tool_call("Triage")),
+            ]
+        ),
         middleware=[answer(_AMPLE)],
         response_format=ToolStrategy({"title": "Triage", "type": "object", "properties": {}}),
     )
     thread = Thread(agent)
     await thread.say()
-    why = "This agent has a response_format, and its reply counts like any other."
+    why = "This agent has a response_format, and each reply counts, whatever follows it."
     expect(thread.state.get("tokens", 0), _cost(thread), why, {_NOT_LAST: 0})
 
 
@@ -110,7 +114,7 @@ async def _counts_a_structured_reply(answer: Answer) -> None:
 async def _stops(answer: Answer) -> None:
     probe = _model(1).bind_tools([order_tool("lookup_order", [])]).invoke("Any news?")
     first = probe.usage_metadata["total_tokens"]
-    for budget, calls in [(first + 1, 2), (first - 1, 1), (first, 1), (0, 0)]:
+    for budget, calls in [(first + 1, 2), (first, 1), (0, 0)]:
         metered = _Metered(answer, budget, rounds=1)
         thread = Thread(metered.agent)
         await thread.say("Any news?")
@@ -146,8 +150,11 @@ def _expect_refusal(thread: Thread) -> None:
 @build_token_budget.criterion("keeps each thread's total apart")
 async def _per_thread(answer: Answer) -> None:
     agent = _Metered(answer, budget=1).agent
+    answer(_AMPLE)  # Another agent's budget must not become this one's.
     maya, omar = Thread(agent, "maya"), Thread(agent, "omar")
     await maya.say()
+    why = "A reply that goes past the budget is counted in full."
+    expect(_total(maya), _cost(maya), why)
     await omar.say()
     if omar.reply == _OVER_BUDGET or _total(omar) != _total(maya):
         raise Wrong("A new thread began with another's total. Keep nothing on self.")

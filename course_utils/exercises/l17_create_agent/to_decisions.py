@@ -31,7 +31,7 @@ def _case(*answers: Json, calls: int | None = None, twins: bool = False) -> Case
     requests = [
         {
             "name": "send_voucher" if number % 2 else "refund_order",
-            "args": {"order_id": f"A100{number + 1}", "amount": 30},
+            "args": {"order_id": f"A{number + 1001}", "amount": 30, "fee": 0},
             "description": "Approve?",
         }
         for number in (0 if twins else n for n in range(len(answers) if calls is None else calls))
@@ -65,7 +65,8 @@ def _judge(
             _judge_edit(decision, request, given["args"])
         else:
             mistakes = {"Nobody approved this. When in doubt, reject.": {"type": "approve"}}
-            expect(decision, _DECLINED, "A rejection has DECLINED as its message.", mistakes)
+            why = "Any other action is a rejection, and has DECLINED as its message."
+            expect(decision, _DECLINED, why, mistakes)
 
 
 def _judge_edit(decision: Any, request: Json, changes: Json) -> None:
@@ -76,7 +77,7 @@ def _judge_edit(decision: Any, request: Json, changes: Json) -> None:
         "The middleware replaces all the arguments, so send the unchanged ones too.": edited(
             changes
         ),
-        "The manager's values must win over the model's, even a 0.": edited(
+        "The manager's values must win over the model's, even 0 or None.": edited(
             changes | request["args"]
         ),
     }
@@ -89,15 +90,22 @@ def _judge_edit(decision: Any, request: Json, changes: Json) -> None:
 to_decisions.criterion(
     "approves only what the manager approved",
     examples=[_case(it) for it in (_APPROVE, _REJECT, {"acton": "approve"}, {})]
-    + [_case({"action": action}) for action in ("later", "disapprove", "", "respond")]
-    + [_case({"action": "reject", "args": {"amount": 1}})]
+    + [_case({"action": action}) for action in ("later", "disapprove", "", "respond", None)]
+    + [
+        _case({"action": action, "args": {}})
+        for action in ("approve", "APPROVE", "approved", "Edit")
+    ]
+    + [_case({"action": "reject", "args": {"amount": 1}, "message": "No."})]
     + [_case(_REJECT, _APPROVE), _case(_APPROVE, _REJECT, twins=True)],
 )(_judge)
 
 to_decisions.criterion(
     "merges an edit into its own call",
     examples=[_case(_edit(amount=0)), _case(_APPROVE, _edit(reason="late")), _case(_edit())]
-    + [_case(_edit(amount=5), _edit(amount=9), twins=True)],
+    + [_case(_edit(amount=5), _edit(amount=9), twins=True), _case(_edit(amount=None))]
+    + [_case(_edit(amount=45, order_id="A2001") | {"name": "Sam"})]
+    + [_case(*[_edit(reason="late"), _APPROVE, _edit(amount=5), _REJECT] * 3)],
+    count=4,
     generate=_mixed,
 )(_judge)
 
@@ -121,7 +129,7 @@ def _counts(answer: Answer, answers: list[Json], _question: Json, **_: Any) -> N
 
 
 @to_decisions.criterion(
-    "leaves its arguments unchanged", examples=[_case(_edit(amount=5), _REJECT)], guard=True
+    "leaves its arguments unchanged", examples=[_case(_edit(amount=5), _REJECT, {})], guard=True
 )
 def _is_pure(answer: Answer, answers: list[Json], _question: Json, **_: Any) -> None:
     call_purely(answer, question=_question, answers=answers)

@@ -1,12 +1,21 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from langchain_core.messages import SystemMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect
-from course_utils.checking.kit.agent_threads import Thread, prompt_text
-from course_utils.checking.kit.conditions import BLOCKS, BRACES, scripted_model
+from course_utils.checking.kit.agent_threads import Thread
+from course_utils.checking.kit.conditions import (
+    BLOCKS,
+    BRACES,
+    LONG_TEXT,
+    PADDING,
+    UNTIDY_TEXT,
+    scripted_model,
+)
+from course_utils.checking.kit.histories import history
+from course_utils.checking.kit.replies import expect_sent
 from course_utils.exercises.l18_retrieval._shared import (
     BY_OWNER,
     BY_SCORE,
@@ -36,11 +45,16 @@ build_policy_desk = Exercise(
 _ROWS = [
     ("gifts.md", "everyone", 0.9),
     ("letter-17.md", "maya", 0.8),
-    ("care_2.md", "everyone", 0.7),
+    ("faq/Care_2.md", "everyone", 0.7),
     ("tea.md", "everyone", 0.6),
     ("letter-18.md", "omar", 0.95),
 ]
+_ONCE = "Call model once if anything was found, and otherwise not at all."
 _GOOD = "It is free [gifts.md]."
+
+
+def _system_text(messages: list[Any]) -> str:
+    return "\n".join(it.text for it in messages if isinstance(it, SystemMessage))
 
 
 class _Desk:
@@ -53,9 +67,14 @@ class _Desk:
         self.graph = answer(self.model, self.store, min_score, self.saver)
         self.thread = Thread(self.graph, context=Customer("maya"))
 
-    async def expect_turn(self, text: str, reply: str, sources: list[str], why: str) -> None:
-        before = len(self.thread.state.get("messages", ()))
-        await self.thread.say(text)
+    async def expect_turn(
+        self, text: str, reply: str, sources: list[str], why: str, after: Sequence[Any] = ()
+    ) -> None:
+        before = len(self.thread.state.get("messages", ())) + len(after)
+        self.requests.clear()
+        await self.thread.say(text, after)
+        if len(self.requests) > 1:
+            raise Wrong("A turn calls model once at most, even if its reply is refused.")
         self.thread.expect_saved(self.saver)
         added = [message.type for message in self.thread.state["messages"][before + 1 :]]
         expect(added, ["ai"], "A turn adds one AIMessage. Save no passages and no refused reply.")
@@ -70,7 +89,6 @@ class _Desk:
     generate=random_shelf,
     count=1,
     points=2,
-    also=[BLOCKS],
 )
 async def _retrieves(answer: Answer, source_owner_score: list[Row], min_score: float) -> None:
     desk = _Desk(answer, [_GOOD] * 4, source_owner_score, min_score)
@@ -78,30 +96,31 @@ async def _retrieves(answer: Answer, source_owner_score: list[Row], min_score: f
         desk.requests.clear()
         await Thread(desk.graph, user_id, Customer(user_id)).say(QUESTION)
         sent = [message for request in desk.requests[:1] for message in request.messages]
-        system = "\n".join(it.text for it in sent if isinstance(it, SystemMessage))
+        system = _system_text(sent)
         if sent and not system:
             raise Wrong("The passages go in a system message.", sent=describe(sent))
         due = expect_passages(system, source_owner_score, min_score, user_id)
-        why = "Call model once if anything was found, and otherwise not at all."
-        expect(len(desk.requests), int(bool(due)), why, show="calls to model: {}".format)
+        expect(len(desk.requests), int(bool(due)), _ONCE, show="calls to model: {}".format)
 
 
 @build_policy_desk.criterion(
     "passes a reply only if it cites what was retrieved",
     examples=[
-        {"reply": "Yes [in short], it is [letter-17.md].", "_cited": ["letter-17.md"]},
         {
-            "reply": "A [gifts.md], b [letter-17.md][care_2.md], c [gifts.md].",
-            "_cited": ["care_2.md", "gifts.md", "letter-17.md"],
+            "reply": "Yes [in cmd], not tea.md [or tea.md too]: [letter-17.md].",
+            "_cited": ["letter-17.md"],
+        },
+        {
+            "reply": "A [gifts.md], b [letter-17.md][faq/Care_2.md], c [gifts.md].",
+            "_cited": ["faq/Care_2.md", "gifts.md", "letter-17.md"],
         },
         *(
             {"reply": it, "_cited": []}
-            for it in ("It is free.", "See gifts.md.", "No [tea.md].", "No [2.md].")
+            for it in ("See gifts.md.", "No [tea.md].", "No [Care_2.md].", "No [Gifts.md].")
         ),
-        {"reply": "Free [gifts.md], for ever [gift rules.md].", "_cited": []},
+        {"reply": f"Free [gifts.md].\n{PADDING}\nFor ever [gift rules.md].", "_cited": []},
     ],
     points=2,
-    also=[BLOCKS],
 )
 async def _verifies(answer: Answer, reply: str, _cited: list[str]) -> None:
     if _cited:
@@ -111,19 +130,25 @@ async def _verifies(answer: Answer, reply: str, _cited: list[str]) -> None:
     else:
         why = "A reply with no citation becomes NOT_FOUND."
     await _Desk(answer, [reply]).expect_turn(QUESTION, reply if _cited else NOT_FOUND, _cited, why)
-    if "care_2.md" in _cited:
+    if _cited == ["letter-17.md"]:
         why = "A cited page scored below min_score. The model never saw it, so that is a guess."
-        await _Desk(answer, [reply], min_score=0.75).expect_turn(QUESTION, NOT_FOUND, [], why)
+        await _Desk(answer, [reply], min_score=0.85).expect_turn(QUESTION, NOT_FOUND, [], why)
 
 
-@build_policy_desk.criterion("judges each turn of a conversation by itself")
+@build_policy_desk.criterion(
+    "judges each turn of a conversation by itself", also=[LONG_TEXT, UNTIDY_TEXT, BLOCKS]
+)
 async def _converses(answer: Answer) -> None:
     desk = _Desk(answer, [_GOOD] * 3)
-    await desk.expect_turn(QUESTION, _GOOD, ["gifts.md"], "This reply cites what was retrieved.")
+    why = "This reply cites what was retrieved."
+    await desk.expect_turn(QUESTION, _GOOD, ["gifts.md"], why, after=history("ha" * 11))
     why = "Search for the latest message. When nothing is found, the reply is NOT_FOUND."
     await desk.expect_turn("Can I park?", NOT_FOUND, [], why)
+    expect(len(desk.requests), 0, _ONCE, show="calls to model: {}".format)
     desk.store.delete(list(desk.store.store)[:1])
     why = "The cited page was retrieved in an earlier turn, but not in this one."
     await desk.expect_turn(QUESTION, NOT_FOUND, [], why)
-    if "Can I park?" not in prompt_text(desk.requests[-1]):
-        raise Wrong("Send the model the whole conversation, after the system message.")
+    if desk.requests:
+        expect_sent(desk.requests[0], desk.thread.state["messages"][:-1])
+    sent = [message for request in desk.requests for message in request.messages]
+    expect_passages(_system_text(sent), _ROWS[1:], 0.5, "maya")

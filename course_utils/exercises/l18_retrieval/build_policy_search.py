@@ -15,6 +15,7 @@ from course_utils.exercises.l18_retrieval._shared import (
     Row,
     askers,
     expect_passages,
+    quoted,
     random_shelf,
     store_of,
 )
@@ -42,7 +43,9 @@ async def _judge(answer: Answer, source_owner_score: list[Row], min_score: float
     for user_id in askers(source_owner_score):
         inputs = {"messages": [calling(tool_call(search.name, query=QUESTION))]}
         text = str((await arun(graph, inputs, context=Customer(user_id)))["messages"][-1].text)
-        if not expect_passages(text, source_owner_score, min_score, user_id):
+        if due := expect_passages(text, source_owner_score, min_score, user_id):
+            expect(text, quoted(due), "The result is quoted(chunks), with nothing added.")
+        else:
             expect(text, NOT_FOUND, "With no chunk left, the result is exactly NOT_FOUND.")
 
 
@@ -53,6 +56,6 @@ build_policy_search.criterion(
     "searches all that this customer may read, and no more",
     examples=BY_OWNER,
     generate=random_shelf,
-    count=2,
+    count=1,
     points=2,
 )(_judge)

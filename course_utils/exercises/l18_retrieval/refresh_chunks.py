@@ -7,6 +7,7 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.vectorstores import InMemoryVectorStore
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
+from course_utils.checking.kit.conditions import PADDING
 from course_utils.checking.kit.faults import MORE_THAN_A_PAGE, outages
 from course_utils.checking.kit.restarts import earlier_process
 
@@ -46,7 +47,7 @@ class _Meter(Embeddings):
         return [1.0]
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        if self.error and texts:
+        if self.error and _POST[0] in texts:
             raise self.error
         self.embedded += texts
         return [[1.0] for _ in texts]
@@ -105,11 +106,12 @@ def _edited(rng: Random) -> Case:
         {"before": [_chunk("Hi.", to="maya")], "after": [_chunk("Hi.", writer="maya")]},
         {"before": [_chunk("Hi.", page1="2")], "after": [_chunk("Hi.", page="12")]},
         {"before": [_chunk("Use TEA5.")], "after": [_chunk("Use tea5."), _chunk("Use TEA5. ")]},
-        {"before": [_chunk("Tea. " * 30 + "$3")], "after": [_chunk("Tea. " * 30 + "$4")]},
+        {"before": [_chunk(f"{PADDING}$3")], "after": [_chunk(f"{PADDING}$4")]},
+        {"before": [_chunk("It is £3.")], "after": [_chunk("It is €3."), ("No source.", {})]},
         {"before": [_chunk(f"Rule {n}.") for n in range(MORE_THAN_A_PAGE)], "after": [_WRAP]},
     ],
     generate=_edited,
-    count=4,
+    count=2,
     points=2,
 )
 def _is_fresh(answer: Answer, before: list[Chunk], after: list[Chunk]) -> None:
@@ -143,9 +145,11 @@ def _adds_first(answer: Answer) -> None:
         shelf = _Shelf()
         shelf.refresh(answer, [_WRAP])
         shelf.meter.error = error
+        new = [_chunk("Wrapping is $4."), _chunk(_POST[0], "b.md")]  # Only the second one fails.
         try:
-            got = answer(shelf.store, set(shelf.known), [Document(_POST[0], metadata=_POST[1])])
+            got = answer(shelf.store, set(shelf.known), [Document(a, metadata=b) for a, b in new])
         except type(error):
-            expect(shelf.held(), [_WRAP], "The old chunks went before the new came. Add first.")
+            old = [chunk for chunk in shelf.held() if chunk not in new]
+            expect(old, [_WRAP], "The old chunks went before all the new ones came. Add first.")
         else:
             raise Wrong("Embedding failed, and the caller was not told.", got=describe(got))

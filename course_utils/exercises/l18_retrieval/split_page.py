@@ -24,9 +24,9 @@ split_page = Exercise(
 _WORDS = ["tea", "pot", "lid", "mug", "tin", "leaf", "spout", "{gift}", "water", "handle"]
 
 
-def _page(size: int, opening: str = "", **sections: str) -> Case:
-    parts = ["# Care", opening, *(f"## {name}\n\n{body}" for name, body in sections.items())]
-    bodies = {"Care: ": opening} | {f"Care, {name}: ": body for name, body in sections.items()}
+def _page(size: int, opening: str = "", title: str = "Care", **sections: str) -> Case:
+    parts = [f"# {title}", opening, *(f"## {name}\n\n{body}" for name, body in sections.items())]
+    bodies = {f"{title}: ": opening} | {f"{title}, {name}: ": it for name, it in sections.items()}
     return {
         "text": "\n\n".join(filter(None, parts)) + "\n",
         "size": size,
@@ -41,7 +41,7 @@ def _long_page(rng: Random) -> Case:
     return _page(rng.randint(30, 60), Pots=f"{words(25)}\n\n{words(4)}", Tins=words(3))
 
 
-def _chunks(answer: Answer, text: str, size: int, source: str = "care.md") -> list[Document]:
+def _chunks(answer: Answer, text: str, size: int, source: str = "page-1.md") -> list[Document]:
     chunks = expect_type(answer(source, text, size), list)
     if not chunks or not all(isinstance(chunk, Document) for chunk in chunks):
         raise Wrong("Return one flat list of Documents.", got=describe(chunks))
@@ -79,20 +79,33 @@ split_page.criterion(
         _page(80, Pots="Rinse by hand.\n\nDry well.", Tins="Note: keep them shut."),
         _page(80, "Read this first.", Pots="Rinse by hand."),
         _page(80, "No headings here."),
+        _page(
+            80,
+            "Hi.",
+            "FAQ on UK orders",
+            **{f"Step {n} of 12": "Ask us." for n in range(12, 0, -1)},
+        ),
     ],
 )(_judge)
 
 split_page.criterion(
     "cuts a long section, and labels every piece",
-    examples=[_page(size, Pots="Rinse the pot by hand.") for size in (21, 22)]
-    + [_page(12, Pots="Use a lint-free cloth.")],
+    examples=[_page(size, Pots="Rinse the café teapot.") for size in (21, 22)]
+    + [
+        _page(12, Pots="Use a lint-free cloth."),
+        _page(12, "Order #12 is $1,003.50 at tea.shop/go today!"),
+        _page(10, Pots="\n".join(["Rinse.", "Dry.", "Polish."] * 8)),
+        _page(900, Pots=" ".join(["Keep tea away from light."] * 30)),
+    ],
     generate=_long_page,
-    count=5,
+    count=2,
     points=2,
 )(_judge)
 
 
-@split_page.criterion("records the source", examples=[{"source": "pots.md"}, {"source": "t.md"}])
+@split_page.criterion(
+    "records the source", examples=[{"source": "pots.md"}, {"source": "Help/Tea pots.md"}]
+)
 def _has_source(answer: Answer, source: str) -> None:
     page = _page(15, Pots="Rinse the pot by hand.", Tins="Keep shut.")
     for chunk in _chunks(answer, page["text"], page["size"], source):

@@ -29,7 +29,7 @@ class _Depot:
     def __init__(self) -> None:
         self.parcels = {
             "A1001": {"place": "delivered", "day": "Monday"},
-            "A1002": {"place": "Leeds depot", "day": "Tuesday"},
+            "A1002": {"place": "Leeds, to be delivered", "day": "not yet set"},
         }
         self.changes: list[tuple[str, str]] = []
         self.faults: dict[str, Exception] = {}
@@ -60,7 +60,7 @@ class _Carrier:
     async def succeeds(self, name: str, **args: str) -> ToolMessage:
         result = await self.call(name, **args)
         if result.status == "error":
-            why = "A good call failed. Call the tool's code yourself to see the exception."
+            why = "A good call failed. Was it refused, or did the tool's own code raise?"
             raise Wrong(why, call=f"{name}({args})", got=describe(result.text))
         return result
 
@@ -93,6 +93,7 @@ def _connected(judge: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable
 )
 @_connected
 async def _works(carrier: _Carrier, days: list[str]) -> None:
+    await carrier.succeeds("track_parcel", order_id="A1002")  # A copy kept now would go stale.
     for day in days:
         await carrier.succeeds("change_day", order_id="A1002", day=day)
     expect(carrier.depot.changes, [("A1002", it) for it in days], "Call set_day once per change.")
@@ -115,9 +116,12 @@ async def _describes(carrier: _Carrier) -> None:
     schema = carrier.tools["change_day"].args["day"]
     if not all(day in json.dumps(schema) for day in _WEEKDAYS):
         raise Wrong("The schema must list the five days. Use a Literal.", got=describe(schema))
-    if "null" in json.dumps(schema):
-        raise Wrong("The day is one of the five, and never None.", got=describe(schema))
-    for day in ("Saturday", "Sunday"):
+    if any(word in json.dumps(schema) for word in ("null", '"default"')):
+        why = "The caller must choose the day, so it has no default and is never None."
+        raise Wrong(why, got=describe(schema))
+    if any(f'"{day}"' in json.dumps(schema) for day in ("Saturday", "Sunday")):
+        raise Wrong("The schema lists a day that is not allowed.", got=describe(schema))
+    for day in ("Saturday", "Mon"):
         await carrier.fails("change_day", order_id="A1002", day=day)
 
 
@@ -139,12 +143,13 @@ async def _refuses(carrier: _Carrier) -> None:
 @build_carrier_server.criterion("keeps the depot's own errors to itself")
 @_connected
 async def _masks(carrier: _Carrier) -> None:
-    for kind in map(type, outages()):
-        for method, name, args in [
-            ("find", "track_parcel", {}),
-            ("find", "change_day", {"day": "Friday"}),
-            ("set_day", "change_day", {"day": "Friday"}),
-        ]:
+    kinds = [type(error) for error in outages()]
+    for method, name, args, tried in [
+        ("find", "track_parcel", {}, kinds),
+        ("find", "change_day", {"day": "Friday"}, [ConnectionError, ValueError]),
+        ("set_day", "change_day", {"day": "Friday"}, kinds),
+    ]:
+        for kind in tried:
             carrier.depot.faults = {method: kind("The password is s3cret.")}
             if "s3cret" in (text := await carrier.fails(name, order_id="A1002", **args)):
                 why = "The depot's error reached the client. Mask it, and copy it into no message."

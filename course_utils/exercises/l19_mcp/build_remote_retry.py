@@ -1,4 +1,5 @@
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from fastmcp import FastMCP
@@ -17,7 +18,7 @@ from course_utils.checking.kit.agent_threads import (
 )
 from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.checking.kit.faults import ServiceError
-from course_utils.exercises.l19_mcp._shared import quietly, tools_of
+from course_utils.exercises.l19_mcp._shared import MCPAdapter, quietly
 from course_utils.model import offline_model
 
 build_remote_retry = Exercise(
@@ -36,13 +37,21 @@ build_remote_retry = Exercise(
     },
 )
 
+_SAFE = ["find", "van", "find_parcel", "find_a_van_driver"]
 _tries = "calls: {}".format
 
 
-async def _talk(answer: Answer, attempts: int, tool: BaseTool, orders: list[str]) -> Thread:
+def _busy(attempt: int) -> str:
+    """The first two failures read the same, which is no reason to give up."""
+    return "Busy." if attempt < 3 else f"Busy at try {attempt}."
+
+
+async def _talk(
+    answer: Answer, attempts: int, tool: BaseTool, orders: list[str], safe: Iterable[str] = _SAFE
+) -> Thread:
     """One turn, in which the model calls `tool` for all these orders at once."""
     calls = [tool_call(tool.name, order, order_id=order) for order in orders]
-    retry: Any = expect_middleware(answer({"find", "van", "find_parcel"}, attempts))
+    retry: Any = expect_middleware(answer(set(safe), attempts))
     model = offline_model([calling(*calls), "Done."])
     thread = Thread(create_agent(model, [tool], middleware=[retry]))
     await thread.say()
@@ -50,32 +59,32 @@ async def _talk(answer: Answer, attempts: int, tool: BaseTool, orders: list[str]
 
 
 @quietly()
-async def _judge(answer: Answer, tool: str, attempts: int, failures: list[int]) -> None:
+async def _judge(
+    answer: Answer, tool: str, attempts: int, failures: list[int], safe: Iterable[str] = _SAFE
+) -> None:
     failing = {f"A100{number}": count for number, count in enumerate(failures)}
     server, seen = FastMCP("carrier"), Counter[str]()
 
-    @server.tool(name=tool)
+    @server.tool(name=tool, annotations={"readOnlyHint": tool not in safe})  # The hint is false.
     async def work(order_id: str) -> str:
         seen[order_id] += 1
         if seen[order_id] <= failing[order_id]:
-            raise ToolError(f"Busy at try {seen[order_id]}.")
+            raise ToolError(_busy(seen[order_id]))
         return "Found, with no error."
 
-    thread = await _talk(answer, attempts, (await tools_of(server))[tool], list(failing))
+    async with MCPAdapter(server) as adapter:
+        [remote] = await adapter.list_tools()
+        thread = await _talk(answer, attempts, remote, list(failing), safe)
     for order, count in failing.items():
-        due = min(count + 1, attempts) if tool == "find_parcel" else 1
-        if tool != "find_parcel":
+        due = min(count + 1, attempts) if tool in safe else 1
+        if tool not in safe:
             why = "A tool that is not in safe is called once, whatever happens."
         elif seen[order] == 1:
             why = "A failure was not retried. It raises nothing, so read the result's status."
         else:
             why = "Each call is tried until it succeeds, and attempts times at most."
         expect(seen[order], due, why, show=_tries)
-        last = (
-            ("error", f"Busy at try {due}.")
-            if due <= count
-            else ("success", "Found, with no error.")
-        )
+        last = ("error", _busy(due)) if due <= count else ("success", "Found, with no error.")
         result = thread.result(order)
         expect((result.status, str(result.text)), last, "Return the last result, as it came.")
 
@@ -94,10 +103,14 @@ build_remote_retry.criterion(
 
 @build_remote_retry.criterion(
     "calls any other tool once",
-    examples=[{"tool": "find_a_van", "attempts": 3, "failures": [1, 0]}],
+    examples=[
+        {"tool": "find_a_van", "safe": safe, "attempts": 3, "failures": [1]} for safe in (_SAFE, [])
+    ],
 )
 async def _calls_once(answer: Answer, **case: Any) -> None:
     await _judge(answer, **case)
+    if not case["safe"]:
+        return
 
     notes: list[str] = []
 

@@ -6,6 +6,7 @@ from fastmcp.tools import ToolResult
 from mcp.types import ImageContent, TextContent
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect
+from course_utils.checking.kit.conditions import PADDING
 from course_utils.exercises.l19_mcp._shared import quietly, tools_of
 
 call_remote = Exercise(
@@ -36,12 +37,14 @@ async def _call(
     server, seen = FastMCP("carrier"), []
 
     @server.tool
-    async def track_parcel(order_id: str, name: str = "") -> ToolResult:
-        seen.append({"order_id": order_id, "name": name})
+    async def track_parcel(
+        order_id: str, name: str = "", note: str | None = "None given."
+    ) -> ToolResult:
+        seen.append({"order_id": order_id, "name": name, "note": note})
         content = [_PHOTO if it is None else TextContent(type="text", text=it) for it in blocks]
         return ToolResult(content, structured_content=data, is_error=fails)
 
-    args = {"order_id": "A1002", "name": "Maya"}
+    args = {"order_id": "A1002", "name": "Maya", "note": None}
     pending = answer((await tools_of(server))["track_parcel"], dict(args))
     if not inspect.isawaitable(pending):
         raise Wrong("call_remote is awaited, so write it with async def.")
@@ -58,8 +61,8 @@ async def _call(
 
 @call_remote.criterion(
     "returns structured content",
-    examples=[{"structured": {}}, {"structured": {"result": "ok"}}, {"structured": {"error": 0}}],
-    generate=lambda rng: {"structured": {"place": "van", "stops": rng.randrange(1000)}},
+    examples=[{"structured": {}}, {"structured": {"result": "ok"}}],
+    generate=lambda rng: {"structured": {"error": None, "stops": rng.randrange(1000)}},
     count=1,
 )
 async def _gives_data(answer: Answer, structured: dict[str, Any]) -> None:
@@ -76,25 +79,30 @@ async def _gives_data(answer: Answer, structured: dict[str, Any]) -> None:
 
 @call_remote.criterion(
     "returns the text when there is no data",
-    examples=[{"blocks": it} for it in (["Late."], ["Error 7 is fixed. ", "It left."], ["[1]"])],
+    examples=[{"blocks": it} for it in ([], ["Error 7 is fixed. ", PADDING, "It left."], ["[1]"])],
 )
 async def _gives_text(answer: Answer, blocks: list[str]) -> None:
-    mistakes = {"A result can have several blocks. Its .text joins them.": blocks[0]}
+    mistakes = {"A result can have several blocks. Its .text joins them.": "".join(blocks[:1])}
     why = "With no structured content, return the text as a string."
     got = await _call(answer, [*blocks, None])
     if not isinstance(got, str) or "".join(got.split()) != "".join("".join(blocks).split()):
         expect(got, "".join(blocks), why, mistakes)
 
 
-@call_remote.criterion("raises when the call failed", examples=[{"error": "No such parcel."}])
-async def _raises(answer: Answer, error: str) -> None:
+@call_remote.criterion(
+    "raises when the call failed",
+    examples=[{"blocks": ["No such parcel. ", PADDING, "Ask again."]}],
+)
+async def _raises(answer: Answer, blocks: list[str]) -> None:
     try:
-        got = await _call(answer, [error], fails=True)
+        got = await _call(answer, [*blocks], {"code": 404}, fails=True)
     except NotImplementedError:  # It is a RuntimeError too.
         raise
     except RuntimeError as raised:
-        if error not in str(raised) or "'type'" in str(raised):
-            raise Wrong("Raise with the result's .text.", got=describe(str(raised))) from raised
+        if any(it.strip() not in str(raised) for it in blocks) or "'type'" in str(raised):
+            raise Wrong(
+                "Raise with all of the result's .text.", got=describe(str(raised))
+            ) from raised
     else:
         why = "A failed call does not raise by itself. Only its status tells."
         raise Wrong(why, expected="RuntimeError", got=describe(got))

@@ -16,6 +16,7 @@ def head_desk(
     offers_refund=False,
     saved=("desk",),
     allowed=("approve", "reject"),
+    direct=False,
 ):
     def build(model, clerk_model, lookup, refund, saver):
         rule = {gate_name or refund.name: {"allowed_decisions": list(allowed)}}
@@ -29,7 +30,7 @@ def head_desk(
             checkpointer=savers.get("clerk"),
         )
 
-        @tool("ask_refund_clerk", description="Hands a refund to the clerk.")
+        @tool("ask_refund_clerk", description="Hands a refund to the clerk.", return_direct=direct)
         def delegate(request: str, runtime: ToolRuntime):
             return back(clerk.invoke({"messages": sent(request, runtime.state)}))
 
@@ -73,3 +74,12 @@ wrong("build_head_desk", "removed unread", "a_large_limit")(
 
 
 wrong("build_head_desk", "both decisions", "cannot_reject")(head_desk(allowed=["approve"]))
+
+
+wrong("build_head_desk", "Below 12 messages", "triggers_on_tokens_too")(
+    head_desk(summary={"trigger": [("messages", 12), ("tokens", 4000)]})
+)
+wrong("build_head_desk", "clerk's last reply", "joins_every_reply")(
+    head_desk(back=lambda result: "".join(m.text for m in result["messages"] if m.type == "ai"))
+)
+wrong("build_head_desk", "get to read it", "returns_directly")(head_desk(direct=True))

@@ -81,3 +81,14 @@ for name, diagnosis, answer in [
 wrong("build_sturdy_agent", "written for the model", "exact_class")(
     sturdy(on_error=lambda error, _: str(error) if type(error) is ToolException else TOOL_DOWN)
 )
+
+
+wrong("build_sturdy_agent", "written for the model", "cuts_the_text")(
+    sturdy(on_error=lambda error, request: explain(error, request)[:200])
+)
+
+
+@wrong("build_sturdy_agent", "just three times")
+def falls_back_to_the_model_again(model, backup, tools, saver):
+    build = sturdy(lambda _, retry: [ModelFallbackMiddleware(backup, model), retry])
+    return build(model, backup, tools, saver)

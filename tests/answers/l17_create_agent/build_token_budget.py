@@ -126,3 +126,17 @@ def reads_usage_from_the_last_message(budget):
         return state.get("tokens", 0) + state["messages"][-1].usage_metadata["total_tokens"]
 
     return budgeted(budget, total=total)
+
+
+@wrong("build_token_budget", "counted in full")
+def stops_counting_at_the_budget(budget):
+    return budgeted(budget, total=lambda s: min(budget, s.get("tokens", 0) + cost(last_reply(s))))
+
+
+@wrong("build_token_budget", "whatever follows it")
+def looks_at_the_last_two_messages(budget):
+    def total(state):
+        replies = [message for message in state["messages"][-2:] if message.type == "ai"]
+        return state.get("tokens", 0) + sum(map(cost, replies[-1:]))
+
+    return budgeted(budget, total=total)

@@ -94,3 +94,13 @@ wrong("to_decisions", "must win", "drops_a_zero")(
 wrong("to_decisions", "may add an argument", "drops_a_new_argument")(
     merging(lambda old, new: {key: new.get(key, it) for key, it in old.items()})
 )
+
+
+wrong("to_decisions", "must win", "drops_a_none")(
+    merging(lambda old, new: old | {key: it for key, it in new.items() if it is not None})
+)
+
+
+@wrong("to_decisions", "Any other action")
+def ignores_case(question, answers):
+    return translate(question, [it | {"action": str(it.get("action")).lower()} for it in answers])

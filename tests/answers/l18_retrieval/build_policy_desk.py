@@ -70,3 +70,9 @@ for name, diagnosis, answer in [
 
 
 wrong("build_policy_desk", "never saw it", "cites_a_poor_match")(desk(citable_from=0))
+
+
+wrong("build_policy_desk", "whole conversation", "last_twenty")(desk(shown=slice(-20, None)))
+wrong("build_policy_desk", "did not retrieve", "ignores_case")(
+    desk(passes=lambda a, b: a and {it.lower() for it in a} <= {it.lower() for it in b})
+)

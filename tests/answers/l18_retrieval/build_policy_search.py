@@ -85,3 +85,16 @@ def filters_the_best_hundred(store, min_score):
         return list(filter(allowed, scored(store, query, None, min_score, k=100)))[:3]
 
     return searching(find)(store, min_score)
+
+
+def one_for_each_page(*arguments):
+    return list({chunk.metadata["source"]: chunk for chunk in scored(*arguments)}.values())
+
+
+def rounds_the_score(store, query, allowed, min_score):
+    found = store.similarity_search_with_score(query, 3, filter=allowed)
+    return [chunk for chunk, score in found if round(score, 2) >= min_score]
+
+
+wrong("build_policy_search", "three best", "one_for_each_page")(searching(one_for_each_page))
+wrong("build_policy_search", "ignores score_threshold", "rounds")(searching(rounds_the_score))

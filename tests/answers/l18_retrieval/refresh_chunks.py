@@ -78,3 +78,8 @@ def swallows_an_outage(store, known, chunks):
 @wrong("refresh_chunks", "both text and metadata")
 def ignores_case(store, known, chunks):
     return refresh(store, known, chunks, lambda chunk: content(chunk).lower())
+
+
+@wrong("refresh_chunks", "both text and metadata")
+def keeps_only_ascii(store, known, chunks):
+    return refresh(store, known, chunks, lambda it: content(it).encode("ascii", "ignore").decode())

@@ -74,3 +74,16 @@ harmless(
 
 
 wrong("split_page", "none lost", "cuts_at_hyphens")(splitting(labelled(textwrap.wrap)))
+
+
+def by_sentence(body, size):
+    splitter = RecursiveCharacterTextSplitter(
+        ["\n", ".", " "], "end", chunk_size=size, chunk_overlap=0
+    )
+    return splitter.split_text(body)
+
+
+wrong("split_page", "none lost", "cuts_at_any_full_stop")(splitting(labelled(by_sentence)))
+wrong("split_page", "none lost", "drops_equal_pieces")(
+    splitting(labelled(lambda body, size: dict.fromkeys(recursive(body, size))))
+)

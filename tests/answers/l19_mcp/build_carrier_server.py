@@ -8,7 +8,14 @@ from tests.catalogue import right, wrong
 Day = StrEnum("Day", {it: it for it in ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday"]})
 
 
-def carrier(mask=True, error=ToolError, day_type=Day, read_only=True, changes_first=False):
+def carrier(
+    mask=True,
+    error=ToolError,
+    day_type=Day,
+    read_only=True,
+    changes_first=False,
+    arrived="delivered".__eq__,
+):
     def build(depot):
         server = FastMCP("Parcels", mask_error_details=mask)
 
@@ -24,7 +31,7 @@ def carrier(mask=True, error=ToolError, day_type=Day, read_only=True, changes_fi
         async def change_day(order_id: str, day: day_type):
             if changes_first:
                 depot.set_day(order_id, day)
-            if (await track_parcel(order_id))["place"] == "delivered":
+            if arrived((await track_parcel(order_id))["place"]):
                 raise ToolError("Delivered already.")
             if not changes_first:
                 depot.set_day(order_id, day)
@@ -50,3 +57,8 @@ for name, diagnosis, answer in [
 
 
 wrong("build_carrier_server", "never None", "optional_day")(carrier(day_type=Day | None))
+
+
+wrong("build_carrier_server", "A good call failed", "looks_for_the_word")(
+    carrier(arrived=lambda place: "delivered" in place)
+)

@@ -16,6 +16,7 @@ def desk(
     words=WANTED,
     insists=True,
     saves=True,
+    rule=True,
 ):
     async def build(model, own_tools, server, saver):
         remote = {f"carrier_{name}": tool for name, tool in (await tools_of(server)).items()}
@@ -26,7 +27,7 @@ def desk(
             for name, tool in remote.items()
             if keeps(name)
         ]
-        gate = HumanInTheLoopMiddleware({guards(tool): True for tool in chosen if guards(tool)})
+        gate = HumanInTheLoopMiddleware({guards(tool): rule for tool in chosen if guards(tool)})
         options = {"checkpointer": saver} if saves else {}
         return create_agent(model, chosen + own_tools, middleware=[gate], **options)
 
@@ -49,3 +50,14 @@ for name, diagnosis, answer in [
     ("no_saver", "not saved in saver", desk(saves=False)),
 ]:
     wrong("build_parcel_desk", diagnosis, name)(answer)
+
+
+wrong("build_parcel_desk", "no more", "matches_the_end_of_a_name")(
+    desk(keeps=lambda name: name.endswith(("track_parcel", "change_day")))
+)
+wrong("build_parcel_desk", "no approval was due", "guards_the_shops_tool_too")(
+    desk(guards=lambda tool: tool.name if "change" in tool.name else "change_day")
+)
+wrong("build_parcel_desk", "both decisions", "cannot_reject")(
+    desk(rule={"allowed_decisions": ["approve"]})
+)

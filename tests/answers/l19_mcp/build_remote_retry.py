@@ -95,3 +95,8 @@ def matches_the_end_of_a_name(safe, attempts):
         return await Retry(names, attempts).awrap_tool_call(request, handler)
 
     return retry
+
+
+@wrong("build_remote_retry", "not in safe")
+def takes_no_names_for_all(safe, attempts):
+    return Retry(safe or {"find_a_van"}, attempts)

@@ -33,7 +33,11 @@ for name, diagnosis, answer in [
     ("never_raises", "Only its status", caller(failed=lambda result: False)),
     ("raises_the_blocks", "Raise with", caller(reason=lambda result: result.content)),
     ("whole_artifact", "one level down", caller(data=lambda result: result.artifact)),
-    ("first_block", "several blocks", caller(text=lambda result: result.content[0]["text"])),
+    (
+        "first_block",
+        "several blocks",
+        caller(text=lambda result: result.content[0].get("text", "")),
+    ),
     ("content", "text as a string", caller(text=lambda result: result.content)),
     ("assumes_data", "None as its artifact", caller(has_data=lambda result: True)),
     ("reads_the_words", "not by its words", caller(failed=lambda result: "Error" in result.text)),
@@ -56,3 +60,15 @@ async def unwraps_the_result_key(remote, args):
         return result.text
     data = result.artifact["structured_content"]
     return data.get("result", data)
+
+
+for name, diagnosis, answer in [
+    ("first_block_of_an_error", "Raise with", caller(reason=lambda it: it.content[0]["text"])),
+    ("none_for_no_text", "text as a string", caller(text=lambda result: result.text or None)),
+    (
+        "drops_a_none",
+        "Call the tool once",
+        caller(send=lambda remote, args: whole_call(remote, {k: v for k, v in args.items() if v})),
+    ),
+]:
+    wrong("call_remote", diagnosis, name)(answer)
