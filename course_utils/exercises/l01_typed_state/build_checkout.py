@@ -21,12 +21,12 @@ build_checkout = Exercise(
 )
 
 
-def _plain(price: int, quantity: int) -> Case:
-    return {"order": {"price": price, "quantity": quantity, "gift": False}}
+def _plain(price: int, quantity: int, gift: bool = False) -> Case:
+    return {"order": {"price": price, "quantity": quantity, "gift": gift}}
 
 
 def _basket(rng: Random) -> Case:
-    order = {"price": rng.randint(5, 30), "quantity": rng.randint(1, 4), "gift": rng.random() < 0.5}
+    order = {"price": rng.randint(5, 30), "quantity": rng.randint(2, 4), "gift": True}
     return {"order": order}
 
 
@@ -38,11 +38,13 @@ def _charged(answer: Answer, order: dict[str, Any], key: str) -> Any:
             "under a key that the schema has.",
             got=describe(result),
         )
+    if not order.items() <= result.items():
+        raise Wrong("The result must still hold the input, as it was.", got=describe(result))
     return result[key]
 
 
 @build_checkout.criterion(
-    "adds up the subtotal", examples=[_plain(13, 3)], generate=_basket, count=3
+    "adds up the subtotal", examples=[_plain(13, 0), _plain(79, 25)], generate=_basket, count=1
 )
 def _subtotal(answer: Answer, order: dict[str, Any]) -> None:
     subtotal = order["price"] * order["quantity"]
@@ -51,9 +53,7 @@ def _subtotal(answer: Answer, order: dict[str, Any]) -> None:
 
 @build_checkout.criterion(
     "charges for shipping below 40",
-    examples=[_plain(13, 3), _plain(20, 2), {"order": {"price": 19, "quantity": 2, "gift": True}}],
-    generate=_basket,
-    count=3,
+    examples=[_plain(13, 0), _plain(20, 2), _plain(13, 3, gift=True), _plain(79, 1, gift=True)],
 )
 def _shipping(answer: Answer, order: dict[str, Any]) -> None:
     shipping = _charged(answer, order, "shipping")
@@ -68,7 +68,8 @@ def _shipping(answer: Answer, order: dict[str, Any]) -> None:
     examples=[
         {"order": {"price": 9, "quantity": 2, **gift}}
         for gift in ({}, {"gift": False}, {"gift": True})
-    ],
+    ]
+    + [_plain(79, 2, gift=True)],
 )
 def _wrapping(answer: Answer, order: dict[str, Any]) -> None:
     wrapping = _charged(answer, order, "wrapping")

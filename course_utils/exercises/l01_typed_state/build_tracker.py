@@ -1,12 +1,14 @@
+from collections.abc import Iterator
+from contextlib import suppress
 from random import Random
 from typing import Any
 
 from langgraph.config import get_config
-from langgraph.errors import GraphRecursionError
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
 from course_utils.checking.kit.graphs import run
 from course_utils.checking.kit.sharing import SHARED, among_others, next_reply, scripted
+from course_utils.checking.trial import current_trial
 from course_utils.shop import ORDERS
 
 build_tracker = Exercise(
@@ -59,8 +61,8 @@ def _track(
 
 
 def _answered(rng: Random) -> Case:
-    failures = rng.randint(0, 3)
-    place = f"depot {rng.randint(10, 99)}"
+    failures = rng.randint(3, 5)
+    place = f"the Leeds depot, bay {rng.randint(10, 99)}"
     return {
         "order_id": rng.choice(list(ORDERS)),
         "carrier_answers": [None] * failures + [place],
@@ -71,11 +73,12 @@ def _answered(rng: Random) -> Case:
 @build_tracker.criterion(
     "asks until it gets a place, one attempt a step",
     examples=[
-        {"order_id": "A1002", "carrier_answers": answers, "max_attempts": 3}
-        for answers in (["Leeds"], [None, None, "Leeds"])
+        {"order_id": "A1001", "carrier_answers": ["Leeds"], "max_attempts": 3},
+        {"order_id": "A1002", "carrier_answers": ["Leeds"], "max_attempts": 1},
+        {"order_id": "A1004", "carrier_answers": [None, None, "Leeds"], "max_attempts": 3},
     ],
     generate=_answered,
-    count=4,
+    count=1,
     points=2,
 )
 def _finds(answer: Answer, order_id: str, carrier_answers: list[Any], max_attempts: int) -> None:
@@ -101,36 +104,49 @@ def _finds(answer: Answer, order_id: str, carrier_answers: list[Any], max_attemp
 @build_tracker.criterion(
     "gives up after max_attempts, on every run",
     examples=[{"max_attempts": 1}],
-    generate=lambda rng: {"max_attempts": rng.randint(10, 12)},
+    generate=lambda rng: {"max_attempts": rng.randint(11, 13)},
     count=1,
     also=SHARED,
 )
 def _gives_up(answer: Answer, max_attempts: int) -> None:
     graph = _tracker(answer, max_attempts)
 
-    def unanswered(why: str) -> None:
-        result, steps = _track(graph, "A1002", [])
+    def unanswered(why: str, order_id: str = "A1002") -> None:
+        result, steps = _track(graph, order_id, [])
         expect(len(steps), max_attempts, why, show="attempts: {}".format)
         expect(result["reply"], _TRY_LATER, "When every attempt fails, the reply is TRY_LATER.")
 
     why = "A carrier that never answers is asked exactly max_attempts times."
     among_others(lambda _: unanswered(why))
-    for earlier_answers in ([], ["Leeds"]):
-        _track(graph, "A1002", [*earlier_answers])
-        unanswered("A run began with what an earlier one left. Keep the count in the state.")
+    if current_trial().conditions:
+        return
+    _track(graph, "A1002", ["Leeds"])
+    why = (
+        "A run began with what an earlier one left. Keep the count in the state, and the place too."
+    )
+    unanswered(why)
+    if max_attempts == 1:
+        unanswered(why, "A1005")
+        with scripted(_line_down()) as attempts, suppress(ConnectionError):
+            run(graph, {"order_id": "A1002"})
+        why = "An attempt that raises is still an attempt, so it cannot be repeated for free."
+        expect(len(attempts), 1, why, show="attempts: {}".format)
     # In the runs above, the check's limit took the place of the graph's own.
-    if own_limit := (graph.config or {}).get("recursion_limit"):
-        try:
-            with scripted([]):
-                run(graph, {"order_id": "A1002"}, limit=own_limit)
-        except GraphRecursionError:
+    elif "recursion_limit" in (graph.config or {}):
+        own_limit = _tracker(answer, 40).config["recursion_limit"]
+        if own_limit <= 40:
             why = "The graph's own recursion_limit is too low for max_attempts, so no reply comes."
-            raise Wrong(why, got=f"recursion_limit: {own_limit}") from None
+            raise Wrong(why, given="max_attempts = 40", got=f"recursion_limit: {own_limit}")
+
+
+def _line_down() -> Iterator[None]:
+    yield from ()
+    raise ConnectionError("The line is down.")
 
 
 @build_tracker.criterion(
     "refuses an unknown order without asking",
-    examples=[{"order_id": "A1006"}],
+    examples=[{"order_id": order_id} for order_id in ("A1006", "A10021", "")],
     generate=lambda rng: {"order_id": f"A{rng.randint(2000, 9999)}"},
     count=1,
 )

@@ -10,17 +10,18 @@ quote_refund = Exercise(
         "Day 30 still earns the whole total, and day 60 still earns half, so compare with `<=`. "
         "`//` divides and rounds down.",
     ],
-    errors={"^KeyError": 'The state has only the keys "total" and "days" so far.'},
+    errors={"^KeyError": 'Only the keys "total" and "days" are sure to be in the state.'},
 )
 
 
-def _claim(total: int, days: int) -> Case:
-    return {"state": {"total": total, "days": days}}
+def _claim(total: int, days: int, **others: int) -> Case:
+    return {"state": {"total": total, "days": days, **others}}
 
 
 def _refund(answer: Answer, state: dict[str, int]) -> Any:
+    before = state.get("refund")
     update = call_node(answer, state)
-    if update is None and "refund" in state:
+    if update is None and state.get("refund") != before:
         raise Wrong("LangGraph never sees an assignment to the state. Return the update.")
     if isinstance(update, int | float):
         raise Wrong(
@@ -37,7 +38,12 @@ def _refund(answer: Answer, state: dict[str, int]) -> Any:
 
 @quote_refund.criterion(
     "refunds everything up to day 30",
-    examples=[_claim(34, 0), _claim(34, 30)],
+    examples=[
+        _claim(34, 0),
+        _claim(34, 30),
+        _claim(0, 12),
+        _claim(9001, 5, refund=7, flagged=True),
+    ],
     generate=lambda rng: _claim(rng.randint(10, 200), rng.randint(0, 30)),
 )
 def _in_full(answer: Answer, state: dict[str, int]) -> None:
@@ -50,7 +56,7 @@ def _in_full(answer: Answer, state: dict[str, int]) -> None:
 @quote_refund.criterion(
     "refunds half up to day 60, and nothing later",
     examples=[_claim(34, 31), _claim(34, 60), _claim(34, 61), _claim(79, 45), _claim(9, 45)]
-    + [_claim(34, 4000)],
+    + [_claim(34, 4000), _claim(1, 45), _claim(9003, 45, refund=7), _claim(9001, 61, refund=7)],
     generate=lambda rng: _claim(rng.randint(10, 200), rng.randint(31, 90)),
 )
 def _in_part(answer: Answer, state: dict[str, int]) -> None:
@@ -67,7 +73,7 @@ def _in_part(answer: Answer, state: dict[str, int]) -> None:
 
 @quote_refund.criterion(
     "returns only its own key, and leaves the state unchanged",
-    examples=[_claim(34, 5), _claim(34, 45), _claim(34, 90)],
+    examples=[_claim(34, 5), _claim(34, 45), _claim(34, 90), _claim(9, 5, flagged=True)],
     guard=True,
 )
 def _only_an_update(answer: Answer, state: dict[str, int]) -> None:

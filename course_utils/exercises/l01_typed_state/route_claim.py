@@ -14,8 +14,8 @@ route_claim = Exercise(
 )
 
 
-def _quoted(refund: int, **flag: bool) -> Case:
-    return {"state": {"total": 2 * refund + 1, "days": 45, "refund": refund, **flag}}
+def _quoted(refund: int, **others: int) -> Case:
+    return {"state": {"total": 2 * refund + 1, "days": 45, "refund": refund, **others}}
 
 
 def _label(answer: Answer, state: dict[str, Any]) -> str:
@@ -31,7 +31,8 @@ def _label(answer: Answer, state: dict[str, Any]) -> str:
 
 @route_claim.criterion(
     "pays small refunds and sends large ones to review",
-    examples=[_quoted(refund) for refund in (1, 50, 51)],
+    examples=[_quoted(refund) for refund in (1, 50, 51, 9000)]
+    + [_quoted(50, total=50, days=0), _quoted(51, total=51, days=30)],
     generate=lambda rng: _quoted(rng.randint(10, 99)),
 )
 def _by_amount(answer: Answer, state: dict[str, Any]) -> None:
@@ -44,7 +45,8 @@ def _by_amount(answer: Answer, state: dict[str, Any]) -> None:
 
 @route_claim.criterion(
     "reviews a claim when its flag is true",
-    examples=[_quoted(51, flagged=False), _quoted(51, flagged=True)],
+    examples=[_quoted(51, flagged=False), _quoted(51, flagged=True)]
+    + [_quoted(refund, flagged=flag) for refund in (1, 50) for flag in (False, True)],
     generate=lambda rng: _quoted(rng.randint(1, 49), flagged=rng.random() < 0.5),
 )
 def _by_flag(answer: Answer, state: dict[str, Any]) -> None:
@@ -60,7 +62,8 @@ def _by_flag(answer: Answer, state: dict[str, Any]) -> None:
 
 @route_claim.criterion(
     "declines a refund of 0, and only that",
-    examples=[_quoted(0), _quoted(0, flagged=False), _quoted(0, flagged=True)],
+    examples=[_quoted(0), _quoted(0, flagged=False), _quoted(0, flagged=True)]
+    + [_quoted(0, total=900, days=90)],
 )
 def _nothing_to_pay(answer: Answer, state: dict[str, Any]) -> None:
     order = {"The rules have an order: with nothing to pay there is nothing to review.": "review"}

@@ -28,7 +28,8 @@ build_front_desk = Exercise(
     },
 )
 
-_READERS = ["ask_history", "hear_mood", "spot_products"]
+_READERS = ["ask_history", "hear_mood", "note_time", "read_tone", "spot_products", "weigh_up"]
+_BLENDS = [f"Blend {number}" for number in range(20)]
 
 
 def _desk_result(answer: Answer, carried: Values, updates: list[Values]) -> Values:
@@ -61,7 +62,7 @@ def _desk_result(answer: Answer, carried: Values, updates: list[Values]) -> Valu
     why = "The readers saw another turn_count than the input's. Count the turn once they have run."
     expect(state.get("turn_count") or 0, carried.get("turn_count", 0), why)
     expect(result.get("text"), "Hello", "The result holds the whole state, text included.")
-    if "products_asked" in carried:
+    if carried.get("products_asked") and len(updates) > 1:
         why = "The same input gave another result. A pure reducer remembers nothing between calls."
         expect(run(graph, deepcopy(inputs))["products_asked"], result["products_asked"], why)
     return result
@@ -73,14 +74,14 @@ def _writes(key: str, carried: Any, *written: Any) -> Case:
 
 @build_front_desk.criterion(
     "takes the last category",
-    examples=[_writes("preferred_category", "teaware", last) for last in ("tea", "")],
-    generate=lambda rng: _writes("preferred_category", *rng.sample(["tea", "teaware", "gifts"], 3)),
-    count=2,
+    examples=[_writes("preferred_category", "teaware", "")]
+    + [{"carried": {"preferred_category": "Green Tea"}, "updates": [{}]}]
+    + [_writes("preferred_category", "teaware", "gifts", "tea", "Tea Sets")],
 )
 def _category(answer: Answer, carried: Values, updates: list[Values]) -> None:
     category = _desk_result(answer, carried, updates).get("preferred_category")
     why = "preferred_category holds the value that was applied last, even an empty string."
-    expect(category, updates[-1]["preferred_category"], why)
+    expect(category, (carried | updates[-1])["preferred_category"], why)
 
 
 @build_front_desk.criterion(
@@ -88,12 +89,10 @@ def _category(answer: Answer, carried: Values, updates: list[Values]) -> None:
     examples=[
         _writes("products_asked", ["oolong", "mug"], ["oolong"]),
         _writes("products_asked", [], ["mug", "mug"]),
-        _writes("products_asked", ["teapot"], ["oolong"], ["mug"]),
+        _writes("products_asked", ["teapot"], ["tea"], [], ["mug", "teapot", "mug"]),
         # The longest case is tried last, when a fault can only be in the first write.
-        {"carried": {}, "updates": [{"products_asked": 2 * list(PRODUCTS)}]},
+        {"carried": {}, "updates": [{"products_asked": 2 * [*PRODUCTS, *_BLENDS]}]},
     ],
-    generate=lambda rng: _writes("products_asked", *(rng.sample(list(PRODUCTS), 2) for _ in "abc")),
-    count=2,
 )
 def _products(answer: Answer, carried: Values, updates: list[Values]) -> None:
     names = [name for values in [carried, *updates] for name in values.get("products_asked", [])]
@@ -105,8 +104,10 @@ def _products(answer: Answer, carried: Values, updates: list[Values]) -> None:
 
 @build_front_desk.criterion(
     "keeps the latest time",
-    examples=[_writes("last_active", 900, 800), _writes("last_active", 700, 900, 800)],
-    generate=lambda rng: _writes("last_active", *rng.sample(range(100, 999), 4)),
+    examples=[
+        _writes("last_active", 900, 800),
+    ],
+    generate=lambda rng: _writes("last_active", 700, 900, rng.randint(1000, 1999), 800),
     count=1,
 )
 def _last_active(answer: Answer, carried: Values, updates: list[Values]) -> None:
@@ -117,7 +118,7 @@ def _last_active(answer: Answer, carried: Values, updates: list[Values]) -> None
 
 @build_front_desk.criterion(
     "counts the turn once",
-    examples=[{"carried": {}, "updates": [{}, {}]}, _writes("turn_count", 3, 1, 1)],
+    examples=[{"carried": {}, "updates": [{}, {}]}, _writes("turn_count", 30, 1, 1, 5, 0, -2, 70)],
     generate=lambda rng: {"carried": {"turn_count": rng.randint(2, 9)}, "updates": [{}]},
     count=1,
 )
@@ -132,8 +133,8 @@ def _turns(answer: Answer, carried: Values, updates: list[Values]) -> None:
     "hands over once anyone asks for a human",
     examples=[
         {"carried": {}, "updates": [{}]},
-        _writes("needs_human", False, False),
-        _writes("needs_human", False, True),
+        _writes("needs_human", False, False) | {"carried": {"turn_count": 50}},
+        {"carried": {"needs_human": False, "queue": "agent"}, "updates": [{"needs_human": True}]},
         _writes("needs_human", True, False),
         _writes("needs_human", False, True, True, False),
     ],

@@ -24,31 +24,33 @@ build_till = Exercise(
 
 
 def _sale(rng: Random) -> Case:
-    basket = rng.sample(list(PRODUCTS), rng.randint(1, 2))
+    basket = rng.choices(list(PRODUCTS), k=12)
     sale = {
         "product": rng.choice(list(PRODUCTS)),
         "basket": basket,
-        "total": sum(PRODUCTS[name]["price"] for name in basket),
+        "total": sum(PRODUCTS[name]["price"] for name in basket) - rng.randint(1, 9),
         "coupons": [rng.randint(1, 9)] * 2 + [rng.randint(1, 9)],
     }
     return {"sale": sale}
 
 
 _SECOND_MUG = [{"sale": {"product": "mug", "basket": ["mug"], "total": 14, "coupons": []}}]
+# Sold out, in an empty basket, and with a coupon that is worth more than the sale.
+_ROOIBOS = [{"sale": {"product": "rooibos", "basket": [], "total": 0, "coupons": [50]}}]
 
 
 def _sold(answer: Answer, sale: Values) -> Values:
     return run(expect_graph(answer()), deepcopy(sale))
 
 
-@build_till.criterion("keeps both notes", generate=_sale, count=2)
+@build_till.criterion("keeps both notes", examples=_SECOND_MUG + _ROOIBOS)
 def _notes(answer: Answer, sale: Values) -> None:
     notes = [f"{PRODUCTS[sale['product']]['stock']} in stock", f"Scanned {sale['product']}"]
     kept = sorted(_sold(answer, sale).get("notes", []))
     expect(kept, notes, "The notes are the line from count_stock and the line from scan.")
 
 
-@build_till.criterion("adds the product once", examples=_SECOND_MUG, generate=_sale, count=2)
+@build_till.criterion("adds the product once", examples=_SECOND_MUG, generate=_sale, count=1)
 def _basket(answer: Answer, sale: Values) -> None:
     basket = [*sale["basket"], sale["product"]]
     mistakes = {
@@ -62,7 +64,9 @@ def _basket(answer: Answer, sale: Values) -> None:
     expect(_sold(answer, sale).get("basket"), basket, why, mistakes)
 
 
-@build_till.criterion("adds the price to the total", examples=_SECOND_MUG, generate=_sale, count=2)
+@build_till.criterion(
+    "adds the price to the total", examples=_SECOND_MUG + _ROOIBOS, generate=_sale, count=1
+)
 def _total(answer: Answer, sale: Values) -> None:
     total = sale["total"] + PRODUCTS[sale["product"]]["price"]
     twice = "The old total was counted by the node and again by the reducer."
@@ -70,7 +74,7 @@ def _total(answer: Answer, sale: Values) -> None:
     expect(_sold(answer, sale).get("total"), total, why, {twice: total + sale["total"]})
 
 
-@build_till.criterion("uses up the coupons", generate=_sale, count=2)
+@build_till.criterion("uses up the coupons", examples=_ROOIBOS, generate=_sale, count=1)
 def _coupons(answer: Answer, sale: Values) -> None:
     result = _sold(answer, sale)
     expect(result.get("discount"), sum(sale["coupons"]), "The discount is the sum of the coupons.")

@@ -40,8 +40,12 @@ def _withdrawal(rng: Random) -> Case:
         {"current": {"leaf": "green"}, "update": {"leaf": "black"}},
         {"current": {"cup": {"size": "large"}}, "update": {"cup": {"colour": "blue"}}},
         {"current": {"avoid": ["nuts"]}, "update": {"avoid": ["milk"]}},
+        {"current": {"tea": "Sencha"}, "update": {"Tea": " Oolong ", "iced tea": "None"}},
+        {"current": {"cup": {"lid": None}}, "update": {"pot": {"lid": None}, "avoid": [None]}},
+        {"current": {f"gift {n}": n + 1 for n in range(30)}, "update": {"gift 9": -1}},
     ],
     generate=lambda rng: {"current": _preferences(rng, 1), "update": _preferences(rng, 1)},
+    count=6,
 )
 def _merges(answer: Answer, current: Values, update: Values) -> None:
     mistakes = {
@@ -61,8 +65,11 @@ def _merges(answer: Answer, current: Values, update: Values) -> None:
         {"current": {}, "update": {"sugars": None}},
         {"current": {"milk": True, "sugars": 0}, "update": {"milk": False, "note": ""}},
         {"current": {"avoid": []}, "update": {"milk": None, "gifts": [], "cup": {}}},
+        {"current": {"sugars": 0, "iced": False}, "update": {"sugars": None, "iced": None}},
+        {"current": {"tea": 1, "teapot": 2, "sugars": 2}, "update": {"tea": None, "sugars": 0}},
     ],
     generate=_withdrawal,
+    count=8,
     points=2,
 )
 def _removes(answer: Answer, current: Values, update: Values) -> None:
@@ -82,8 +89,13 @@ def _removes(answer: Answer, current: Values, update: Values) -> None:
 
 @merge_preferences.criterion(
     "leaves both arguments unchanged",
-    examples=[{"current": {"milk": True}, "update": {"milk": None, "leaf": "green"}}],
+    examples=[
+        {"current": {"milk": True}, "update": {"milk": None, "leaf": "green"}},
+        {"current": {}, "update": {"milk": None, "leaf": "green"}},
+        {"current": {"avoid": ["nuts"], "cup": {"a": 1}}, "update": {"avoid": [], "cup": {"b": 2}}},
+    ],
     generate=_withdrawal,
+    count=4,
     guard=True,
 )
 def _merges_purely(answer: Answer, current: Values, update: Values) -> None:

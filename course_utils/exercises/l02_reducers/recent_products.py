@@ -18,6 +18,8 @@ recent_products = Exercise(
     ],
 )
 
+_BLENDS = [f"Blend {number}" for number in range(30)]
+
 
 def _reducer(answer: Answer, limit: int) -> Answer:
     reducer = answer(limit)
@@ -49,8 +51,10 @@ def _with_repeats(rng: Random) -> Case:
         {"limit": 3, "current": ["mug"], "update": ["oolong"]},
         {"limit": 1, "current": ["mug"], "update": ["oolong"]},
         {"limit": 1, "current": [], "update": ["mug", "oolong", "teapot"]},
+        {"limit": 25, "current": _BLENDS[:24], "update": _BLENDS[24:]},
     ],
     generate=_all_different,
+    count=6,
 )
 def _newest(answer: Answer, limit: int, current: list[str], update: list[str]) -> None:
     both = current + update
@@ -71,8 +75,13 @@ def _newest(answer: Answer, limit: int, current: list[str], update: list[str]) -
         {"limit": 3, "current": ["mug", "oolong"], "update": ["mug"]},
         {"limit": 2, "current": ["mug", "oolong"], "update": ["oolong"]},
         {"limit": 3, "current": ["teapot", "tea"], "update": ["tea", "mug"]},
+        {"limit": 2, "current": ["mug"], "update": ["oolong", "teapot", "teapot"]},
+        {"limit": 3, "current": ["mug"], "update": ["oolong", "teapot", "oolong"]},
+        {"limit": 2, "current": ["mug", "oolong"], "update": ["teapot", "kettle", "mug"]},
+        {"limit": 3, "current": ["Mug", "oolong"], "update": ["mug", "oolong"]},
     ],
     generate=_with_repeats,
+    count=8,
     points=2,
 )
 def _repeats(answer: Answer, limit: int, current: list[str], update: list[str]) -> None:
@@ -92,9 +101,10 @@ def _repeats(answer: Answer, limit: int, current: list[str], update: list[str]) 
 
 @recent_products.criterion(
     "is a pure reducer that LangGraph accepts",
-    examples=[{"limit": 3, "current": ["mug"], "update": ["oolong"]}],
+    examples=[{"limit": 3, "current": ["mug"], "update": ["oolong"]}]
+    + [{"limit": 2, "current": [], "update": ["mug", "oolong", "mug", "teapot"]}],
     generate=_with_repeats,
-    count=3,
+    count=2,
     guard=True,
 )
 def _fits(answer: Answer, limit: int, current: list[str], update: list[str]) -> None:

@@ -9,7 +9,9 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from course_utils.checking import Answer, Case, Wrong, describe, expect, expect_graph
 from course_utils.checking.kit.conditions import scripted_model
 from course_utils.checking.kit.graphs import run
+from course_utils.checking.kit.histories import history
 from course_utils.checking.kit.replies import expect_prompted, expect_said, expect_sent
+from course_utils.checking.trial import current_trial
 from course_utils.shop import PRODUCTS
 
 Messages = list[Any]
@@ -31,7 +33,16 @@ def chatter(rng: Random, length: int) -> Messages:
     return talk(*(f"{rng.randint(2, 99)} {rng.choice(list(PRODUCTS))}" for _ in range(length)))
 
 
-LONG_TALK = {"messages": talk(*["Yes.", "Is that all?"] * 15, "Yes.")}
+SIGN_OFF = "Is there anything else?"
+LOST_CALL = {
+    "KeyError: 'tool_call_id'|Unexpected message type: tool": "A later conversation held a tool's "
+    "result, which is more than a role and a text. Send the message objects themselves."
+}
+# Longer than any window, with repeats, with two in a row from each side, and with a tool's result.
+_LONG_TALK = [
+    *history("a hh1aa"),
+    *(m.model_copy(update={"id": f"n{m.id}"}) for m in talk(*["Yes.", SIGN_OFF] * 13, "Yes.")),
+]
 
 
 def conversation(rng: Random) -> Case:
@@ -58,6 +69,23 @@ def turns_of(answer: Answer, runs: list[dict[str, Any]]) -> list[tuple[dict[str,
     return turns
 
 
+def whole_turns(answer: Answer, messages: Messages) -> list[tuple[Messages, Messages]]:
+    """What was given and stored, in this conversation and then in another customer's long one."""
+    talks = [messages] if current_trial().conditions else [messages, _LONG_TALK]
+    turns = turns_of(answer, [{"messages": each} for each in talks])
+    expect_whole(turns[0][1], messages)
+    for _, request in turns[1:]:
+        if any(messages[0].text in message.text for message in request.messages):
+            why = "The next customer was sent part of this conversation. Keep it in the state only."
+            raise Wrong(why, sent=describe(request.messages))
+        try:
+            expect_whole(request, _LONG_TALK)
+        except Wrong as wrong:
+            wrong.rows["given"] = f"a conversation of {len(_LONG_TALK)} messages"
+            raise
+    return [(given, result["messages"]) for given, (result, _) in zip(talks, turns, strict=True)]
+
+
 def expect_whole(request: Any, messages: Messages) -> None:
     expect_prompted(request)
     expect_sent(request, messages)
@@ -71,3 +99,5 @@ def expect_gained(stored: Messages, messages: Messages, texts: list[str], why: s
         why = "Our words were stored as the customer's. A bare string becomes a HumanMessage."
     spoken = [message for message in stored if message.type != "system"]
     expect_said(spoken, [*messages, *map(AIMessage, texts)], why)
+    why = "The earlier messages were stored again under new ids. Return only what is new."
+    expect([m.id for m in spoken[: len(messages)]], [m.id for m in messages], why)

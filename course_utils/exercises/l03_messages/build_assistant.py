@@ -2,20 +2,20 @@ from copy import deepcopy
 
 from langchain_core.messages import HumanMessage
 
-from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_graph
-from course_utils.checking.kit.conditions import BLOCKS, BRACES, scripted_model
+from course_utils.checking import Answer, Exercise, expect, expect_graph
+from course_utils.checking.kit.conditions import BLOCKS, REAL_MESSAGES, scripted_model
 from course_utils.checking.kit.graphs import run
-from course_utils.checking.kit.replies import expect_no_prompt, expect_prompted
+from course_utils.checking.kit.replies import expect_no_prompt, expect_prompted, expect_said
 from course_utils.exercises.l03_messages._shared import (
-    LONG_TALK,
+    LOST_CALL,
     REPLY,
+    SIGN_OFF,
     Messages,
     conversation,
     expect_gained,
-    expect_whole,
     one_turn,
     talk,
-    turns_of,
+    whole_turns,
 )
 
 build_assistant = Exercise(
@@ -28,27 +28,20 @@ build_assistant = Exercise(
         'Send `[prompt, *state["messages"]]`, return `[reply]`, and make the sign-off\'s '
         "`AIMessage` inside its node.",
     ],
+    errors=LOST_CALL,
 )
-
-_SIGN_OFF = "Is there anything else?"
 
 
 @build_assistant.criterion(
     "sends the whole conversation",
-    examples=[LONG_TALK],
     generate=conversation,
     count=1,
-    also=[BRACES, BLOCKS],
+    also=REAL_MESSAGES,
 )
 def _sends_all(answer: Answer, messages: Messages) -> None:
-    stranger = talk("I am someone else.")
-    (_, first), (_, second) = turns_of(answer, [{"messages": messages}, {"messages": stranger}])
-    expect_whole(first, messages)
-    if len(second.messages) > 2:
-        why = (
-            "The next customer was sent part of this conversation. Keep no list outside the state."
-        )
-        raise Wrong(why, sent=describe(second.messages))
+    for given, stored in whole_turns(answer, messages):
+        kept = [message for message in stored if message.type != "system"][: len(given)]
+        expect_said(kept, given, "The state keeps every message that it had, as it was.")
 
 
 @build_assistant.criterion("sends the system prompt without storing it")
@@ -64,7 +57,7 @@ def _prompt_is_not_stored(answer: Answer) -> None:
 def _stores_reply(answer: Answer, messages: Messages) -> None:
     result, _ = one_turn(answer, {"messages": messages})
     why = "A run adds the reply and then the sign-off, both as AI messages."
-    expect_gained(result["messages"], messages, [REPLY, _SIGN_OFF], why)
+    expect_gained(result["messages"], messages, [REPLY, SIGN_OFF], why)
 
 
 @build_assistant.criterion("signs off on every turn")
@@ -72,11 +65,11 @@ def _signs_off(answer: Answer) -> None:
     model = scripted_model([REPLY, REPLY])
     graph = expect_graph(answer(model))
     first = run(graph, {"messages": talk("Hi")})["messages"]
-    expect(first[-1].text, _SIGN_OFF, "A turn ends with SIGN_OFF.")
+    expect(first[-1].text, SIGN_OFF, "A turn ends with SIGN_OFF.")
     given = [*first, HumanMessage("Hi")]
     second = run(graph, {"messages": deepcopy(given)})["messages"]
     why = "The second sign-off replaced the first. A message object that is reused keeps its id."
-    expect(second[-1].text, _SIGN_OFF, why)
+    expect(second[-1].text, SIGN_OFF, why)
     why = "A second turn keeps all of the first, and adds a reply and a sign-off of its own."
-    expect([m.text for m in second].count(_SIGN_OFF), 2, why, show="sign-offs: {}".format)
+    expect([m.text for m in second].count(SIGN_OFF), 2, why, show="sign-offs: {}".format)
     expect([m.text for m in second].count(REPLY), 2, why, show="replies: {}".format)

@@ -2,10 +2,11 @@ from random import Random
 from typing import Any
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
-from course_utils.checking.kit.conditions import BLOCKS, BRACES
+from course_utils.checking.kit.conditions import BLOCKS, LONG_TEXT, REAL_MESSAGES
 from course_utils.checking.kit.replies import expect_no_prompt, expect_prompted
+from course_utils.checking.trial import current_trial
 from course_utils.exercises.l03_messages._shared import (
-    LONG_TALK,
+    LOST_CALL,
     REPLY,
     Messages,
     conversation,
@@ -14,6 +15,7 @@ from course_utils.exercises.l03_messages._shared import (
     one_turn,
     talk,
     turns_of,
+    whole_turns,
     with_ids,
 )
 from course_utils.shop import ORDERS
@@ -31,6 +33,7 @@ build_order_desk = Exercise(
     errors={
         "^KeyError: 'order_id'": "order_id is absent until an order is named. Read it with get().",
         r"^KeyError: 'A\d": "A customer can name an order that does not exist. Skip it.",
+        **LOST_CALL,
     },
 )
 
@@ -42,37 +45,43 @@ def _asks(*texts: str, **carried: str) -> Case:
 def _names_orders(rng: Random) -> Case:
     old, first, last = rng.sample(list(ORDERS), 3)
     unknown = f"A{rng.randint(2000, 9999)}"
-    return _asks(f"Not {first} but {last}, or {unknown}", order_id=old) | {"expected_order": last}
+    return _asks(f"Not {first} but {last}, or {unknown}, A1006, A0001", order_id=old) | {
+        "expected_order": last
+    }
 
 
 _NEW_ORDER = [
     _asks("Where is A1002?") | {"expected_order": "A1002"},
-    _asks("Hi", "Hello", "Where is A1004?") | {"expected_order": "A1004"},
-    _asks("A1001,A1005,A1001") | {"expected_order": "A1001"},
-    _asks("A1001/A1005 please") | {"expected_order": "A1005"},
+    _asks("A1003", "Hello", "Where is A1004?") | {"expected_order": "A1004"},
+    _asks("A1001,A1005,A1003,A1001", order_id="A1001") | {"expected_order": "A1001"},
+    _asks("A1001\n(A1003)/A1005 please") | {"expected_order": "A1005"},
 ]
 _NO_NEW_ORDER = [
-    _asks("Hi") | {"expected_order": None},
-    _asks("Is it A9999?") | {"expected_order": None},
-    _asks("Is it A9999?", order_id="A1003") | {"expected_order": "A1003"},
+    _asks("Is it A9999, or 1002?") | {"expected_order": None},
+    _asks("A1001", "Or A1003?", "Neither") | {"expected_order": None},
+    _asks("Is it A1006?", order_id="A1003") | {"expected_order": "A1003"},
     _asks("Any news?", order_id="A1004") | {"expected_order": "A1004"},
     _asks("A1001", "Or A1003?", "Neither", order_id="A1002") | {"expected_order": "A1002"},
 ]
 
 
+def _expect_one_reply(stored: Messages, given: Messages) -> None:
+    expect_no_prompt(stored)
+    why = "messages keeps what it had, and gains the model's reply as an AI message."
+    expect_gained(stored, given, [REPLY], why)
+
+
 @build_order_desk.criterion(
     "adds one reply to the conversation",
-    examples=[LONG_TALK],
     generate=conversation,
     count=1,
-    also=[BRACES],
+    also=REAL_MESSAGES,
 )
 def _converses(answer: Answer, messages: Messages) -> None:
-    result, request = one_turn(answer, {"messages": messages})
-    expect_whole(request, messages)
-    expect_no_prompt(result["messages"])
-    why = "messages keeps what it had, and gains the model's reply as an AI message."
-    expect_gained(result["messages"], messages, [REPLY], why)
+    for given, stored in whole_turns(answer, messages):
+        _expect_one_reply(stored, given)
+    if current_trial().conditions:
+        return
     corrected = talk("Hi") + talk("Hey")
     if len(one_turn(answer, {"messages": corrected})[0]["messages"]) > 2:
         why = "A correction stands beside its original. The reducer must be add_messages."
@@ -84,7 +93,7 @@ def _converses(answer: Answer, messages: Messages) -> None:
     examples=_NEW_ORDER,
     generate=_names_orders,
     count=1,
-    also=[BLOCKS],
+    also=[LONG_TEXT, BLOCKS],
 )
 def _notes_order(answer: Answer, inputs: dict[str, Any], expected_order: str) -> None:
     why = "order_id becomes the last order in the newest message that is also in ORDERS."
@@ -95,21 +104,22 @@ def _notes_order(answer: Answer, inputs: dict[str, Any], expected_order: str) ->
 @build_order_desk.criterion("otherwise leaves order_id alone", examples=_NO_NEW_ORDER, guard=True)
 def _keeps_order(answer: Answer, inputs: dict[str, Any], expected_order: str | None) -> None:
     why = "The newest message names no real order, so the update must leave order_id out."
-    expect(one_turn(answer, inputs)[0].get("order_id", "absent"), expected_order or "absent", why)
     inputs["messages"][-1].id = "A1005"
-    why = "A message's id was taken for an order. Search only the message's text."
-    expect(one_turn(answer, inputs)[0].get("order_id"), expected_order, why)
+    by_id = {"A message's id was taken for an order. Search only the message's text.": "A1005"}
+    order_id = one_turn(answer, inputs)[0].get("order_id", "absent")
+    expect(order_id, expected_order or "absent", why, by_id)
 
 
 @build_order_desk.criterion(
     "tells the model about that order, and no other",
-    examples=[_NEW_ORDER[0], _NO_NEW_ORDER[0], _NO_NEW_ORDER[3]],
+    examples=[_NEW_ORDER[0], *_NO_NEW_ORDER[1:4]],
     generate=_names_orders,
-    count=2,
+    count=1,
     points=2,
 )
 def _briefs_model(answer: Answer, inputs: dict[str, Any], expected_order: str | None) -> None:
-    (_, request), (_, stranger) = turns_of(answer, [inputs, {"messages": talk("Hi")}])
+    is_new = expected_order != inputs.get("order_id")
+    (result, request), *later = turns_of(answer, [inputs, *[{"messages": talk("Hi")}] * is_new])
     expect_prompted(request)
     prompt = request.messages[0].text
     if expected_order and not (
@@ -123,6 +133,10 @@ def _briefs_model(answer: Answer, inputs: dict[str, Any], expected_order: str | 
         )
     if any(number in prompt for number in ORDERS if number != expected_order):
         raise Wrong("The system message tells of an order that is not open.", sent=describe(prompt))
-    if expected_order and expected_order in stranger.messages[0].text:
-        why = "The next customer's model was told of this order. Build a new prompt in each run."
-        raise Wrong(why, sent=describe(stranger.messages))
+    for _, stranger in later:
+        if any(expected_order in message.text for message in stranger.messages):
+            why = "The next customer's model was told of this order. Build each prompt in its run."
+            raise Wrong(why, sent=describe(stranger.messages))
+    if expected_order:  # With an order open, an answer may take another path.
+        expect_whole(request, inputs["messages"])
+        _expect_one_reply(result["messages"], inputs["messages"])

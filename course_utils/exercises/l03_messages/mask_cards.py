@@ -5,7 +5,7 @@ from langchain_core.messages import HumanMessage, SystemMessage, ToolMessage
 from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_type
-from course_utils.checking.kit.conditions import BLOCKS, dressed
+from course_utils.checking.kit.conditions import BLOCKS, BRACES, LONG_TEXT, dressed
 from course_utils.checking.kit.graphs import run
 from course_utils.checking.kit.nodes import call_node
 from course_utils.exercises.l03_messages._shared import Messages, talk, with_ids
@@ -54,15 +54,16 @@ def _expect_masked(answer: Answer, messages: Messages, cards: list[str]) -> None
         expect(str(new.text), text, why)
 
 
-_CARD, _OTHER = "4000 1234 5678 9010", "5100000000000008"
+_CARD, _OTHER, _UNEVEN = "4000 1234 5678 9010", "5100000000000008", "4111 11111111 1111"
+_CROWDED = f" Not [card],\n{_UNEVEN}  or ({_CARD}), {_OTHER}, {_CARD}. Ref 12345678901234567890 "
 _RESULT = ToolMessage(f"Parcel {_CARD} is shipped.", tool_call_id="c1", id="m3")
 
 
 @mask_cards.criterion(
     "replaces the message that holds a card",
     generate=lambda rng: {"card": _card(rng)},
-    count=2,
-    also=[BLOCKS],
+    count=1,
+    also=[BRACES, LONG_TEXT, BLOCKS],
 )
 def _one_card(answer: Answer, card: str) -> None:
     _expect_masked(answer, dressed(talk(f"Refund {card}, please.")), [card])
@@ -72,20 +73,21 @@ def _one_card(answer: Answer, card: str) -> None:
     "masks all of the customer's cards, and nothing else",
     examples=[
         {"messages": talk(_CARD, "Oh.", "Sorry.")},
-        {"messages": talk(f"{_CARD} or {_OTHER}", "Oh.", _CARD)},
+        {"messages": talk(_CROWDED, "Oh.", *[_OTHER, "Oh."] * 13, _UNEVEN)},
         {"messages": [*talk(_CARD, f"Your parcel is number {_CARD}."), _RESULT]},
         {"messages": [SystemMessage(f"Our account is {_CARD}.", id="m0"), *talk(_CARD)]},
     ],
     points=2,
 )
 def _every_card(answer: Answer, messages: Messages) -> None:
-    _expect_masked(answer, messages, [_CARD, _OTHER])
+    _expect_masked(answer, messages, [_CARD, _OTHER, _UNEVEN])
 
 
-@mask_cards.criterion("leaves the state and clean messages unchanged", guard=True)
+@mask_cards.criterion("leaves the state and clean messages unchanged", guard=True, also=[BLOCKS])
 def _masks_purely(answer: Answer) -> None:
     _expect_masked(answer, talk(" Where is A1002? Call 0113 4960 000. ", "On its way."), [])
-    state = {"messages": talk(_CARD)}
+    messages = dressed(talk(f"{_CARD} again"))
+    state = {"messages": deepcopy(messages)}
     call_node(answer, state)
     why = "The node edited the state that it was given. Make a new message with the same id."
-    expect(state, {"messages": talk(_CARD)}, why)
+    expect(state, {"messages": messages}, why)

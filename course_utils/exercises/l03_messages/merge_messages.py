@@ -3,11 +3,11 @@ from copy import deepcopy
 from random import Random
 from typing import Any
 
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.graph import add_messages
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect
-from course_utils.checking.kit.histories import expect_messages
+from course_utils.checking.kit.histories import expect_messages, history
 from course_utils.checking.kit.purity import expect_pure
 from course_utils.checking.reach import functions_reached, names_in
 from course_utils.exercises.l03_messages._shared import Messages, chatter, talk, with_ids
@@ -64,9 +64,10 @@ def _edits(rng: Random) -> Case:
     examples=[
         {"current": talk("Hi"), "update": []},
         {"current": talk("Yes"), "update": [HumanMessage("Yes", id="m2")]},
+        {"current": history("h"), "update": history("h2as" + "ha" * 13)[1:]},
     ],
     generate=_new_only,
-    count=8,
+    count=3,
 )
 def _appends(answer: Answer, current: Messages, update: Messages) -> None:
     why = "A message with a new id goes on the end, even if its words are not new."
@@ -78,9 +79,11 @@ def _appends(answer: Answer, current: Messages, update: Messages) -> None:
     examples=[
         {"current": talk("Hi", "Hello"), "update": talk("Hey")},
         {"current": talk("Hi", "Hello"), "update": [HumanMessage("Hello", id="m2")]},
+        {"current": talk("Hi", "Hello"), "update": [AIMessage("", id="m2")]},
+        {"current": history("s2" + "ha" * 13), "update": history("sa2")[::-1]},
     ],
     generate=_edits,
-    count=8,
+    count=3,
 )
 def _replaces(answer: Answer, current: Messages, update: Messages) -> None:
     why = "A message whose id is in current replaces that one, and the rest are appended."
@@ -89,18 +92,25 @@ def _replaces(answer: Answer, current: Messages, update: Messages) -> None:
 
 @merge_messages.criterion(
     "copes with an id that comes twice in the update",
-    examples=[{"current": [], "update": talk("Hi") + talk("Hey")}],
+    examples=[{"current": [], "update": talk("Hi") + talk("Hey")}]
+    + [{"current": talk("Hi"), "update": talk("Hey", "Oh") + talk("Ho") + talk("Hi")}],
     generate=lambda rng: {
         "current": chatter(rng, 1),
         "update": chatter(rng, 3) + chatter(rng, 2),
     },
-    count=3,
+    count=2,
 )
 def _twice(answer: Answer, current: Messages, update: Messages) -> None:
     why = "Once the update itself has brought an id, a later message with it takes its place."
     _expect_merged(answer, current, update, why)
 
 
-@merge_messages.criterion("leaves both arguments unchanged", generate=_edits, count=4, guard=True)
+@merge_messages.criterion(
+    "leaves both arguments unchanged",
+    examples=[{"current": [], "update": talk("Hi") + talk("Hey")}],
+    generate=_edits,
+    count=3,
+    guard=True,
+)
 def _merges_purely(answer: Answer, current: Messages, update: Messages) -> None:
     expect_pure(answer, current, update)

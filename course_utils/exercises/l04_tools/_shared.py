@@ -9,10 +9,11 @@ from langchain_core.tools import BaseTool, ToolException, tool
 
 from course_utils.checking import Wrong, describe, expect
 from course_utils.checking.kit.calls import NameAndArgs, calling, tool_call
+from course_utils.checking.kit.conditions import PADDING
 from course_utils.checking.kit.faults import outages
 
 FAULTS = {type(error).__name__: type(error) for error in outages()} | {
-    kind.__name__: kind for kind in (LookupError, ToolException, ZeroDivisionError)
+    kind.__name__: kind for kind in (LookupError, ToolException, TypeError, ZeroDivisionError)
 }
 
 
@@ -44,13 +45,13 @@ def breaker() -> tuple[BaseTool, list[str]]:
 
     def break_down(kind: str, text: str) -> str:
         raised.append(kind)
-        raise FAULTS[kind](text)
+        raise OSError(28, text) if kind == "OSError" else FAULTS[kind](text)
 
     return _break_down.model_copy(update={"func": break_down}), raised
 
 
-def expect_tried_once(raised: list[str]) -> None:
-    if len(set(raised)) < len(raised):
+def expect_tried_once(raised: list[str], calls: int) -> None:
+    if len(raised) > calls:
         why = "A call that failed was run again. A refund that timed out may have been paid."
         raise Wrong(why, got=f"attempts: {describe(raised)}")
 
@@ -72,13 +73,22 @@ def pack_call(box: int) -> NameAndArgs:
 
 
 def fault(kind: str, rng: Random) -> NameAndArgs:
-    return "break_down", {"kind": kind, "text": f"fault {rng.randint(100, 999)}"}
+    return "break_down", {"kind": kind, "text": f"fault {rng.randint(100, 999)}: {PADDING}the end"}
 
 
 def expect_error(result: ToolMessage, words: str, why: str) -> None:
     expect(result.status, "error", 'The result of a call that failed has status="error".')
     if words not in result.text:
-        raise Wrong(why, expected=f"content with {words!r}", got=describe(result))
+        if words[:30] in result.text:
+            why = "The exception's text was cut short. Pass all of it on."
+        raise Wrong(why, expected=f"content with {describe(words)}", got=describe(result))
+
+
+def expect_room(graph: Any, rounds: int) -> None:
+    """A check's runs have their own recursion limit, which hides one that is set on the graph."""
+    if (limit := (graph.config or {}).get("recursion_limit")) and limit <= 2 * rounds:
+        why = "The graph's own recursion_limit would end a run that still has rounds to go."
+        raise Wrong(why, given=f"a turn of {rounds} rounds", got=f"recursion_limit: {limit}")
 
 
 LAST_WORD = "That is all I know."

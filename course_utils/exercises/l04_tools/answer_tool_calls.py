@@ -5,6 +5,7 @@ from langchain_core.tools import tool
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_type
 from course_utils.checking.kit.calls import NameAndArgs, calling, tool_call
+from course_utils.checking.kit.conditions import PADDING
 from course_utils.checking.kit.purity import call_purely
 from course_utils.checking.kit.timing import LastFirst
 from course_utils.exercises.l04_tools._shared import (
@@ -27,10 +28,10 @@ answer_tool_calls = Exercise(
         'failure `ToolMessage(str(error), tool_call_id=call["id"], status="error")`.',
     ],
     errors={
-        r"^\w+: '?fault \d": "A tool's exception got out. Catch any Exception, and answer the call "
-        "with it.",
-        "^KeyError: 'gift_wrap|^StopIteration|^UnboundLocalError": "A model can ask for a tool "
-        "that does not exist. That call needs an answer too.",
+        r"^\w+: ('|\[Errno 28\] )?fault \d": "A tool's exception got out. Catch any Exception, "
+        "and answer the call with it.",
+        "^KeyError: '(gift_wrap|Pack|pac')|^StopIteration|^UnboundLocalError": "A model can ask "
+        "for a tool that does not exist. That call needs an answer too.",
         "^IndexError: tuple index": "An exception's args may be empty. Its text is str(error).",
         "^KeyError: 'tool_call_id'": "A ToolMessage quotes its call's id as tool_call_id, not id.",
         "^ValidationError: .* for pack": "A tool raises on bad arguments. Answer that call too.",
@@ -47,7 +48,7 @@ def read_log(line: str, log: str = "shop") -> str:
 def _answered(answer: Answer, calls: list[NameAndArgs]) -> list[ToolMessage]:
     """The answers, once they are known to pair up and to be right for the calls that work."""
     message = calling(
-        *(tool_call(name, f"call_{9 - at}", **args) for at, (name, args) in enumerate(calls))
+        *(tool_call(name, f"call_{19 - at}", **args) for at, (name, args) in enumerate(calls))
     )
     boxes = [arguments["box"] for name, arguments in calls if name == "pack" and arguments]
     caller, last_first = threading.current_thread(), LastFirst(list(dict.fromkeys(boxes)))
@@ -74,7 +75,9 @@ def _answered(answer: Answer, calls: list[NameAndArgs]) -> list[ToolMessage]:
             _expect_result(result, arguments["line"])
     why = "Each call runs the tool that it names exactly once, and no other."
     expect(sorted(packed), sorted(boxes), why, show="boxes packed: {}".format)
-    expect_tried_once(raised)
+    failing = sum(name == "break_down" for name, _ in calls)
+    expect_tried_once(raised, failing)
+    expect(len(raised), failing, why, show="calls of break_down: {}".format)
     return results
 
 
@@ -97,12 +100,13 @@ def _expect_result(result: ToolMessage, text: str) -> None:
     + [
         {
             "calls": [
-                ("read_log", {"log": "till", "line": line}) for line in ("Error: none today.", "")
+                ("read_log", {"log": "till", "line": line})
+                for line in ("Error: none today.", "", f" Thé\n{PADDING}\n")
             ]
         }
     ],
     generate=lambda rng: {"calls": [pack_call(box) for box in rng.sample(range(100), 3)]},
-    count=2,
+    count=1,
     points=2,
 )
 def _runs_calls(answer: Answer, calls: list[NameAndArgs]) -> None:
@@ -112,8 +116,11 @@ def _runs_calls(answer: Answer, calls: list[NameAndArgs]) -> None:
 @answer_tool_calls.criterion(
     "reports a tool that raises, and carries on",
     examples=[{"calls": [pack_call(1), ("pack", {})]}]
-    + [{"calls": [("break_down", {"kind": kind, "text": "fault 1"})]} for kind in FAULTS],
-    generate=lambda rng: {"calls": [pack_call(1), fault("ZeroDivisionError", rng), pack_call(2)]},
+    + [
+        {"calls": [("break_down", {"kind": kind, "text": "fault 1"}) for kind in kinds]}
+        for kinds in (["TimeoutError"], FAULTS)
+    ],
+    generate=lambda rng: {"calls": [pack_call(1), *[fault("ValueError", rng)] * 2, pack_call(2)]},
     count=1,
 )
 def _reports_fault(answer: Answer, calls: list[NameAndArgs]) -> None:
@@ -125,7 +132,7 @@ def _reports_fault(answer: Answer, calls: list[NameAndArgs]) -> None:
 
 @answer_tool_calls.criterion(
     "reports an unknown tool, and carries on",
-    examples=[{"before": [], "name": "gift_wrap"}, {"before": [], "name": "gift_wrap_and_pack"}],
+    examples=[{"before": [], "name": name} for name in ("gift_wrap_and_pack", "Pack", "pac")],
     generate=lambda rng: {"before": [pack_call(1)], "name": f"gift_wrap_{rng.randint(10, 99)}"},
     count=1,
 )

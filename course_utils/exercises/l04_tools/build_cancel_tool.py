@@ -113,7 +113,9 @@ def _cancels(answer: Answer, order_id: str, order: dict[str, Any]) -> None:
 
 @build_cancel_tool.criterion("refuses when it is too late")
 def _too_late(answer: Answer) -> None:
-    orders = _orders([("ada", status) for status in ("shipped", "delivered", "lost", "cancelled")])
+    orders = _orders(
+        [("ada", status) for status in ("shipped", "delivered", "repacking", "cancelled")]
+    )
     cancel = _canceller(answer, orders)
     why = "Only an order that is packing can be cancelled. For any other, raise ToolException."
     for order_id, order in deepcopy(orders).items():
@@ -125,15 +127,18 @@ def _too_late(answer: Answer) -> None:
 
 @build_cancel_tool.criterion("treats another customer's order as missing", points=2)
 def _not_theirs(answer: Answer) -> None:
-    orders = _orders(
-        [("ada", "packing"), ("ada", "shipped"), ("omari", "packing"), ("mar", "packing")]
+    others = _orders(
+        [(owner, "packing") for owner in ("omari", "mar", "Omar")]
+        + [("ada", "shipped"), ("ada", "cancelled")]
     )
-    cancel, without = _canceller(answer, orders), _canceller(answer, nothing := _orders([]))
-    for order_id in list(orders):
+    orders = {"A1": _order("omar", "packing")}
+    why = "An order that does not exist gets a LookupError."
+    missing = _refusal(_canceller(answer, orders), orders, "A2001", "omar", LookupError, why)
+    orders = orders | others
+    cancel = _canceller(answer, orders)
+    for order_id in others:
         why = "Another customer's order gets a LookupError. Test the owner before anything else."
         theirs = _refusal(cancel, orders, order_id, "omar", LookupError, why)
-        why = "An order that does not exist gets a LookupError."
-        missing = _refusal(without, nothing, order_id, "omar", LookupError, why)
-        if theirs != missing:
+        if theirs != missing.replace("A2001", order_id):
             why = "The two refusals differ, which tells a stranger that the order exists."
             raise Wrong(why, missing=missing, another=theirs)

@@ -6,8 +6,9 @@ from langchain_core.messages import HumanMessage
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
 from course_utils.checking.kit.conditions import BLOCKS, dressed, scripted_model
 from course_utils.checking.kit.graphs import run
-from course_utils.checking.kit.replies import expect_offered, expect_sent
-from course_utils.exercises.l04_tools._shared import LAST_WORD, script, tool_results
+from course_utils.checking.kit.histories import history
+from course_utils.checking.kit.replies import expect_offered, expect_said, expect_sent
+from course_utils.exercises.l04_tools._shared import LAST_WORD, expect_room, script, tool_results
 from course_utils.shop import PRODUCTS, check_stock
 
 build_stock_agent = Exercise(
@@ -26,12 +27,17 @@ build_stock_agent = Exercise(
 )
 
 
-def _stock_run(answer: Answer, rounds: list[list[str]]) -> tuple[list[Any], list[Any]]:
+def _stock_run(
+    answer: Answer, rounds: list[list[str]], earlier: str = ""
+) -> tuple[list[Any], list[Any]]:
     """The final messages and the model's requests, when it checks these products in each round."""
     calls = [[("check_stock", {"product": name}) for name in names] for names in rounds]
     model = scripted_model(script(calls))
-    inputs = dressed({"messages": [HumanMessage("What do you have?")]})
-    messages = run(expect_graph(answer(model)), inputs)["messages"]
+    inputs = dressed({"messages": [*history(earlier), HumanMessage("What do you have?")]})
+    graph = expect_graph(answer(model))
+    messages = run(graph, inputs)["messages"]
+    if len(rounds) > 3:
+        expect_room(graph, rounds=12)
     if not model.provider.requests:
         raise Wrong("The model that was passed in was never called.")
     if rounds and not tool_results(messages):
@@ -46,7 +52,7 @@ def _stock_run(answer: Answer, rounds: list[list[str]]) -> tuple[list[Any], list
 
 def _parallel(rng: Random) -> Case:
     first, second = rng.sample(list(PRODUCTS), 2)
-    return {"products": [first, second, first]}
+    return {"products": [first, second, first, "tea"]}
 
 
 @build_stock_agent.criterion("offers the model the tool")
@@ -61,16 +67,25 @@ def _runs(answer: Answer, products: list[str]) -> None:
     expect(results, [check_stock.invoke(name) for name in products], why)
 
 
-@build_stock_agent.criterion("lets the model answer", examples=[{"rounds": 1}, {"rounds": 6}])
+@build_stock_agent.criterion("lets the model answer", examples=[{"rounds": 6}])
 def _loops(answer: Answer, rounds: int) -> None:
-    messages, requests = _stock_run(answer, [["mug"]] * rounds)
+    messages, requests = _stock_run(answer, [["mug"]] * rounds, earlier="ha" * 6)
     why = "The run ended before the model had answered. After the tools, go back to it every time."
     expect(messages[-1].text, LAST_WORD, why)
     expect_sent(requests[-1], messages[:-1])
+    expect_said(messages[:12], history("ha" * 6), "The earlier turns stay in the state.")
+    if requests[0].tools:
+        expect_offered(requests[-1], ["check_stock"])
 
 
 @build_stock_agent.criterion("turns the tool's error into a result")
 def _survives(answer: Answer) -> None:
-    result = tool_results(_stock_run(answer, [["coffee"]])[0])[0]
-    if "We do not sell coffee" not in result.text:
-        raise Wrong("The result must pass on the error's text.", got=describe(result))
+    messages, requests = _stock_run(answer, [["coffee", "cocoa", "mug"], ["cola"]])
+    results = tool_results(messages)
+    if "We do not sell coffee" not in results[0].text:
+        raise Wrong("The result must pass on the error's text.", got=describe(results[0]))
+    why = "The model must get to read each error, and may then call again or answer."
+    expect(messages[-1].text, LAST_WORD, why)
+    expect_sent(requests[-1], messages[:-1])
+    why = "One call's error must not take the place of another call's result."
+    expect(results[2].text, check_stock.invoke("mug"), why)

@@ -9,7 +9,7 @@ from openai import BadRequestError
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_graph, outline
 from course_utils.checking.kit.calls import NameAndArgs
-from course_utils.checking.kit.conditions import BLOCKS, BRACES, dressed, scripted_model
+from course_utils.checking.kit.conditions import REAL_MESSAGES, dressed, scripted_model
 from course_utils.checking.kit.graphs import run
 from course_utils.checking.kit.histories import history, turn_starts
 from course_utils.checking.kit.replies import (
@@ -17,6 +17,7 @@ from course_utils.checking.kit.replies import (
     expect_no_prompt,
     expect_offered,
     expect_prompted,
+    expect_said,
     expect_sent,
 )
 from course_utils.checking.kit.sharing import SHARED, among_others, next_reply, scripted
@@ -26,6 +27,7 @@ from course_utils.exercises.l04_tools._shared import (
     LAST_WORD,
     breaker,
     expect_error,
+    expect_room,
     expect_tried_once,
     fault,
     pack_call,
@@ -98,27 +100,33 @@ def _expect_packed(agent: _Agent, rounds: list[list[NameAndArgs]], why: str) -> 
     "runs the loop, with the prompt and the customer",
     generate=lambda rng: {"rounds": [[("who_is_asking", {})], *_boxes(rng, 1)]},
     count=1,
-    also=[BRACES, BLOCKS],
+    also=REAL_MESSAGES,
 )
 def _converses(answer: Answer, rounds: list[list[NameAndArgs]]) -> None:
     agent = _Agent(answer, max_rounds=5)
-    earlier = history("ha" if current_trial().conditions else "ha" * 12)  # Too long for a window.
-    state = agent.turn(rounds, {"messages": dressed(earlier)})
+    turns = 0 if current_trial().conditions else 11  # Too many for a window.
+    earlier = dressed(history("h1a" + "ha" * turns))
+    state = agent.turn(rounds, {"messages": earlier})
     messages = state["messages"]
     why = "The loop goes on until a reply has no calls. One that has calls may have text too."
     expect_ending(messages, LAST_WORD, why)
+    expect_no_prompt(messages)
+    expect_said(
+        messages[: len(earlier)], earlier, "The earlier turns stay in the state, unchanged."
+    )
     why = "Tools must be able to read customer in the state. Is it in the schema?"
-    expect(tool_results(messages)[0].text, "lena", why)
+    expect(tool_results(messages[len(earlier) :])[0].text, "lena", why)
     why = "The result may be the next turn's input, so it must still hold customer."
     expect(state.get("customer"), "lena", why)
-    expect_no_prompt(messages)
     for request in agent.requests:
         expect_offered(request, [each.name for each in agent.tools])
         expect_prompted(request)
+    expect_sent(agent.requests[0], messages[: len(earlier) + 1])
     expect_sent(agent.requests[-1], messages[:-1])
 
 
 _EXPECTED = ["LookupError", "KeyError", "TimeoutError", "ToolException"]
+_BUGS = ["ConnectionError", "RuntimeError", "TypeError", "ValueError", "ServiceError"]
 
 
 @build_support_agent.criterion(
@@ -134,7 +142,9 @@ def _handles_errors(answer: Answer, calls: list[NameAndArgs]) -> None:
     for result, text in zip(results, words, strict=True):
         expect_error(result, text, "An error result contains the exception's text.")
     expect_ending(messages, LAST_WORD, "Errors do not end this loop. Only max_rounds does.")
-    for kind in (kind for kind in FAULTS if kind not in _EXPECTED):
+    expect_tried_once(agent.raised, len(calls))
+    for kind in _BUGS:
+        agent.raised.clear()
         bug: NameAndArgs = ("break_down", {"kind": kind, "text": "a bug"})
         with suppress(FAULTS[kind]):
             hidden = tool_results(agent.turn([[bug]])["messages"])
@@ -142,15 +152,15 @@ def _handles_errors(answer: Answer, calls: list[NameAndArgs]) -> None:
                 "A bug was hidden in a result. Handle only the exceptions that the exercise lists."
             )
             raise Wrong(why, given=f"calls = {describe([bug])}", got=describe(hidden))
-        expect_tried_once(agent.raised)
+        expect_tried_once(agent.raised, 1)
 
 
 @build_support_agent.criterion(
     "allows max_rounds rounds, and an answer after them",
     examples=[{"max_rounds": 1, "rounds": [[pack_call(1)]]}],
     generate=lambda rng: {
-        "max_rounds": 3,
-        "rounds": [[pack_call(1), pack_call(1)], *_boxes(rng, 2)],
+        "max_rounds": 4,
+        "rounds": [[pack_call(rng.randint(1, 99))] * 2 + [("pack_all", {})]] * 4,
     },
     count=1,
 )
@@ -160,11 +170,21 @@ def _allows(answer: Answer, max_rounds: int, rounds: list[list[NameAndArgs]]) ->
     _expect_packed(agent, rounds, "It stopped with rounds to spare. Parallel calls are one round.")
     why = "The model gets to read the last round's results, and may answer from them."
     expect_ending(messages, LAST_WORD, why)
+    first, *_, last = agent.requests
+    expect(last.tools, first.tools, "The model is offered the tools after the last round too.")
+    expect(
+        len(tool_results(last.messages)),
+        len(tool_results(messages)),
+        why,
+        show="results: {}".format,
+    )
+    if max_rounds > 1 and "recursion_limit" in (agent.graph.config or {}):
+        expect_room(_Agent(answer, max_rounds=30).graph, rounds=30)
 
 
 @build_support_agent.criterion(
     "hands off after that, and leaves every call paired",
-    examples=[{"max_rounds": 1, "rounds": [[pack_call(1)], [pack_call(2), pack_call(2)]]}],
+    examples=[{"max_rounds": 1, "rounds": [[pack_call(1)], [pack_call(2)] * 5]}],
     generate=lambda rng: {
         "max_rounds": 2,
         "rounds": [[fault("LookupError", rng)], *_boxes(rng, 2)],
@@ -179,12 +199,16 @@ def _trips(answer: Answer, max_rounds: int, rounds: list[list[NameAndArgs]]) -> 
     _expect_packed(agent, rounds[:max_rounds], why)
     why = "When the model asks for a round too many, the run ends on an AI message, HAND_OFF."
     expect_ending(state["messages"], _HAND_OFF, why)
+    why = "The model is called once for each round, and once more to read the last results."
+    expect(len(agent.requests), max_rounds + 1, why, show="calls: {}".format)
     try:
         scripted_model(["Hello."]).invoke(state["messages"])
     except BadRequestError:
         why = "The next turn would get a 400. Calls that are not run still need results, one each."
         raise Wrong(why, got=outline(state["messages"])) from None
-    expect_ending(agent.turn(rounds, state)["messages"], _HAND_OFF, "A second turn hands off too.")
+    if max_rounds == 1:
+        why = "A second turn hands off too."
+        expect_ending(agent.turn(rounds, state)["messages"], _HAND_OFF, why)
 
 
 @build_support_agent.criterion("starts counting again on each turn", also=SHARED)

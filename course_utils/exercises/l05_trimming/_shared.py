@@ -3,3 +3,9 @@
 from langchain_core.messages import BaseMessage
 
 Messages = list[BaseMessage]
+
+
+def wordless(messages: Messages) -> Messages:
+    """The same history, in which the customer sends photos with no text."""
+    photo = {"content": [{"type": "image", "url": "mug.png"}]}
+    return [m.model_copy(update=photo) if m.type == "human" else m for m in messages]

@@ -1,12 +1,12 @@
 from copy import deepcopy
 from typing import Any
 
-from langchain_core.messages import SystemMessage
+from langchain_core.messages import SystemMessage, ToolMessage
 from langchain_core.messages.utils import count_tokens_approximately
 from langchain_core.tools import tool
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect, expect_graph, outline
-from course_utils.checking.kit.conditions import BLOCKS, BRACES, scripted_model
+from course_utils.checking.kit.conditions import REAL_MESSAGES, dressed, scripted_model
 from course_utils.checking.kit.graphs import run
 from course_utils.checking.kit.histories import (
     asking_for,
@@ -18,7 +18,7 @@ from course_utils.checking.kit.histories import (
 )
 from course_utils.checking.kit.replies import expect_no_prompt, expect_offered
 from course_utils.exercises.l05_trimming._shared import Messages
-from course_utils.shop import SYSTEM_PROMPT
+from course_utils.shop import SYSTEM_PROMPT, check_stock
 
 build_trimming_agent = Exercise(
     "build_trimming_agent",
@@ -40,7 +40,7 @@ _SYSTEM = SystemMessage(SYSTEM_PROMPT)
 @tool
 def trace_parcel(order_id: str) -> str:
     """Say where a parcel is."""
-    return "At the depot."
+    return str(dressed(ToolMessage("At the depot.", tool_call_id="")).text)
 
 
 def _budget(shape: str, turns: int, spare: int, tool_rounds: int = 0) -> Case:
@@ -51,15 +51,28 @@ def _budget(shape: str, turns: int, spare: int, tool_rounds: int = 0) -> Case:
 
 
 def _run_agent(
-    answer: Answer, messages: Messages, max_tokens: int, tool_rounds: int
+    answer: Answer, messages: Messages, max_tokens: int, tool_rounds: int, earlier: str = ""
 ) -> tuple[Messages, list[Any]]:
-    """The messages in the last state, and the requests that the model got."""
+    """The messages in the last state, and the requests that the model got.
+
+    `earlier` is the shape of another conversation, which the graph serves first.
+    """
     rounds = [[f"new_{n}", f"twin_{n}"] for n in range(1, tool_rounds + 1)]
-    model = scripted_model([*(asking_for(ids, "trace_parcel") for ids in rounds), "Done."])
-    graph = expect_graph(answer(model, [trace_parcel], max_tokens))
+    asking = [asking_for(ids, "trace_parcel") for ids in rounds]
+    for message in asking[1:]:
+        message.content = "One moment."
+    model = scripted_model([*["Hello."] * bool(earlier), *asking, "Done."])
+    graph = expect_graph(answer(model, [check_stock, trace_parcel], max_tokens))
+    # These runs have their own recursion limit, which hides one that is set on the graph.
+    if tool_rounds > 1 and (limit := (graph.config or {}).get("recursion_limit", 25)) < 25:
+        why = "The graph's own recursion_limit would end a run while the model still needs tools."
+        raise Wrong(why, got=f"recursion_limit: {limit}")
+    if earlier:
+        run(graph, {"messages": history(earlier)})
+        model.provider.requests.clear()
     result, requests = run(graph, {"messages": deepcopy(messages)}), model.provider.requests
     for request in requests:
-        expect_offered(request, ["trace_parcel"])
+        expect_offered(request, ["check_stock", "trace_parcel"])
     if len(requests) != tool_rounds + 1:
         raise Wrong(
             "Call the given model once at the start, and once more after each round of tools.",
@@ -71,23 +84,24 @@ def _run_agent(
 
 @build_trimming_agent.criterion(
     "runs the tools, and keeps every message in the state",
-    examples=[_budget("h", 1, 500, tool_rounds=2), _budget("ha h1a h", 1, 3)],
-    also=[BRACES, BLOCKS],
+    examples=[_budget("ha h1a h", 1, 3, tool_rounds=4)],
 )
-def _keeps_the_state(answer: Answer, messages: Messages, **case: int) -> None:
+def _keeps_the_state(answer: Answer, messages: Messages, **case: Any) -> None:
     after, _ = _run_agent(answer, messages, **case)
     expect_no_prompt(after)
     if gist(after[: len(messages)]) != gist(messages):
         raise Wrong("Messages left the state. Trim only what you send.", got=outline(after))
     added = [(message.type, message.text) for message in after[len(messages) :]]
-    expected = [("ai", ""), *[("tool", "At the depot.")] * 2] * case["tool_rounds"] + [
-        ("ai", "Done.")
-    ]
+    results = [("tool", "At the depot.")] * 2
+    later = [("ai", "One moment."), *results] * (case["tool_rounds"] - 1)
+    expected = [("ai", ""), *results, *later, ("ai", "Done.")]
     expect(added, expected, "A run adds each of the model's messages and each tool's result.")
 
 
-def _judge_prompts(answer: Answer, messages: Messages, max_tokens: int, tool_rounds: int) -> None:
-    after, requests = _run_agent(answer, messages, max_tokens, tool_rounds)
+def _judge_prompts(
+    answer: Answer, messages: Messages, max_tokens: int, tool_rounds: int, earlier: str = ""
+) -> None:
+    after, requests = _run_agent(answer, messages, max_tokens, tool_rounds, earlier)
     added = after[len(after) - 3 * tool_rounds - 1 :]
     for rounds_done, request in enumerate(requests):
         known, got = messages + added[: 3 * rounds_done], request.messages
@@ -118,14 +132,18 @@ def _with_tokens(prompt: Messages) -> str:
 
 build_trimming_agent.criterion(
     "sends the system prompt and as many whole turns as fit",
-    examples=[_budget("ha ha h", 2, 0), _budget("ha ha h", 2, -1), _budget("h1a h", 2, -15)]
-    + [_budget("ha ha ha ha ha ha ha h", 8, 1, tool_rounds=1), _budget("ha h3a h", 1, 30)],
-    generate=lambda rng: _budget(random_turns(rng, 3, 4) + "h", rng.randint(2, 4), 5),
-    count=2,
+    examples=[_budget("ha h ha h", 2, 0), _budget("ha h2a h", 2, -1), _budget("ha h3a h", 1, 30)]
+    + [_budget("ha" * 21 + "h", 22, 1, tool_rounds=1)],
+    generate=lambda rng: (
+        _budget(random_turns(rng, 2, 3) + "h1a h", rng.randint(2, 4), 0)
+        | {"earlier": "ha" * 12 + "h"}
+    ),
+    count=1,
     points=3,
 )(_judge_prompts)
 
 build_trimming_agent.criterion(
     "sends the latest turn whole when it is over budget",
-    examples=[_budget("ha h", 1, -1), _budget("ha ha h", 1, 5, tool_rounds=1)],
+    examples=[_budget("ha h h", 1, -1), _budget("ha ha h", 1, 5, tool_rounds=1)],
+    also=REAL_MESSAGES,
 )(_judge_prompts)

@@ -4,9 +4,10 @@ from random import Random
 from langchain_core.messages import HumanMessage, ToolMessage
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, outline
+from course_utils.checking.kit.conditions import REAL_MESSAGES
 from course_utils.checking.kit.histories import expect_messages, history, random_turns, turn_starts
 from course_utils.checking.kit.purity import call_purely
-from course_utils.exercises.l05_trimming._shared import Messages
+from course_utils.exercises.l05_trimming._shared import Messages, wordless
 
 recent_turns = Exercise(
     "recent_turns",
@@ -83,24 +84,26 @@ def _judge_cut(answer: Answer, messages: Messages, limit: int) -> None:
 recent_turns.criterion(
     "keeps a short history whole",
     examples=[_cut("", 0), _cut("", 3), _cut("h", 1), _cut("ha ha", 4), _cut("ha h1a", 7)]
-    + [_cut("ha" * 60, 500)],
+    + [_cut("ha h", 4), _cut("ha ha", 6)],
     generate=_roomy,
-    count=8,
+    count=2,
 )(_judge_cut)
 
 recent_turns.criterion(
     "never cuts inside a tool round",
     examples=[_cut("h1a ha", limit) for limit in (4, 5, 3, 2)] + [_cut("h3a h1a", 7)],
+    also=REAL_MESSAGES,
 )(_judge_cut)
 
 recent_turns.criterion(
     "keeps as many whole turns as fit",
     examples=[_cut("ha h", 1), _cut("h h h", 2), _cut("ha h ha", 3), _cut("ha h ha", 2)]
     + [_cut("ha h3a ha", 6), _cut("haa ha", 3), _cut("hsa ha", 4), _cut("ha hsa h", 4)]
-    + [_cut("h1 ha", 3), _cut("ha h1 h", 4), _cut("ha" * 60, 101)]
+    + [_cut("h1 ha", 3), _cut("ha h1 h", 4), _cut("ha" * 53, 103)]
+    + [{"messages": wordless(history("ha ha ha")), "limit": 5}]
     + [_alike("ha ha ha", 4), _alike("ha ha ha", 3), _alike("h h h", 2)],
     generate=_tight,
-    count=30,
+    count=8,
 )(_judge_cut)
 
 recent_turns.criterion(
@@ -109,6 +112,7 @@ recent_turns.criterion(
     + [_cut("h", 0), _cut("ha h", 0), _cut("ha ha", 0), _cut("ha h" + "2" * 15, 4)]
     + [_alike("ha ha", 1), _alike("ha haaa", 2)],
     generate=_too_tight,
+    count=4,
 )(_judge_cut)
 
 
@@ -116,7 +120,7 @@ recent_turns.criterion(
     "leaves its argument unchanged",
     examples=[_cut("", 2), _cut("ha ha", 9), _cut("ha h1a", 2), _alike("ha ha", 2)],
     generate=_tight,
-    count=5,
+    count=2,
     guard=True,
 )
 def _history_unchanged(answer: Answer, messages: Messages, limit: int) -> None:

@@ -6,7 +6,7 @@ from langchain_core.messages import ToolMessage
 from langgraph.graph.message import add_messages
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, outline
-from course_utils.checking.kit.conditions import BLOCKS
+from course_utils.checking.kit.conditions import BLOCKS, LONG_TEXT, UNTIDY_TEXT
 from course_utils.checking.kit.histories import expect_messages, history, random_turns, turn_starts
 from course_utils.checking.kit.purity import call_purely
 from course_utils.exercises.l05_trimming._shared import Messages
@@ -49,6 +49,15 @@ def _failed_with_a_real_id() -> Case:
     return case
 
 
+def _crowded() -> Case:
+    """Many results, with equal texts that look like notes and have more bytes than characters."""
+    case = _bulky("h4a hs3a h5a hh1", [81, 80, 81] * 5)
+    for message in case["messages"]:
+        if isinstance(message, ToolMessage):
+            message.content = "[On the shelf, under call_1] ".ljust(len(message.text), "é")
+    return case
+
+
 def _some_bulky(rng: Random) -> Case:
     max_chars = rng.randint(80, 200)
     sizes = [max_chars + rng.choice([-50, 0, 1, 300]) for _ in range(12)]
@@ -76,10 +85,9 @@ def _old_and_bulky(messages: Messages, max_chars: int) -> list[ToolMessage]:
 
 @shelve_results.criterion(
     "puts a short note in place of each old, bulky result",
-    examples=[_bulky("h1a h", [81]), _bulky("h1a h2a ha", [500, 500, 500]), _bulky("h1 h", [81])]
-    + [_failed_with_a_real_id()],
+    examples=[_bulky("h1a h", [81]), _bulky("h1 h", [81]), _failed_with_a_real_id(), _crowded()],
     generate=_some_bulky,
-    count=6,
+    count=1,
     also=[BLOCKS],
 )
 def _leaves_notes(answer: Answer, messages: Messages, max_chars: int) -> None:
@@ -100,10 +108,10 @@ def _leaves_notes(answer: Answer, messages: Messages, max_chars: int) -> None:
 
 @shelve_results.criterion(
     "keeps each whole text on the shelf",
-    examples=[_bulky("h1a h", [81]), _bulky("h2a h", [81, 500])],
+    examples=[_bulky("h1a h", [81]), _failed_with_a_real_id(), _crowded()],
     generate=_some_bulky,
-    count=6,
-    also=[BLOCKS],
+    count=1,
+    also=[LONG_TEXT, UNTIDY_TEXT, BLOCKS],
 )
 def _fills_the_shelf(answer: Answer, messages: Messages, max_chars: int) -> None:
     moved = {m.tool_call_id: str(m.text) for m in _old_and_bulky(messages, max_chars)}
@@ -126,9 +134,9 @@ def _shelf_sizes(shelf: dict[str, str]) -> str:
 
 @shelve_results.criterion(
     "touches nothing else",
-    examples=[_bulky("h1", [500]), _bulky("h1a h", [80]), _bulky("ha h1a", [500])],
-    generate=_some_bulky,
-    count=6,
+    examples=[_bulky("h1", [500]), _bulky("h1a h", [80]), _bulky("ha h1a", [500]), _crowded()]
+    + [_bulky("h2a h", [900, 901], max_chars=900)],
+    also=[BLOCKS],
     guard=True,
 )
 def _spares_the_rest(answer: Answer, messages: Messages, max_chars: int) -> None:

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from copy import deepcopy
 from random import Random
 from typing import Any
@@ -6,9 +7,10 @@ from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES, add_messages
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe
+from course_utils.checking.kit.conditions import REAL_MESSAGES, SAME_WORDS
 from course_utils.checking.kit.histories import expect_messages, history, random_turns, turn_starts
 from course_utils.checking.kit.purity import call_purely
-from course_utils.exercises.l05_trimming._shared import Messages
+from course_utils.exercises.l05_trimming._shared import Messages, wordless
 
 turn_window = Exercise(
     "turn_window",
@@ -41,7 +43,9 @@ def _judge_window(answer: Answer, turns: int, current: Any, update: Any) -> None
     merged: Any = add_messages(deepcopy(current), deepcopy(update))
     starts = turn_starts(merged)
     expected = merged[starts[-turns] :] if len(starts) > turns else merged
-    got = expect_messages(answer(turns)(current, update))
+    reducer = answer(turns)
+    answer(turns + 1)  # Another key's window must not change this one.
+    got = expect_messages(reducer(current, update))
     if got == expected:
         return
     if any(isinstance(message, RemoveMessage) for message in got):
@@ -64,13 +68,17 @@ turn_window.criterion(
     examples=[_write("", history("h"), 2), _write("h1a", [HumanMessage("Thanks.", id="new")], 2)]
     + [_write("ha h1", [AIMessage("Done.", id="new")], 1)]
     + [_write("ha h ha", [HumanMessage("Hello?", id="new")], 3), _write("haa hsa", [], 1)]
-    + [_write("", history("ha ha h"), 2)],
+    + [_write("ha", [HumanMessage("Thanks.", id="new")], 3)]
+    + [_write("", history("ha ha h"), 2), _write("", wordless(history("ha ha h")), 2)]
+    + [_write("ha" * 14 + "h99", [AIMessage("Done.", id="new")], 12)],
     generate=_appending,
-    count=15,
+    count=4,
+    also=[SAME_WORDS, *REAL_MESSAGES],
     points=2,
 )(_judge_window)
 
-turn_window.criterion(
+
+@turn_window.criterion(
     "replaces by id and obeys RemoveMessage",
     examples=[
         _write("ha", [AIMessage("Reply 2, edited.", id="m2")], 2),
@@ -78,11 +86,31 @@ turn_window.criterion(
         _write("ha ha", [RemoveMessage("m3"), RemoveMessage("m4")], 2),
         _write("ha ha", [RemoveMessage("m1"), RemoveMessage("m2")], 1),
         _write("ha", [RemoveMessage(REMOVE_ALL_MESSAGES)], 2),
+        _write("ha", [RemoveMessage(REMOVE_ALL_MESSAGES), *history("hah ha")], 2),
+        _write(
+            "ha ha", [AIMessage("", id="m2"), RemoveMessage("m4"), HumanMessage("Hi", id="new")], 2
+        ),
+        _write(
+            "ha ha", [RemoveMessage("m3"), RemoveMessage("m4"), HumanMessage("Hi", id="new")], 2
+        ),
+        _write("ha" * 6, [RemoveMessage("unknown")], 9),
     ],
-)(_judge_window)
+)
+def _merges(answer: Answer, turns: int, current: Messages, update: Messages) -> None:
+    if update[0].id != "unknown":
+        return _judge_window(answer, turns, current, update)
+    with suppress(ValueError):
+        answer(turns)(current, update)
+        raise Wrong("add_messages raises ValueError when a removal names an unknown id. Let it.")
 
 
-@turn_window.criterion("leaves its arguments unchanged", generate=_appending, count=5, guard=True)
+@turn_window.criterion(
+    "leaves its arguments unchanged",
+    examples=[_write("ha ha", [RemoveMessage("m4"), AIMessage("Edited.", id="m2")], 1)],
+    generate=_appending,
+    count=2,
+    guard=True,
+)
 def _window_is_pure(answer: Answer, turns: int, current: Messages, update: Messages) -> None:
     why = "The reducer changed a list that it was given, as += does."
     call_purely(answer(turns), why, current=current, update=update)

@@ -3,10 +3,10 @@ from copy import deepcopy
 from random import Random
 from typing import Any
 
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import SystemMessage, ToolMessage
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect, expect_graph, outline
-from course_utils.checking.kit.conditions import BLOCKS
+from course_utils.checking.kit.conditions import BLOCKS, LONG_TEXT, SAME_WORDS
 from course_utils.checking.kit.graphs import run
 from course_utils.checking.kit.histories import expect_messages, gist, history, turn_starts
 
@@ -43,6 +43,7 @@ def _misquoted() -> Case:
     asked.content = "Order A1003 (mug, $1) is what I was promised."
     failed.content = "Error: There is no order A9999."
     replied.content = "Order A1004 (mug, $2) may be the one."
+    case["inputs"]["messages"].append(SystemMessage("Order A1005 (mug, $3) is a test.", id="s"))
     return case
 
 
@@ -56,11 +57,15 @@ def _ledger_after(answer: Answer, inputs: dict[str, Any]) -> dict[str, Any]:
 
 @build_ledger.criterion(
     "keeps only the latest turn",
-    examples=[_ledger_case([{}]), _ledger_case([{}, {}]), _ledger_case([{}, {}, {"A1001": 34}])],
+    examples=[{"inputs": {"messages": history(shape)}} for shape in ("ha", "ha h", "sa h1a hhs2")],
+    also=[SAME_WORDS],
 )
 def _forgets(answer: Answer, inputs: dict[str, Any]) -> None:
-    messages = inputs["messages"]
-    got = expect_messages(_ledger_after(answer, inputs).get("messages"))
+    _judge_messages(_ledger_after(answer, inputs), inputs["messages"])
+
+
+def _judge_messages(result: dict[str, Any], messages: list[Any]) -> None:
+    got = expect_messages(result.get("messages"))
     expected = messages[turn_starts(messages)[-1] :]
     if gist(got) != gist(expected):
         why = (
@@ -72,8 +77,8 @@ def _forgets(answer: Answer, inputs: dict[str, Any]) -> None:
         raise Wrong(why, expected=outline(expected), got=outline(got))
 
 
-def _judge_totals(answer: Answer, inputs: dict[str, Any], why: str) -> None:
-    got = _ledger_after(answer, inputs).get("totals") or {}
+def _judge_totals(result: dict[str, Any], inputs: dict[str, Any], why: str) -> None:
+    got = result.get("totals") or {}
     results = " ".join(m.text for m in inputs["messages"] if isinstance(m, ToolMessage))
     found = {order: int(total) for order, total in re.findall(r"(A\d+) \(mug, \$(\d+)", results)}
     given = inputs.get("totals", {})
@@ -83,7 +88,7 @@ def _judge_totals(answer: Answer, inputs: dict[str, Any], why: str) -> None:
         why = "A newer total for an order replaces the older."
     as_text = given | {order: str(total) for order, total in found.items()}
     mistakes = {"A total is a number of dollars. Turn the text into one with int().": as_text}
-    if given:
+    if given and found:
         idle = "Nothing was recorded. Does record run, and does it read the latest turn too?"
         mistakes[idle] = given
     expect(got, given | found, why, mistakes)
@@ -91,26 +96,32 @@ def _judge_totals(answer: Answer, inputs: dict[str, Any], why: str) -> None:
 
 @build_ledger.criterion(
     "adds to the totals that it was given",
-    examples=[_ledger_case([{"A1002": 24, "A1003": 9}], totals={"A1002": 30, "A1001": 34})]
-    + [_misquoted()],
-    generate=lambda rng: _ledger_case([_some_totals(rng)], totals=_some_totals(rng)),
-    count=1,
-    also=[BLOCKS],
+    examples=[
+        _ledger_case(
+            [{"A1002": 0, "A1003": 9, "A1004": 18}], totals={"A1001": 34, "A1002": 30, "A1003": 5}
+        )
+    ]
+    + [_misquoted(), _ledger_case([{}], totals={"A1001": 34})],
+    also=[LONG_TEXT, BLOCKS],
 )
 def _accumulates(answer: Answer, inputs: dict[str, Any]) -> None:
     why = "The old totals and the new must both be there. With no reducer, an update overwrites."
-    _judge_totals(answer, inputs, why)
+    _judge_totals(_ledger_after(answer, inputs), inputs, why)
 
 
 @build_ledger.criterion(
     "keeps the totals of the turns that it deletes",
     examples=[_ledger_case([{"A1001": 34}, {}])],
-    generate=lambda rng: _ledger_case([_some_totals(rng) for _ in range(3)]),
-    count=2,
+    generate=lambda rng: _ledger_case([_some_totals(rng) for _ in range(12)]),
+    count=1,
 )
 def _records_first(answer: Answer, inputs: dict[str, Any]) -> None:
-    _forgets(answer, inputs)
-    _judge_totals(answer, inputs, "A total left with its message. Record, then forget.")
-    twice = _ledger_case([{"A1001": 34}, {"A1001": 30}])["inputs"]
+    graph = expect_graph(answer())
+    result = run(graph, deepcopy(inputs))
+    _judge_messages(result, inputs["messages"])
+    _judge_totals(result, inputs, "A total left with its message. Record, then forget.")
+    again = _ledger_case([{"A0001": total} for total in (34, 30, 9, 20, 30)])["inputs"]
+    totals = run(graph, again).get("totals")
+    leaked = "A run began with an earlier run's totals. Keep them in the state only."
     why = "Two results give a total for one order, and the later one counts."
-    expect(_ledger_after(answer, twice).get("totals"), {"A1001": 30}, why)
+    expect(totals, {"A0001": 30}, why, {leaked: result["totals"] | {"A0001": 30}})

@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections import Counter
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
@@ -20,7 +20,12 @@ from course_utils.checking import (
     outline,
 )
 from course_utils.checking.kit import graphs
-from course_utils.checking.kit.conditions import BLOCKS, BRACES, scripted_model
+from course_utils.checking.kit.conditions import (
+    PADDING,
+    UNTIDY_TEXT,
+    real_messages_but,
+    scripted_model,
+)
 from course_utils.checking.kit.histories import (
     expect_messages,
     gist,
@@ -56,7 +61,7 @@ build_summarizer = Exercise(
 )
 
 _SUMMARY = "Maya has order {A1002}."  # The braces trip a summary that is pasted into a template.
-_PADDING = " and so on" * 60  # Long enough to notice a text that was cut short.
+_LONG_SUMMARY = f"{_SUMMARY} {PADDING}and so on."
 
 
 @dataclass
@@ -98,8 +103,8 @@ class _Summarizer:
         inputs = {"messages": messages} | ({} if summary is None else {"summary": summary})
         thread = str(next(self.threads))
         answers = [f"Model answer {thread}{letter}." for letter in "abcdef"]
-        if summary and _PADDING in summary:
-            answers[1] += _PADDING + "."
+        if summary == _LONG_SUMMARY:
+            answers[1] += f"\n{PADDING}and so on."
         with scripted(answers) as requests:
             states = self.states(deepcopy(inputs), thread)
         if not requests:
@@ -120,7 +125,8 @@ class _Summarizer:
 def _unseen(messages: Messages, prompt: Messages) -> Messages:
     """Those whose text is not in the prompt, whether as messages or pasted into one."""
     shown = "\n".join(message.text for message in prompt)
-    return [message for message in messages if message.text not in shown]
+    times = Counter(str(message.text) for message in messages)
+    return [m for m in messages if m.text and shown.count(m.text) < times[m.text]]
 
 
 def _judge_reply(run: _Run) -> None:
@@ -131,6 +137,13 @@ def _judge_reply(run: _Run) -> None:
             sent=describe(run.prompts[0]),
         )
     given = gist(run.messages)
+    sent = [it for it in gist(run.prompts[0]) if it in given and it[0] != "system"]
+    # An answer may paste the conversation into one message, and then none stands in the prompt.
+    if len(sent) > 1 and sent != [it for it in given if it[0] != "system"]:
+        raise Wrong(
+            "The first call gets each message once, in order, and in its own role.",
+            sent=describe(run.prompts[0]),
+        )
     added = [message for message in run.result if gist([message])[0] not in given]
     reply = gist([AIMessage(run.answers[0])])
     if gist(added) != reply or gist(run.result[-1:]) != reply:
@@ -146,7 +159,8 @@ def _judge_not_stored(run: _Run) -> None:
     summaries = [text for text in (run.summary, run.answers[1]) if text]
     for state in run.states:
         for message in expect_messages(state["messages"]):
-            if isinstance(message, SystemMessage) or any(s in message.text for s in summaries):
+            is_prompt = isinstance(message, SystemMessage) and message not in run.messages
+            if is_prompt or any(s in message.text for s in summaries):
                 raise Wrong(
                     "A summary or a system message was stored in messages. Put it only in the "
                     "list that you send.",
@@ -245,15 +259,14 @@ def _case(shape: str, max_messages: int, summary: str | None = None) -> Case:
     return case if summary is None else case | {"summary": summary}
 
 
-def _reworded(case: Case, reword: Callable[[str], str]) -> Case:
+def _same_words(case: Case) -> Case:
     for message in case["messages"]:
-        message.content = message.content and reword(message.content)
+        message.content = message.content and "Yes."
     return case
 
 
-def _random_case(rng: Random, over_by: int) -> Case:
-    shape = random_turns(rng, 1, 4) + rng.choice(["h", "h1", "h2", "h11"])
-    summary = f"The customer has order A{rng.randint(1000, 9999)}."
+def _random_case(rng: Random, over_by: int, summary: str) -> Case:
+    shape = "h1a" + random_turns(rng, 0, 1) + rng.choice(["h1", "h2", "h11"])
     return _case(shape, len(history(shape)) + 1 - over_by, summary)
 
 
@@ -265,8 +278,8 @@ def _one_run(answer: Answer, max_messages: int, **inputs: Any) -> _Run:
 
 @build_summarizer.criterion(
     "within the limit, adds one reply and changes nothing else",
-    examples=[_case("h", 2), _case("ha h1", 6, "")] + [_case("ha" * 12 + "h", 40)],
-    generate=lambda rng: _random_case(rng, over_by=0),
+    examples=[_case("h", 2), _case("ha" * 15 + "h", 40, "")],
+    generate=lambda rng: _random_case(rng, over_by=0, summary=_LONG_SUMMARY),
     count=1,
 )
 def _within_the_limit(answer: Answer, **case: Any) -> None:
@@ -277,8 +290,7 @@ def _within_the_limit(answer: Answer, **case: Any) -> None:
 
 @build_summarizer.criterion(
     "sends the summary as a system message, and never stores it",
-    examples=[_case("h", 9, _SUMMARY), _case("h1", 9, _SUMMARY + _PADDING + ".")]
-    + [_case("ha h", 2, _SUMMARY)],
+    examples=[_case("h1", 9, _LONG_SUMMARY), _case("ha h", 2, _SUMMARY)],
 )
 def _briefs_the_model(answer: Answer, **case: Any) -> None:
     _judge_briefing(_one_run(answer, **case))
@@ -286,10 +298,8 @@ def _briefs_the_model(answer: Answer, **case: Any) -> None:
 
 @build_summarizer.criterion(
     "over the limit, removes all before the latest HumanMessage",
-    examples=[_case("ha h", 3), _case("h1a h2", 8), _case("ha h h", 4), _case("a h", 1)]
-    + [_reworded(_case("ha ha ha h", 7), lambda text: "Yes.")],
-    generate=lambda rng: _random_case(rng, over_by=rng.randint(1, 2)),
-    count=1,
+    examples=[_case("h1a h2", 8), _case("sha h h", 5), _case("a h", 1)]
+    + [_same_words(_case("ha ha ha h", 7))],
 )
 def _removes(answer: Answer, **case: Any) -> None:
     _judge_removal(_one_run(answer, **case))
@@ -297,14 +307,16 @@ def _removes(answer: Answer, **case: Any) -> None:
 
 @build_summarizer.criterion(
     "makes the new summary from the earlier one and all that goes",
-    examples=[_case("ha h", 3), _case("h2a" + "ha" * 9 + "h1", 3, "")]
-    + [_reworded(_case("h1a h", 2, _SUMMARY + _PADDING + "."), lambda text: _PADDING[1:] + text)],
-    generate=lambda rng: _random_case(rng, over_by=1),
+    examples=[_same_words(_case("ha ha h", 3)), _case("sh2a" + "ha" * 12 + "h1", 3, "")],
+    generate=lambda rng: _random_case(rng, over_by=1, summary=_LONG_SUMMARY),
     count=1,
-    also=[BRACES, BLOCKS],
+    also=real_messages_but(UNTIDY_TEXT),  # A transcript in JSON escapes its line breaks.
 )
 def _summarizes(answer: Answer, **case: Any) -> None:
-    _judge_new_summary(_one_run(answer, **case))
+    if case.get("summary") or not current_trial().conditions:  # One harsh case shows it all.
+        run = _one_run(answer, **case)
+        _judge_new_summary(run)
+        _judge_removal(run)
 
 
 @build_summarizer.criterion(
@@ -326,7 +338,6 @@ def _among_others(answer: Answer) -> None:
 
     among_others(over_the_limit)
     if not current_trial().conditions:
-        over_the_limit("omar")
         _run_after_run(summarizer)
         _loses_nothing_unread(summarizer)
 
@@ -344,7 +355,7 @@ def _loses_nothing_unread(summarizer: _Summarizer) -> None:
 
 def _run_after_run(summarizer: _Summarizer) -> None:
     messages, summary = history("ha"), None
-    for number in range(3):
+    for number in range(2):
         question = HumanMessage(f"Next question {number}.", id=f"q{number}")
         run = summarizer.run([*messages, question], summary)
         try:

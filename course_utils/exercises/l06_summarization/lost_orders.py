@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 
 from course_utils.checking import Answer, Case, Exercise, expect, expect_type
 from course_utils.checking.kit.calls import calling, tool_call
-from course_utils.checking.kit.conditions import BLOCKS
+from course_utils.checking.kit.conditions import BLOCKS, LONG_TEXT, PADDING
 
 Messages = list[BaseMessage]
 
@@ -63,7 +63,8 @@ def _judge_losses(answer: Answer, messages: Messages, summary: str) -> None:
             "A number in a message's text was missed. Look at every number of every message."
             if in_text
             else "A number in a tool call's arguments was missed. It is not in the text, it may "
-            "lie at any depth or follow a line break, and one message may hold several calls."
+            "be a key, lie at any depth or follow a line break, and one message may hold "
+            "several calls."
         )
     else:
         why = "Give each number once, in sorted order."
@@ -74,15 +75,27 @@ lost_orders.criterion(
     "finds the numbers that the summary lacks",
     examples=[
         {"messages": [HumanMessage("A1002 or A1001?")], "summary": summary}
-        for summary in ("", "A1001.", "A1001/A1002 (and A1003).")
+        for summary in ("", "A1001.", "A1001/A1002 (and A1003).", "1001 g, A100.")
     ]
+    + [
+        {
+            "messages": [HumanMessage(f"#A{1030 - n}-") for n in range(30)],
+            "summary": "x" * 2000 + " A1009",
+        }
+    ]
+    + [{"messages": [], "summary": "A1001"}]
     + [{"messages": [SystemMessage("The open order is A1004.")], "summary": ""}]
-    + [{"messages": [HumanMessage("A1001, in A4 paper, to flat B2001 in 2030.")], "summary": ""}]
+    + [
+        {
+            "messages": [HumanMessage("A1001, in A4 paper, to flat B2001 or a2002 in 2030.")],
+            "summary": "",
+        }
+    ]
     + [{"messages": [HumanMessage([{"type": "text", "text": "A1001"}, _PHOTO])], "summary": ""}],
     generate=_mentions,
-    count=15,
+    count=5,
     points=2,
-    also=[BLOCKS],
+    also=[LONG_TEXT, BLOCKS],
 )(_judge_losses)
 
 lost_orders.criterion(
@@ -94,6 +107,15 @@ lost_orders.criterion(
         _looked_up({"orders": ["A1004", "A1005"], "count": 2}),
         _looked_up({"order_id": "A1001"}, {"order_id": "A1002"}, said="A1003 can wait."),
         _looked_up({"filter": {"notes": ["about A1002 or A1003"]}}),
+        _looked_up({"refunds": {"A1001": 34}}, {"A1002": "refund"}),
+        _looked_up(*({"order_id": f"A100{n}"} for n in range(5)), {"note": PADDING + "A1005"})
+        | {"summary": "A1002 is late."},
+        {
+            "messages": [
+                m for n in range(12) for m in _looked_up({"id": f"A10{n:02}"})["messages"]
+            ],
+            "summary": "Nothing.",
+        },
         _looked_up({"note": "Cracked:\nA1002"}),
         {"messages": [HumanMessage("Is it plan A"), AIMessage("1000 grams.")], "summary": ""},
         {
@@ -104,5 +126,5 @@ lost_orders.criterion(
             "summary": "Nothing.",
         },
     ],
-    also=[BLOCKS],
+    also=[LONG_TEXT, BLOCKS],
 )(_judge_losses)

@@ -5,7 +5,7 @@ from langchain_core.messages.utils import count_tokens_approximately
 from langgraph.graph import END
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, outline
-from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.conditions import REAL_MESSAGES, SAME_WORDS
 from course_utils.checking.kit.histories import history, random_turns, turn_starts
 from course_utils.checking.kit.nodes import call_node
 from course_utils.checking.kit.purity import call_purely
@@ -40,11 +40,14 @@ def _route(answer: Answer, state: dict[str, Any], max_tokens: int) -> Any:
 
 @route_by_tokens.criterion(
     "summarizes when the old turns are over the limit, and not before",
-    # Those just under the limit come first, so that a miscount is not taken for a >=.
     examples=[_weighed("ha", "ha", 1), _weighed("ha", "ha", -1), _weighed("", "h2a", 1)]
     + [_weighed("ha", "ha", 1, summary="The customer is called Maya."), _weighed("hah", "ha", -1)]
-    + [_weighed("ha", "ha", 0)],
+    + [_weighed("ha", "ha", 0), _weighed("", "ha", 0), _weighed("h", "ha", -1) | {"max_tokens": 0}]
+    + [_weighed("sa h2a" + "ha" * 13, "haa", spare) for spare in (-1, 0)]
+    + [_weighed("ha", "ha", -1, summary="The customer is called Maya.")],
     generate=lambda rng: _weighed(random_turns(rng, 1, 4), "h1a", rng.choice([-9, -1, 1, 9])),
+    count=5,
+    also=[SAME_WORDS, *REAL_MESSAGES],
     points=2,
 )
 def _by_size(answer: Answer, state: dict[str, Any], max_tokens: int) -> None:
@@ -59,7 +62,7 @@ def _by_size(answer: Answer, state: dict[str, Any], max_tokens: int) -> None:
         why = "Only the last message can ask for tools. Earlier calls have been answered."
     elif label == END:
         why = "The old turns are over the limit. Give all of them to count_tokens_approximately."
-    elif tokens == max_tokens:
+    elif tokens == max_tokens and _route(answer, state, max_tokens + 1) == END:
         why = "Exactly max_tokens is not over the limit."
     else:
         why = "Count only what would go: the messages before the latest HumanMessage."
@@ -67,10 +70,13 @@ def _by_size(answer: Answer, state: dict[str, Any], max_tokens: int) -> None:
 
 
 @route_by_tokens.criterion(
-    "lets a tool round finish first", examples=[_weighed("", "h", 99), _weighed("ha", "h", -5)]
+    "lets a tool round finish first",
+    examples=[_weighed("", "h1", 99), _weighed("ha", "h2", -5), _weighed("ha", "h11111", 99)],
+    also=REAL_MESSAGES,
 )
 def _tools_first(answer: Answer, state: dict[str, Any], max_tokens: int) -> None:
-    state["messages"].append(calling(tool_call("lookup_order"), text="One moment."))
+    while state["messages"][-1].type == "tool":
+        state["messages"].pop()
     if (label := _route(answer, state, max_tokens)) != "tools":
         raise Wrong(
             "A call is waiting for its result. That comes before anything else.",

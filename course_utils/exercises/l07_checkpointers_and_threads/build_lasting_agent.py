@@ -1,22 +1,29 @@
 from typing import Any
 
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 
 from course_utils.checking import Answer, Exercise, Wrong, expect, expect_graph
 from course_utils.checking.kit.calls import calling, tool_call
-from course_utils.checking.kit.conditions import BLOCKS, BRACES, dressed, scripted_model
+from course_utils.checking.kit.conditions import REAL_MESSAGES, dressed, scripted_model
 from course_utils.checking.kit.graphs import on_thread, run
-from course_utils.checking.kit.histories import expect_messages
+from course_utils.checking.kit.histories import expect_messages, history
 from course_utils.checking.kit.replies import (
     expect_ending,
     expect_no_prompt,
     expect_offered,
+    expect_said,
     expect_sent,
 )
-from course_utils.checking.kit.sharing import SHARED, among_others, next_reply, scripted
+from course_utils.checking.kit.sharing import (
+    AFTER_A_FAILURE,
+    SHARED,
+    among_others,
+    next_reply,
+    scripted,
+)
 from course_utils.checking.trial import current_trial
-from course_utils.shop import lookup_order
+from course_utils.shop import check_stock, lookup_order
 
 build_lasting_agent = Exercise(
     "build_lasting_agent",
@@ -43,6 +50,7 @@ _EXACTLY = (
 )
 # With no ids, so that the provider gives each call a new one.
 _TWO_CALLS = calling(*[tool_call("lookup_order", "", order_id="A1001")] * 2, text="One moment.")
+_LONG_PAST = "ha" * 13
 _SHUT_OUT = "The model was no longer called before the thread's second hand-off."
 
 
@@ -55,19 +63,23 @@ class _Desk:
         self.restart()
 
     def restart(self) -> None:
-        built = self.answer(self.model, [lookup_order], self.saver, self.max_calls)
+        built = self.answer(self.model, [check_stock, lookup_order], self.saver, self.max_calls)
         self.graph = expect_graph(built)
         if self.graph.checkpointer is not self.saver:
             raise Wrong("Compile the graph with the checkpointer that was passed in.")
 
     def turn(
-        self, rounds: int, thread: str = "maya", text: str = "Help."
+        self, rounds: int, thread: str = "maya", text: str = "Help.", earlier: str = ""
     ) -> tuple[dict[str, Any], int]:
-        """The state after the turn, and how often the model was called in it."""
+        """The state after the turn, and how often the model was called in it.
+
+        `earlier` is the shape of past turns, which are quicker to send than to play.
+        """
         with scripted([*[_TWO_CALLS] * rounds, "Done."]) as requests:
-            state = run(self.graph, {"messages": [dressed(HumanMessage(text))]}, on_thread(thread))
+            messages = [*history(earlier), dressed(HumanMessage(text))]
+            state = run(self.graph, {"messages": messages}, on_thread(thread))
         for request in requests:
-            expect_offered(request, [lookup_order.name])
+            expect_offered(request, [check_stock.name, lookup_order.name])
         expect_no_prompt(expect_messages(state.get("messages")))
         self.requests = requests
         return state, len(requests)
@@ -80,15 +92,18 @@ def _expect_spent(desk: _Desk, thread: str) -> Any:
     return state
 
 
-@build_lasting_agent.criterion("remembers each thread, and counts its turns", also=[BRACES, BLOCKS])
+@build_lasting_agent.criterion("remembers each thread, and counts its turns", also=REAL_MESSAGES)
 def _remembers(answer: Answer) -> None:
     desk = _Desk(answer, max_calls=9)
     first, _ = desk.turn(rounds=1)
     kinds = [message.type for message in first["messages"]]
     expect(kinds, ["human", "ai", "tool", "tool", "ai"], "A run adds each reply and each result.")
+    found = lookup_order.invoke("A1001")
+    why = "Each call's result is what its tool returned."
+    expect([message.text for message in first["messages"][2:4]], [found] * 2, why)
+    expect_sent(desk.requests[-1], [dressed(HumanMessage("Help.")), *first["messages"][1:-1]])
     if current_trial().conditions:  # Only the messages differ from the plain case.
-        desk.turn(rounds=0)
-        return expect_sent(desk.requests[-1], [*first["messages"], dressed(HumanMessage("Help."))])
+        return
     other, _ = desk.turn(rounds=0, thread="omar")
     desk.restart()
     second, _ = desk.turn(rounds=0)
@@ -108,19 +123,30 @@ def _remembers(answer: Answer) -> None:
     count=1,
 )
 def _trips(answer: Answer, max_calls: int) -> None:
-    state = _expect_spent(_Desk(answer, max_calls), "maya")
+    desk = _Desk(answer, max_calls)
+    state = _expect_spent(desk, "maya")
     kinds = [message.type for message in state["messages"]]
     why = "Run the last call's tools first. An unanswered call breaks the thread for good."
     expect(kinds, ["human", *["ai", "tool", "tool"] * max_calls, "ai"], why)
+    # These runs have their own recursion limit, which hides one that is set on the graph.
+    if "recursion_limit" in (desk.graph.config or {}):
+        limit = _Desk(answer, max_calls=30).graph.config["recursion_limit"]
+        if limit <= 60:
+            why = "The graph's own recursion_limit would end a run before max_calls is reached."
+            raise Wrong(why, given="max_calls = 30", got=f"recursion_limit: {limit}")
 
 
 @build_lasting_agent.criterion("gives every turn a fresh allowance", points=2, also=SHARED)
 def _resets(answer: Answer) -> None:
     if current_trial().conditions:
         busy = _Desk(answer, max_calls=3)
-        return among_others(lambda thread: _expect_spent(busy, thread))
+        among_others(lambda thread: _expect_spent(busy, thread))
+        if AFTER_A_FAILURE in current_trial().conditions:
+            turns = busy.graph.get_state(on_thread("maya")).values.get("turns")
+            expect(turns, 2, "A run that failed is a run too.", show="turns: {}".format)
+        return
     desk = _Desk(answer, max_calls=2)
-    for number, rounds in enumerate([1, 1, 99, 1]):
+    for number, rounds in enumerate([1, 99, 1]):
         state, calls = desk.turn(rounds)
         why = (
             "A later turn did not get its max_calls calls. The count must start again in each run."
@@ -147,12 +173,16 @@ def _gives_way(answer: Answer) -> None:
             expect_ending(state["messages"], _HAND_OFF, "Each hand-off ends its run with HAND_OFF.")
     desk.restart()
     for turns in (4, 5):
+        before = state["messages"]
         state, calls = desk.turn(rounds=0)
         if calls:
             raise Wrong("The model was called after two hand-offs. That count lasts, in the state.")
         expect_ending(state["messages"], _WAITING, "After two hand-offs, each run adds WAITING.")
         expect(state.get("turns"), turns, "A turn that only gets WAITING is counted too.")
-    other, _ = desk.turn(rounds=0, thread="omar", text=_HAND_OFF)
+        why = "A run that gets WAITING adds the customer's message and WAITING, and nothing else."
+        expect_said(state["messages"], [*before, HumanMessage("Help."), AIMessage(_WAITING)], why)
+    other, _ = desk.turn(rounds=0, thread="omar", text=_HAND_OFF, earlier=_LONG_PAST)
     expect_ending(other["messages"], "Done.", "One thread's hand-offs must not affect another.")
+    expect_sent(desk.requests[-1], [*history(_LONG_PAST), HumanMessage(_HAND_OFF)])
     if not desk.turn(rounds=0, thread="omar", text=_HAND_OFF)[1]:
         raise Wrong("The customer only quoted HAND_OFF, and that was counted as a hand-off.")

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from random import Random
 from typing import Any
 
@@ -9,7 +10,7 @@ from course_utils.checking import Answer, Case, Exercise, expect
 from course_utils.checking.kit.checkpoints import copy_latest
 from course_utils.checking.kit.faults import MORE_THAN_A_PAGE
 from course_utils.checking.kit.graphs import on_thread
-from course_utils.checking.kit.histories import expect_messages, history
+from course_utils.checking.kit.histories import asking_for, expect_messages, history
 
 full_transcript = Exercise(
     "full_transcript",
@@ -34,24 +35,32 @@ def _said(number: int, text: str = "") -> BaseMessage:
 def _forgetful(rng: Random) -> Case:
     """Each run adds two messages. Most remove the two before."""
     runs = []
-    for first in range(7, 7 + 2 * rng.randint(2, 4), 2):
+    for first in range(7, 7 + 2 * rng.randint(2, 3), 2):
         gone = [first - 2, first - 1] if first > 7 and rng.random() < 0.8 else []
         runs.append([_said(first), _said(first + 1), *(RemoveMessage(f"m{n}") for n in gone)])
     return {"runs": runs}
 
 
 def _judge_transcript(
-    answer: Answer, runs: list[list[BaseMessage]], later_checkpoints: int = 0
+    answer: Answer,
+    runs: list[list[BaseMessage]],
+    later_checkpoints: int = 0,
+    edits: Sequence[BaseMessage] = (),
 ) -> None:
-    """A run's first message is its input, and the rest are its node's update."""
+    """A run's first message is its input, and the rest are its node's update.
+
+    `edits` are written after the runs, one at a time, with `update_state`.
+    """
     updates = iter([[], *(run[1:] for run in runs)])
     builder = StateGraph(MessagesState).add_node("edit", lambda state: {"messages": next(updates)})
     graph: Any = builder.add_edge(START, "edit").compile(InMemorySaver())
     graph.invoke({"messages": [_said(99, "Another thread.")]}, on_thread("maya"))
     for run in runs:
         graph.invoke({"messages": run[:1]}, on_thread("case-7"))
+    for edit in edits:
+        graph.update_state(on_thread("case-7"), {"messages": [edit]})
     copy_latest(graph.checkpointer, "case-7", ["case-7"] * later_checkpoints)
-    written = [m for run in runs for m in run if not isinstance(m, RemoveMessage)]
+    written = [m for run in [*runs, edits] for m in run if not isinstance(m, RemoveMessage)]
     expected = list({message.id: message for message in written}.values())
     got = expect_messages(answer(graph, on_thread("case-7")))
     ids, expected_ids = [m.id for m in got], [m.id for m in expected]
@@ -79,16 +88,16 @@ full_transcript.criterion(
     "gives every message once, in order, removed ones too",
     examples=[
         {"runs": []},
-        {"runs": [[_said(1), _said(2)], [_said(3), RemoveMessage("m1")]]},
+        {"runs": [[_said(2), _said(1)]], "edits": [_said(3), RemoveMessage("m3"), _said(4)]},
         {"runs": [[_said(1, "Yes."), _said(2)], [_said(3, "Yes."), RemoveMessage("m3")]]},
-        {"runs": [history("h2a"), [_said(9), RemoveMessage("m2"), RemoveMessage("m3")]]},
+        {"runs": [history("h2sa"), [_said(9), RemoveMessage("m2"), RemoveMessage("m3")]]},
         {
             "runs": [[_said(1), _said(2)], [_said(3), RemoveMessage("m1")]],
             "later_checkpoints": MORE_THAN_A_PAGE,
         },
     ],
     generate=_forgetful,
-    count=2,
+    count=1,
     points=2,
 )(_judge_transcript)
 
@@ -100,6 +109,11 @@ full_transcript.criterion(
                 [_said(1), _said(2), _said(1, "Line 1, edited.")],
                 [_said(3), RemoveMessage("m1")],
             ]
-        }
+        },
+        {
+            "runs": [history("h1"), [_said(1, "Edited."), RemoveMessage("m3")]],
+            "edits": [*history("h"), asking_for(["call_9"]).model_copy(update={"id": "m2"})]
+            + [_said(4), _said(3, "Back.")],
+        },
     ],
 )(_judge_transcript)

@@ -6,7 +6,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
-from course_utils.checking.kit.conditions import BLOCKS, dressed
+from course_utils.checking.kit.conditions import BLOCKS, PADDING, dressed
 from course_utils.checking.kit.graphs import on_thread
 from course_utils.checking.kit.histories import gist
 
@@ -26,6 +26,10 @@ class _Talk(MessagesState):
     language: str
 
 
+def _echo(text: str) -> str:
+    return f'You said:\n"{text}"'
+
+
 class _Listener:
     """A graph that notes each state it is given. "Speak X" sets the thread's language."""
 
@@ -40,18 +44,22 @@ class _Listener:
         text = state["messages"][-1].text
         change = {"language": text.removeprefix("Speak ")} if text.startswith("Speak ") else {}
         return {
-            "messages": dressed([AIMessage("One moment."), AIMessage(f"You said: {text}")]),
+            "messages": dressed([AIMessage("One moment."), AIMessage(_echo(text))]),
             **change,
         }
 
     def hear(self, thread: str, text: str) -> _Talk:
         reply = self.answer(self.graph, thread, text)
-        expect(reply, f"You said: {text}", "Return the text of the last message of the run.")
+        if self.seen:
+            why = "The run must find the customer's text, just as it came, as the newest message."
+            expect(self.seen[-1]["messages"][-1].text, text, why)
+        expect(reply, _echo(text), "Return the text of the last message of the run.")
         return self.seen[-1]
 
 
 def _two_threads(rng: Random) -> Case:
-    return {"threads": [f"{name}-{rng.randint(1, 99)}" for name in ("Maya", "omar")]}
+    number = rng.randint(1, 99)
+    return {"threads": [f"{name}{number}" for name in ("Maya-", " maya: ")]}
 
 
 @take_turn.criterion(
@@ -67,7 +75,9 @@ def _own_thread(answer: Answer, threads: list[str]) -> None:
         expect([message.text for message in saved[:1]], [f"This is {thread}."], why)
 
 
-@take_turn.criterion("adds each message once", examples=[{"lines": ["Hello.", "Yes.", "Yes."]}])
+@take_turn.criterion(
+    "adds each message once", examples=[{"lines": ["Yes.", "Yes.", f" Hello,\n{{you}}. {PADDING}"]}]
+)
 def _no_repeats(answer: Answer, lines: list[str]) -> None:
     listener = _Listener(answer)
     expected: list[BaseMessage] = []
@@ -82,7 +92,7 @@ def _no_repeats(answer: Answer, lines: list[str]) -> None:
                 expected=describe(expected),
                 got=describe(got),
             )
-        expected += [AIMessage("One moment."), AIMessage(f"You said: {line}")]
+        expected += [AIMessage("One moment."), AIMessage(_echo(line))]
 
 
 @take_turn.criterion("starts a thread in English, and then leaves its language alone")

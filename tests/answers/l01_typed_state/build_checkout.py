@@ -95,3 +95,15 @@ def counts_the_wrapping():
     return checkout(
         ship=lambda s: {"shipping": 5 * (s["subtotal"] + 3 * s.get("gift", 0) < 40)}
     ).compile()
+
+
+@wrong("build_checkout", "price times quantity")
+def takes_none_for_one():
+    return checkout(add_up=lambda s: {"subtotal": s["price"] * (s["quantity"] or 1)}).compile()
+
+
+@wrong("build_checkout", "still hold the input")
+def changes_the_quantity():
+    return checkout(
+        add_up=lambda s: {"subtotal": s["price"] * s["quantity"], "quantity": 1}
+    ).compile()

@@ -157,3 +157,19 @@ def with_a_fixed_limit(ask_carrier, max_attempts):
 @right("build_tracker")
 def with_a_limit_that_grows(ask_carrier, max_attempts):
     return counts_down(ask_carrier, max_attempts).with_config(recursion_limit=max_attempts + 5)
+
+
+@wrong("build_tracker", "own recursion_limit is too low")
+def has_a_fixed_limit(ask_carrier, max_attempts):
+    return tracker(ask_carrier, max_attempts).with_config(recursion_limit=25)
+
+
+@wrong("build_tracker", "still an attempt")
+def repeats_after_an_exception(ask_carrier, max_attempts):
+    def attempt(order_id):
+        try:
+            return ask_carrier(order_id)
+        except ConnectionError:
+            return ask_carrier(order_id)
+
+    return tracker(attempt, max_attempts)

@@ -70,6 +70,17 @@ def no_last_branch(state):
         return by_shares(state)
 
 
-@wrong("quote_refund", '"days" so far')
+@wrong("quote_refund", "sure to be in the state")
 def reads_what_it_should_write(state):
     return {"refund": state["refund"] if state["days"] <= 30 else 0}
+
+
+@wrong("quote_refund", "From day 0")
+def keeps_an_earlier_quote(state):
+    return {"refund": state["refund"]} if "refund" in state else by_shares(state)
+
+
+@wrong("quote_refund", "rounds up")
+def pays_at_least_a_dollar(state):
+    refund = by_shares(state)["refund"]
+    return {"refund": max(1, refund) if 30 < state["days"] <= 60 else refund}

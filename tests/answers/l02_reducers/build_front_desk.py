@@ -132,3 +132,13 @@ def sorts_the_products(readers):
 @wrong("build_front_desk", "even an empty string")
 def cannot_clear_the_category(readers):
     return desk(readers, preferred_category=Annotated[str, lambda old, new: new or old])
+
+
+@wrong("build_front_desk", "sum of its updates")
+def counts_the_writes(readers):
+    return desk(readers, turn_count=Annotated[int, lambda old, new: old + 1 if old else new])
+
+
+@wrong("build_front_desk", "a step after the readers")
+def keeps_the_last_queue(readers):
+    return desk(readers, close=lambda s: tally(s) | ({"queue": s["queue"]} if "queue" in s else {}))

@@ -74,3 +74,11 @@ def clears_with_none():
 @wrong("build_till", "gains the product at the end")
 def no_second_mug():
     return till(total="so far", basket=lambda old, new: list(dict.fromkeys(old + new)))
+
+
+@wrong("build_till", "the line from count_stock")
+def says_nothing_when_sold_out():
+    return till(
+        notes=lambda old, new: [it for it in old + new if it != "0 in stock"],
+        total=lambda old, new: new,
+    )

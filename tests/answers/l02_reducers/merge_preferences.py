@@ -82,3 +82,8 @@ def keeps_the_old_value_for_a_false_one(current, update):
     return {
         key: value or current.get(key, value) for key, value in key_by_key(current, update).items()
     }
+
+
+@wrong("merge_preferences", "where they share one")
+def tidies_the_keys(current, update):
+    return {key.lower(): value for key, value in (current | update).items() if value is not None}

@@ -82,3 +82,8 @@ def drops_only_one(limit):
         return kept[1:] if len(kept) > limit else kept
 
     return remember
+
+
+@wrong("recent_products", "moves it to the end")
+def cuts_the_update_first(limit):
+    return lambda current, update: newest(current, update[-limit:], limit)

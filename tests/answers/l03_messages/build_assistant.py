@@ -62,7 +62,8 @@ def async_with_a_placeholder(model):
 @wrong("build_assistant", "has a brace")
 def makes_a_template_of_the_talk(model):
     def send(said):
-        return ChatPromptTemplate([PROMPT, *((m.type, str(m.text)) for m in said)]).invoke({})
+        lines = [("human", str(m.text)) if m.type == "human" else m for m in said]
+        return ChatPromptTemplate([PROMPT, *lines]).invoke({})
 
     return assistant(model, send=send)
 
@@ -86,3 +87,13 @@ def extends_one_prompt(model):
 @wrong("build_assistant", "reused keeps its id")
 def gives_the_sign_off_a_fixed_id(model):
     return assistant(model, keep=lambda reply: [reply, AIMessage(SIGN_OFF[1], id="bye")])
+
+
+@wrong("build_assistant", "the whole conversation")
+def hides_the_sign_offs(model):
+    return assistant(model, send=lambda said: [PROMPT, *(m for m in said if m.text != SIGN_OFF[1])])
+
+
+@wrong("build_assistant", "more than a role and a text")
+def sends_pairs(model):
+    return assistant(model, send=lambda said: [PROMPT, *((m.type, m.text) for m in said)])

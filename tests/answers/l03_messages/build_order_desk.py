@@ -124,3 +124,22 @@ def remembers_the_order_outside(model):
 @wrong("build_order_desk", "one system message, with all")
 def sends_two_system_messages(model):
     return desk((lambda sent: [SystemMessage(SYSTEM_PROMPT), *sent]) | model)
+
+
+@wrong("build_order_desk", "leave order_id out")
+def falls_back_on_old_messages(model):
+    def note(state):
+        old = {} if "order_id" in state else newest_order({"messages": state["messages"][:1]})
+        return newest_order(state) or old
+
+    return desk(model, note=note)
+
+
+@wrong("build_order_desk", "becomes the last order")
+def prefers_another_order(model):
+    def note(state):
+        named = re.findall("|".join(ORDERS), state["messages"][-1].text)
+        others = [number for number in named if number != state.get("order_id")]
+        return {"order_id": others[-1]} if others else {}
+
+    return desk(model, note=note)

@@ -7,7 +7,7 @@ from tests.catalogue import right, wrong
 
 
 def masked(message, count=0):
-    text = re.sub(r"\d{4}( ?\d{4}){3}", "[card]", message.text, count=count)
+    text = re.sub(r"\b\d{4}( ?\d{4}){3}\b", "[card]", message.text, count=count)
     return message.model_copy(update={"content": text})
 
 
@@ -101,3 +101,13 @@ def misspells_the_key(state):
 @wrong("mask_cards", "Only the customer's")
 def masks_tool_results_too(state):
     return {"messages": [masked(m) for m in state["messages"] if m.type not in ("ai", "system")]}
+
+
+@wrong("mask_cards", "Every card number")
+def skips_what_looks_masked(state):
+    return {"messages": [masked(m) for m in customers(state) if "[card]" not in m.text]}
+
+
+@wrong("mask_cards", "Every card number")
+def looks_at_recent_messages(state):
+    return {"messages": [masked(message) for message in customers(state)[-10:]]}

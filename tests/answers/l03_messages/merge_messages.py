@@ -69,3 +69,8 @@ def returns_the_ids(current, update):
 @wrong("merge_messages", "their order is not")
 def sorts_by_id(current, update):
     return sorted(by_position(current, update), key=lambda message: message.id)
+
+
+@wrong("merge_messages", "goes on the end")
+def drops_empty_messages(current, update):
+    return list({m.id: m for m in current + update if m.content}.values())

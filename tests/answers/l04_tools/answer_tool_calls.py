@@ -152,3 +152,13 @@ def takes_the_calls_out(message, tools):
 @wrong("answer_tool_calls", "args may be empty")
 def reads_the_first_arg(message, tools):
     return [answer_one(call, tools, words=lambda e: e.args[0]) for call in message.tool_calls]
+
+
+@wrong("answer_tool_calls", "cut short")
+def shortens_the_error(message, tools):
+    return [answer_one(call, tools, words=lambda it: repr(it)[:200]) for call in message.tool_calls]
+
+
+@wrong("answer_tool_calls", "Each call gets one answer")
+def answers_five_calls(message, tools):
+    return [answer_one(call, tools) for call in message.tool_calls[:5]]

@@ -155,3 +155,12 @@ def one_refusal_for_all(orders):
         return f"Cancelled {order_id}."
 
     return cancel
+
+
+@wrong("build_cancel_tool", "Test the owner before")
+def ignores_case(orders):
+    def act(order_id, customer):
+        owner = orders.get(order_id, {}).get("customer", "")
+        return cancel(orders, order_id, owner if owner.lower() == customer.lower() else customer)
+
+    return as_tool(act)

@@ -78,3 +78,20 @@ def keeps_the_first_call(model):
 @wrong("build_stock_agent", "the whole conversation")
 def sends_only_the_question(model):
     return stock_agent((lambda messages: messages[:1]) | model.bind_tools([check_stock]))
+
+
+@wrong("build_stock_agent", "own recursion_limit")
+def has_a_low_limit(model):
+    return handles_one_kind(model).with_config(recursion_limit=10)
+
+
+@wrong("build_stock_agent", "read each error")
+def gives_up_on_an_error(model):
+    def think(state):
+        if getattr(state["messages"][-1], "status", "") == "error":
+            return {"messages": AIMessage("Sorry.")}
+        return {"messages": model.bind_tools([check_stock]).invoke(state["messages"])}
+
+    builder = StateGraph(MessagesState).add_node(think).add_edge(START, "think")
+    builder.add_node(ToolNode([check_stock], handle_tool_errors=True)).add_edge("tools", "think")
+    return builder.add_conditional_edges("think", tools_condition).compile()

@@ -181,3 +181,17 @@ class _LastTwenty:
 @wrong("build_support_agent", "whole conversation")
 def sends_a_window(model, tools, max_rounds):
     return agent(_LastTwenty(model), tools, max_rounds)
+
+
+@wrong("build_support_agent", "own recursion_limit")
+def has_a_fixed_limit(model, tools, max_rounds):
+    return agent(model, tools, max_rounds).with_config(recursion_limit=25)
+
+
+@wrong("build_support_agent", "rounds to spare")
+def also_trips_on_errors(model, tools, max_rounds):
+    def spent(messages):
+        errors = sum(getattr(m, "status", "") == "error" for m in since_the_customer(messages))
+        return max_rounds if errors == 2 else rounds_run(messages)
+
+    return agent(model, tools, max_rounds, count=spent)

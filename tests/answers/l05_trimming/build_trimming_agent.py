@@ -113,3 +113,13 @@ def counts_only_the_text(model, tools, max_tokens):
         return [SYSTEM, *messages[-len(kept) :]]
 
     return agent(model, tools, choose)
+
+
+@wrong("build_trimming_agent", "Exactly max_tokens")
+def also_has_a_window(model, tools, max_tokens):
+    return agent(model, tools, lambda messages: fitted(joined(split(messages)[-10:]), max_tokens))
+
+
+@wrong("build_trimming_agent", "own recursion_limit")
+def has_a_low_limit(model, tools, max_tokens):
+    return by_hand_and_async(model, tools, max_tokens).with_config(recursion_limit=10)

@@ -92,3 +92,17 @@ def needs_a_turn(messages, limit):
 @wrong("recent_turns", "would have fitted too")
 def takes_limit_for_turns_of_two(messages, limit):
     return drops_turns(joined(split(messages)[-max(limit // 2, 1) :]), limit)
+
+
+@wrong("recent_turns", "inside a turn")
+def needs_words_to_start_a_turn(messages, limit):
+    starts = [at for at, m in enumerate(messages) if m.type == "human" and m.text] or [-1]
+    return messages[next((at for at in starts if 0 <= len(messages) - at <= limit), starts[-1]) :]
+
+
+@wrong("recent_turns", "would have fitted too")
+def starts_below_zero(messages, limit):
+    for at in range(max(len(messages) - limit, -len(messages)), len(messages)):
+        if messages[at].type == "human":
+            return messages[at:]
+    return joined(split(messages)[-1:])

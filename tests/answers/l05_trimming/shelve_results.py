@@ -101,3 +101,9 @@ def never_overwrites(messages, shelf, max_chars):
     update = returns_the_whole_history(messages, shelf, max_chars)
     shelf.update(before)
     return update
+
+
+@wrong("shelve_results", "max_chars, go there")
+def counts_bytes(messages, shelf, max_chars):
+    old = joined(split(messages)[:-1])
+    return shelve([m for m in old if len(m.text.encode()) > max_chars], shelf, 0)

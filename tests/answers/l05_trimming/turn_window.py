@@ -73,3 +73,14 @@ def drops_messages_without_text(turns):
 @wrong("turn_window", "wrong number of turns")
 def keeps_all_of_the_first_write(turns):
     return lambda current, update: by_groups(turns)(current, update) if current else update
+
+
+@wrong("turn_window", "names an unknown id")
+def hides_a_bad_removal(turns):
+    def reducer(old, new):
+        try:
+            return joined(split(add_messages(old, new))[-turns:])
+        except ValueError:
+            return old
+
+    return reducer

@@ -103,3 +103,21 @@ def first_result_wins():
 @wrong("build_ledger", "replaces the older")
 def adds_the_totals_up():
     return ledger(record, forget, merge=lambda old, new: dict(Counter(old) + Counter(new)))
+
+
+@wrong("build_ledger", "replaces the older")
+def skips_a_total_of_zero():
+    return ledger(
+        record,
+        forget,
+        merge=lambda old, new: old | {k: v for k, v in new.items() if v} if old else new,
+    )
+
+
+@wrong("build_ledger", "and nothing else")
+def spares_system_messages():
+    def forget_talk(state):
+        old = [m for turn in split(state["messages"])[:-1] for m in turn if m.type != "system"]
+        return {"messages": [RemoveMessage(message.id) for message in old]}
+
+    return ledger(record, forget_talk)

@@ -237,3 +237,24 @@ def keeps_what_leaves_outside_the_state(model, max_messages):
 @wrong("build_summarizer", "was cut off")
 def caps_the_summary(model, max_messages):
     return summarizer(model, max_messages, keep=lambda earlier, answer: answer.text[:500])
+
+
+@wrong("build_summarizer", "was cut off")
+def caps_the_summary_generously(model, max_messages):
+    return summarizer(model, max_messages, keep=lambda earlier, answer: answer.text[:1000])
+
+
+@wrong("build_summarizer", "writes text and calls a tool")
+def hides_the_words_beside_a_call(model, max_messages):
+    def request(earlier, old):
+        return f"{earlier} {get_buffer_string([m for m in old if not getattr(m, 'tool_calls', 0)])}"
+
+    return summarizer(model, max_messages, request=request)
+
+
+@wrong("build_summarizer", "once, in order")
+def repeats_the_question(model, max_messages):
+    def prompt(state):
+        return [*briefed(state), split(state["messages"])[-1][0]]
+
+    return summarizer(model, max_messages, prompt=prompt)

@@ -97,3 +97,8 @@ def skips_errors(messages, summary):
     return from_the_transcript(
         [m for m in messages if getattr(m, "status", "") != "error"], summary
     )
+
+
+@wrong("lost_orders", "every number of every message")
+def reads_recent_messages(messages, summary):
+    return sorted(set(numbers(everything_said(messages[-20:]))) - set(numbers(summary)))

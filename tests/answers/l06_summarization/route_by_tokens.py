@@ -56,7 +56,7 @@ def asks_whether_it_has_the_attribute(state, max_tokens):
     return "tools" if has_calls else adds_up_each_message(state, max_tokens)
 
 
-@wrong("route_by_tokens", "waiting for its result")
+@wrong("route_by_tokens", "writes text and calls a tool")
 def takes_text_for_an_answer(state, max_tokens):
     *earlier, last = state["messages"]
     last = AIMessage(last.text) if last.text else last
@@ -69,3 +69,11 @@ def pops_the_latest_turn(state, max_tokens):
     while state["messages"].pop().type != "human":
         pass
     return label
+
+
+@wrong("route_by_tokens", "old turns are over the limit")
+def takes_zero_for_no_limit(state, max_tokens):
+    if state["messages"][-1].tool_calls:
+        return "tools"
+    tokens = count_tokens_approximately(joined(split(state["messages"])[:-1]))
+    return "summarize" if max_tokens and tokens > max_tokens else END

@@ -170,3 +170,8 @@ class _LastThreeTurns:
 @wrong("build_lasting_agent", "whole conversation")
 def sends_the_last_three_turns(model, *arguments):
     return agent(_LastThreeTurns(model), *arguments)
+
+
+@wrong("build_lasting_agent", "own recursion_limit")
+def has_a_fixed_limit(*arguments):
+    return agent(*arguments).with_config(recursion_limit=25)

@@ -73,3 +73,17 @@ def reads_a_hundred_checkpoints(graph, config):
 def finished_runs_only(graph, config):
     snapshots = [it for it in graph.get_state_history(config) if not it.next][::-1]
     return list({m.id: m for it in snapshots for m in it.values["messages"]}.values())
+
+
+@wrong("full_transcript", "its latest version")
+def compares_the_text(graph, config):
+    seen = {}
+    for messages in reversed(newest_first(graph, config)):
+        seen |= {m.id: m for m in messages if m.id not in seen or seen[m.id].text != m.text}
+    return list(seen.values())
+
+
+@wrong("full_transcript", "not just those in the latest")
+def skips_edits_by_hand(graph, config):
+    snapshots = list(graph.get_state_history(config, filter={"source": "loop"}))[::-1]
+    return list({m.id: m for it in snapshots for m in it.values["messages"]}.values())

@@ -71,3 +71,8 @@ def remembers_the_threads_itself(graph, thread_id, text):
     language = {} if (graph, thread_id) in _seen else {"language": "English"}
     _seen.add((graph, thread_id))
     return turn(graph, thread_id, text, language=language)
+
+
+@wrong("take_turn", "just as it came")
+def strips_the_text(graph, thread_id, text):
+    return turn(graph, thread_id, text.strip())
