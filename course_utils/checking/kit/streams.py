@@ -57,9 +57,13 @@ class Reader:
 
 
 class PiecesModel(BaseChatModel):
-    """Streams exactly these pieces. When async, it awaits `after_piece` after each with text."""
+    """Streams exactly these pieces. When async, it awaits `after_piece` after each with text.
+
+    As with some providers, the last piece also holds the finish reason, and a call to `calls`.
+    """
 
     pieces: list[str]
+    calls: str | None = None
     after_piece: Callable[[], Awaitable[object]] = lambda: asyncio.sleep(0)
 
     @property
@@ -72,11 +76,16 @@ class PiecesModel(BaseChatModel):
 
     def _stream(self, *args: Any, **kwargs: Any) -> Iterator[ChatGenerationChunk]:
         # A provider opens with an empty chunk, too.
-        for piece in ["", *self.pieces]:
+        for place, piece in enumerate(["", *self.pieces]):
+            ending: dict[str, Any] = {}
+            if place == len(self.pieces):
+                call = {"name": self.calls, "args": "{}", "id": "call_0", "index": 0}
+                ending["tool_call_chunks"] = [call] if self.calls else []
+                ending["response_metadata"] = {"finish_reason": "stop"}
             blocks: Any = [{"type": "text", "text": piece, "index": 0}] if piece else []
             in_blocks = BLOCKS in current_trial().conditions
             yield ChatGenerationChunk(
-                message=AIMessageChunk(content=blocks if in_blocks else piece)
+                message=AIMessageChunk(content=blocks if in_blocks else piece, **ending)
             )
 
     async def _astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[ChatGenerationChunk]:

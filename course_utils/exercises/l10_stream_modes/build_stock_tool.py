@@ -10,6 +10,8 @@ from langgraph.prebuilt import ToolNode
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
 from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.faults import outages
+from course_utils.checking.kit.streams import comes_true
 from course_utils.shop import PRODUCTS
 
 build_stock_tool = Exercise(
@@ -29,9 +31,13 @@ build_stock_tool = Exercise(
 )
 
 
+_HIDDEN = ("", ", unobtainable: 0", ", unobtainable: None")
+
+
 def _stock(rng: Random) -> Case:
-    counts = [rng.randint(1, 99), 0, rng.randint(1, 99)]
-    return {"stock": dict(zip(rng.sample(list(PRODUCTS), 3), counts, strict=True))}
+    counts = [rng.randint(1, 99), 0, rng.randint(1000, 9999)]
+    products = [*rng.sample(list(PRODUCTS), 2), "Earl Grey"]
+    return {"stock": dict(zip(products, counts, strict=True))}
 
 
 class _Stocktake:
@@ -40,25 +46,34 @@ class _Stocktake:
     def __init__(self, answer: Answer, stock: dict[str, int]) -> None:
         self.stock = stock
         self.log: list[Any] = []
+        self.asked: list[str] = []
+        self.error: Exception = ConnectionError("The warehouse is down.")
+        self.company, self.was_alone = "", False  # A question to wait for.
         self.tool = expect_type(answer(self.ask), BaseTool)  # type: ignore[type-abstract]
         builder = StateGraph(MessagesState).add_node(ToolNode([self.tool]))
         self.graph: Any = builder.add_edge(START, "tools").compile()
 
     async def ask(self, product: str) -> int:
         get_stream_writer()(("asked", product))
+        self.asked.append(product)
+        if product == "unobtainable":
+            raise self.error
         if product not in self.stock:
-            raise ConnectionError("The warehouse is down.")
+            raise Wrong("Ask about each product by the name that was given.", got=describe(product))
+        if self.company and not await comes_true(lambda: self.company in self.asked):
+            self.company, self.was_alone = "", True
         for _ in range(5 * list(reversed(self.stock)).index(product) + 1):
             await asyncio.sleep(0)
         return self.stock[product]
 
-    async def count(self, *lists: list[str]) -> list[Any]:
-        """The result for each list of products. The calls run at once."""
-        calls = [tool_call(self.tool.name, f"call_{n}", products=it) for n, it in enumerate(lists)]
-        inputs, modes = {"messages": [calling(*calls)]}, ["custom", "values"]
+    async def count(self, products: list[str]) -> tuple[Any, list[Any]]:
+        """The result of one run, and the progress that it wrote."""
+        call = tool_call(self.tool.name, products=products)
+        inputs, modes = {"messages": [calling(call)]}, ["custom", "values"]
         parts = self.graph.astream(inputs, stream_mode=modes, version="v2")
         _, *self.log, state = [part["data"] async for part in parts]
-        return [message.content for message in state["messages"][1:]]
+        written = [it for it in self.log if not isinstance(it, tuple)]
+        return state["messages"][-1].content, sorted(written, key=str)
 
     def listed(self, products: list[str]) -> str:
         return ", ".join(f"{product}: {self.stock[product]}" for product in products)
@@ -75,15 +90,14 @@ async def _writes(answer: Answer, stock: dict[str, int]) -> None:
         "The custom stream must get one progress dictionary for each product.",
         "The second run got no progress. Each run has its own writer, so get it on every call.",
     ):
-        await stocktake.count(list(stock))
-        written = [it for it in stocktake.log if not isinstance(it, tuple)]
-        expect(sorted(written, key=str), [_progress(product) for product in sorted(stock)], why)
+        _, written = await stocktake.count(list(stock))
+        expect(written, [_progress(product) for product in sorted(stock)], why)
 
 
 @build_stock_tool.criterion("returns the counts", generate=_stock, count=1)
 async def _counts(answer: Answer, stock: dict[str, int]) -> None:
     stocktake, products = _Stocktake(answer, stock), list(stock)
-    [result] = await stocktake.count(products)
+    result, _ = await stocktake.count(products)
     if "<coroutine" in str(result):
         raise Wrong("Calling an async function only makes a coroutine. await gives its result.")
     why = "The result lists each product with its count, even a count of 0, in the order given."
@@ -91,21 +105,32 @@ async def _counts(answer: Answer, stock: dict[str, int]) -> None:
         "The counts stand in the order that they arrived.": stocktake.listed(products[::-1])
     }
     expect(result, stocktake.listed(products), why, by_speed)
-    asked = sum(isinstance(it, tuple) for it in stocktake.log)
-    expect(asked, len(stock), "Ask once about each product.", show="asked: {}".format)
-    with suppress(ConnectionError):
-        [result] = await stocktake.count([products[0], "unobtainable"])
-        if result in (stocktake.listed(products[:1]) + end for end in ("", ", unobtainable: 0")):
-            why = "The warehouse raised, and the result hides it. Let the error through."
-            raise Wrong(why, got=describe(result))
-    lists = [products[:2], products[::-1]]
+    once = "Ask once about each product."
+    expect(sorted(stocktake.asked), sorted(stock), once)
+    for stocktake.error in outages()[:5]:
+        stocktake.asked.clear()
+        with suppress(type(stocktake.error)):
+            result, _ = await stocktake.count([products[0], "unobtainable"])
+            if result in (stocktake.listed(products[:1]) + end for end in _HIDDEN):
+                why = "The warehouse raised, and the result hides it. Let the error through."
+                raise Wrong(why, warehouse=f"raises {stocktake.error!r}", got=describe(result))
+        if stocktake.asked.count("unobtainable") > 1:
+            raise Wrong(f"{once} If the warehouse raises, do not try again.")
+
+    lists = [products[:2], products[:1:-1] + products[:1]]
     stale = {"The stock has changed since. Ask on every call.": list(map(stocktake.listed, lists))}
     stock[products[0]] += 1
+    stocktake.company = products[2]
+    runs = await asyncio.gather(*map(stocktake.count, lists))
     why = (
         "The tool was used again, after a failure and twice at once, and its calls got mixed. "
         "Keep what a call collects in a variable inside the tool."
     )
-    expect(await stocktake.count(*lists), list(map(stocktake.listed, lists)), why, stale)
+    expect([result for result, _ in runs], list(map(stocktake.listed, lists)), why, stale)
+    if stocktake.was_alone:
+        raise Wrong("One run had to wait for another. The warehouse can serve several at once.")
+    if any(_progress(products[1]) in written for _, written in runs[1:]):
+        raise Wrong("Two runs overlapped, and one got the other's progress. Share no writer.")
 
 
 @build_stock_tool.criterion("writes before it waits", generate=_stock, count=1)

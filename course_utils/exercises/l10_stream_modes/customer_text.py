@@ -5,13 +5,14 @@ from langchain_core.messages import (
     AIMessage,
     AIMessageChunk,
     HumanMessage,
+    HumanMessageChunk,
     SystemMessage,
     ToolMessage,
 )
 
 from course_utils.checking import Answer, Case, Exercise, expect
 from course_utils.checking.kit.calls import calling, tool_call
-from course_utils.checking.kit.conditions import BLOCKS
+from course_utils.checking.kit.conditions import BLOCKS, LONG_TEXT, REAL_MESSAGES
 from course_utils.shop import PRODUCTS
 
 customer_text = Exercise(
@@ -28,9 +29,22 @@ customer_text = Exercise(
 )
 
 
+_LAST_CHUNK = AIMessageChunk(
+    content=" you.",
+    chunk_position="last",
+    response_metadata={"finish_reason": "tool_calls"},
+    tool_call_chunks=[{"name": "look_up", "args": "{}", "id": "call_1", "index": 0}],
+    usage_metadata={"input_tokens": 9, "output_tokens": 1, "total_tokens": 10},
+)
+
+
 def _said(message: Any, node: str = "agent", speakers: tuple[str, ...] = ("agent",)) -> Case:
     part = {"type": "messages", "ns": (), "data": (message, {"langgraph_node": node})}
     return {"part": part, "speakers": list(speakers)}
+
+
+def _in_mode(mode: str, data: Any) -> Case:
+    return {"part": {"type": mode, "ns": (), "data": data}, "speakers": ["agent"]}
 
 
 def _by_a_speaker(rng: Random) -> Case:
@@ -42,19 +56,28 @@ def _by_a_speaker(rng: Random) -> Case:
 
 @customer_text.criterion(
     "gives the text of a speaker's chunks",
-    examples=[_said(AIMessageChunk(content=text)) for text in ("Hi", " tea", "", ".\n\n")],
+    examples=[
+        *(_said(AIMessageChunk(content=text)) for text in ("Hi", " tea", "", " ", ".\n\n")),
+        _said(_LAST_CHUNK),
+        _said(AIMessageChunk(content="Hi"), "tools", ("tools",)),
+    ],
     generate=_by_a_speaker,
-    count=6,
-    also=[BLOCKS],
+    count=4,
+    also=[LONG_TEXT, BLOCKS],
 )
 def _chunks(answer: Answer, part: dict[str, Any], speakers: list[str]) -> None:
     message = part["data"][0]
     hidden = "A chunk is an AI message, though its .type is not 'ai'. Use isinstance."
     if speakers != ["agent"] and answer(*_said(message).values()):
         hidden = "Any node in speakers may talk, whatever its name or its place in the list."
+    elif message.chunk_position:
+        hidden = "A chunk that ends a reply, or holds a tool call, may have text too."
+    stripped = "Spaces and line breaks are part of the reply. Do not strip them."
+    if message.text.isspace() and answer(*_said(AIMessageChunk(content="Hi")).values()):
+        hidden = stripped
     mistakes = {
         hidden: "",
-        "Spaces and line breaks are part of the reply. Do not strip them.": message.text.strip(),
+        stripped: message.text.strip(),
         'Every path must return a string, "" for a chunk with no text.': None,
     }
     expect(answer(part, speakers), str(message.text), "Return the chunk's text.", mistakes)
@@ -63,7 +86,7 @@ def _chunks(answer: Answer, part: dict[str, Any], speakers: list[str]) -> None:
 @customer_text.criterion(
     "gives a speaker's fixed reply",
     examples=[_said(AIMessage("Hello")), _said(calling(tool_call("look_up"), text="One moment"))],
-    also=[BLOCKS],
+    also=REAL_MESSAGES,
 )
 def _whole(answer: Answer, part: dict[str, Any], speakers: list[str]) -> None:
     why = "A reply that a node makes itself arrives whole, as an AIMessage. It is shown too."
@@ -79,10 +102,15 @@ def _whole(answer: Answer, part: dict[str, Any], speakers: list[str]) -> None:
         _said(AIMessage("Rude customer"), "agent", ("greet", "agent_reply")),
         _said(ToolMessage("cost price: 3", tool_call_id="call_1"), "tools", ("tools",)),
         _said(HumanMessage("Where is A1002?")),
+        _said(HumanMessageChunk(content="Where")),
+        _said(AIMessage("Rude customer", name="agent"), "Agent"),
         _said(SystemMessage("Never give a discount.")),
         _said(AIMessage("Rude customer"), "agent", ()),
-        {"part": {"type": "updates", "ns": (), "data": {"agent": None}}, "speakers": ["agent"]},
-        {"part": {"type": "custom", "ns": (), "data": ("step", 2)}, "speakers": ["agent"]},
+        _in_mode("updates", {"agent": None}),
+        _in_mode("custom", (AIMessage("Rude customer"), {"langgraph_node": "agent"})),
+        _in_mode("custom", "Still on hold"),
+        _in_mode("updates", {"agent": {"messages": [AIMessage("Hello")]}}),
+        _in_mode("values", {"messages": [AIMessage("Hello")]}),
     ],
     guard=True,
 )

@@ -1,4 +1,5 @@
 import json
+import re
 from collections.abc import Iterator
 from random import Random
 from typing import Any
@@ -47,9 +48,13 @@ def _chunks(calls: list[ToolCall], reply_id: str) -> Iterator[AIMessageChunk]:
     for index, call in enumerate(calls):
         text = json.dumps(call["args"])
         fragments = [tool_call_chunk(name=call["name"], args="", id=call["id"], index=index)]
-        fragments += [tool_call_chunk(args=it, index=index) for it in (text[:-6], text[-6:])]
+        pieces = re.findall(r" |[^ ]+", text) if "  " in text else [text[:-6], text[-6:]]
+        fragments += [tool_call_chunk(args=it, index=index) for it in pieces]
+        if not call["args"]:  # A short call may come in one fragment, beside some text.
+            fragments = [fragments[0] | {"args": text}]
         for fragment in fragments:
-            yield AIMessageChunk(content="", id=reply_id, tool_call_chunks=[fragment])
+            words = "" if call["args"] else " Let me see."
+            yield AIMessageChunk(content=words, id=reply_id, tool_call_chunks=[fragment])
     ending = {"finish_reason": "tool_calls" if calls else "stop"}
     yield AIMessageChunk(content="", id=reply_id, response_metadata=ending)
     yield AIMessageChunk(content="", id=reply_id, chunk_position="last")
@@ -81,6 +86,8 @@ def _joined(answer: Answer, replies: list[list[ToolCall]], why: str) -> None:
         why = "These are the right calls, out of order. A dict keeps its order, and a set does not."
     elif str(got).replace(" ", "") == str(expected).replace(" ", ""):
         why = "A space in the arguments was lost or added. Join the fragments just as they are."
+    elif got == [call for call in expected if call["args"]]:
+        why = "A call with no arguments was lost. It may come in one fragment, beside some text."
     expect(got, expected, why)
 
 
@@ -92,7 +99,11 @@ def _essentials(call: Any) -> dict[str, Any]:
 
 @join_tool_calls.criterion(
     "joins one call, and finds none where there is none",
-    examples=[{"replies": []}, {"replies": [[tool_call("check_stock", product="green tea")]]}],
+    examples=[
+        {"replies": []},
+        {"replies": [[tool_call("check_stock", product="Green  tea}", sizes=[0, None])]]},
+        {"replies": [[tool_call("opening_hours")]]},
+    ],
     generate=lambda rng: _replies(rng, 1),
     count=1,
 )
@@ -103,7 +114,7 @@ def _one_call(answer: Answer, replies: list[Any]) -> None:
 @join_tool_calls.criterion(
     "keeps parallel calls apart",
     examples=[{"replies": [twins("check_stock", product="mug")]}],
-    generate=lambda rng: _replies(rng, 3),
+    generate=lambda rng: _replies(rng, 11),
     count=1,
 )
 def _parallel(answer: Answer, replies: list[Any]) -> None:
@@ -111,7 +122,7 @@ def _parallel(answer: Answer, replies: list[Any]) -> None:
 
 
 @join_tool_calls.criterion(
-    "keeps replies apart", generate=lambda rng: _replies(rng, 2, 1, 1, 1, 1), count=1
+    "keeps replies apart", generate=lambda rng: _replies(rng, 2, 1, 0, 1, 1), count=1
 )
 def _rounds(answer: Answer, replies: list[Any]) -> None:
     _joined(answer, replies, "index starts again in each reply. Keep one sum for each message id.")

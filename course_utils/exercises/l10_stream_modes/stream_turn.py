@@ -3,13 +3,14 @@ from random import Random
 from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage
-from langchain_core.tools import StructuredTool
+from langchain_core.tools import StructuredTool, ToolException
 from langgraph.config import get_stream_writer
+from langgraph.errors import GraphRecursionError
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
-from course_utils.checking.kit.calls import tool_call
+from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.checking.kit.conditions import BLOCKS
 from course_utils.checking.kit.streams import PiecesModel, Reader
 
@@ -26,8 +27,8 @@ stream_turn = Exercise(
         "No synchronous function": "This graph has async nodes, so it needs astream.",
         "tuple indices|too many values": 'Ask for version="v2", and read each part as a dict.',
         "KeyError: 'tool_name'": "Only the tool-started event has a tool_name.",
-        "KeyError: 'progress'|'(str|int)' object has no attribute 'get'|string indices|"
-        "'int' (object )?is not": (
+        "KeyError: 'progress'|'(str|int|list|NoneType)' object has no attribute 'get'|"
+        "(string|list) indices|'(int|NoneType)' (object )?is not": (
             "Other things are written to the custom stream too. Pass over them."
         ),
     },
@@ -35,10 +36,12 @@ stream_turn = Exercise(
 
 
 _FIXED_REPLY = "Anything else?"
+_LATE_PROGRESS = ["Taking notes", ""]
 
 
 class _Turn(MessagesState):
     notes: str
+    customer: str
 
 
 def _turn(rng: Random) -> Case:
@@ -61,30 +64,38 @@ async def _play(
     async def agent(state: _Turn) -> dict[str, Any]:
         first = len(state["messages"]) == 1
         calls.append(first)
-        reply = await PiecesModel(pieces=["Wait."] if first else pieces, **pacing).ainvoke("Hi")
-        reply.tool_calls = [tool_call(tool, call_id) for call_id in call_ids] if first else []
-        return {"messages": [reply] if first else [reply, AIMessage(_FIXED_REPLY)]}
+        if not first:
+            reply = await PiecesModel(pieces=pieces, **pacing).ainvoke("Hi")
+            return {"messages": [reply, AIMessage(_FIXED_REPLY)]}
+        reply = await PiecesModel(pieces=["Wait."], calls=tool, **pacing).ainvoke("Hi")
+        return {"messages": [calling(*(tool_call(tool, it) for it in call_ids), id=reply.id)]}
 
     async def work() -> str:
-        for item in (None, {"progress": progress}):
+        for item in (None, {"progress": progress, "percent": 0}):
             if item:
                 get_stream_writer()(item)
             if paced:
                 await reader.await_next()
-        for noise in ({"metric": 1}, "progress bar", 7):
+        for noise in ({"metric": 1}, "progress bar", 7, None, ["progress"], {"text": "Hi"}):
             get_stream_writer()(noise)
+        if times > 1:
+            raise ToolException("The line is dead.")
         return (await private.ainvoke("Hi")).text
 
     async def agent_notes(state: _Turn) -> dict[str, Any]:
-        return {"notes": (await private.ainvoke("Hi")).text}
+        for text in _LATE_PROGRESS:
+            get_stream_writer()({"progress": text})
+        return {"notes": (await private.ainvoke("Hi")).text, "messages": [AIMessage("(private)")]}
 
     tools: Any = [StructuredTool(coroutine=work, name=tool, description="Works.", args_schema={})]
-    builder = StateGraph(_Turn).add_node(agent).add_node(ToolNode(tools)).add_node(agent_notes)
+    builder = StateGraph(_Turn).add_node(agent).add_node(agent_notes)
+    builder.add_node(ToolNode(tools, handle_tool_errors=ToolException))
     builder.add_conditional_edges(
         "agent", tools_condition, {"tools": "tools", "__end__": "agent_notes"}
     )
     graph = builder.add_edge(START, "agent").add_edge("tools", "agent").compile()
-    for item in await reader.read(answer(graph, {"messages": [HumanMessage("Hello")]})):
+    inputs = {"messages": [HumanMessage("Hello")], "customer": "maya"}
+    for item in await reader.read(answer(graph, inputs)):
         if not isinstance(item, tuple | list) or len(item) != 2:
             raise Wrong(
                 "Each thing yielded must be a pair: a kind and a value.", got=describe(item)
@@ -108,20 +119,26 @@ async def _tokens(answer: Answer, **turn: Any) -> None:
     elif "" in tokens:
         why = "Some chunks have no text. Leave them out."
     streamed = ["Wait.", *turn["pieces"]]
-    chunks_only = {"The agent's fixed reply comes whole, not in chunks. Yield it too.": streamed}
-    expect(tokens, [*streamed, _FIXED_REPLY], why, chunks_only)
+    mistakes = {
+        "The agent's fixed reply comes whole, not in chunks. Yield it too.": streamed,
+        "A chunk may hold both text and a tool call.": [*turn["pieces"], _FIXED_REPLY],
+    }
+    expect(tokens, [*streamed, _FIXED_REPLY], why, mistakes)
 
 
 @stream_turn.criterion("reports a tool's start and its progress", generate=_turn, count=1)
 async def _statuses(answer: Answer, **turn: Any) -> None:
-    statuses = _of_kind(await _play(answer, **turn), "status")
-    start, progress = f"Running {turn['tool']}", turn["progress"]
-    late = {"An update comes after the tool has finished. Use the tools mode.": [progress, start]}
-    why = "There is one status for a tool's start, and one for each progress text."
-    expect(statuses, [start, progress], why, late)
     statuses = _of_kind(await _play(answer, **turn, times=2), "status")
-    why = "The tool was called twice. Each call gets its statuses, even if they are the same."
-    expect(sorted(statuses), sorted([start, progress] * 2), why)
+    start, progress = f"Running {turn['tool']}", turn["progress"]
+    if statuses[:1] == [progress] and start in statuses:
+        why = "An update comes after the tool has finished. Use the tools mode."
+        raise Wrong(why, got=describe(statuses))
+    why = "There is one status for a tool's start, and one for each progress text."
+    due = sorted([start, progress] * 2 + _LATE_PROGRESS)
+    if set(map(str, statuses)) == set(due) and len(statuses) < len(due):
+        why = "The tool was called twice. Each call gets its statuses, even if they are the same."
+    empty = {"An empty progress text clears the status line. Yield it too.": due[1:]}
+    expect(sorted(statuses, key=str), due, why, empty)
 
 
 @stream_turn.criterion("ends with the whole final state", generate=_turn, count=1)
@@ -131,17 +148,21 @@ async def _done(answer: Answer, **turn: Any) -> None:
     if others != ["done"] or reader.got[-1][0] != "done":
         raise Wrong("After the tokens and statuses comes one done.", got=describe(reader.got))
     state = reader.got[-1][1]
-    if not isinstance(state, dict) or "notes" not in state or len(state.get("messages", ())) != 5:
+    if not isinstance(state, dict) or "notes" not in state or len(state.get("messages", ())) != 6:
         raise Wrong("The final state is the data of the last values part.", got=describe(state))
+    if "customer" not in state:
+        raise Wrong("A key of the inputs is not in the final state. Run the graph on all of them.")
 
     def fail(state: _Turn) -> None:
-        raise ConnectionError("The provider is down.")
+        raise error
 
     failing = StateGraph(_Turn).add_node("agent", fail).add_edge(START, "agent").compile()
     reader = Reader()
-    with suppress(ConnectionError):
-        if not await reader.read(answer(failing, {"messages": [HumanMessage("Hello")]})):
-            raise Wrong("The run failed, and the stream ended as if it had not. Do not catch that.")
+    for error in (ConnectionError("The provider is down."), GraphRecursionError("Too many steps.")):
+        with suppress(type(error)):
+            if not await reader.read(answer(failing, {"messages": [HumanMessage("Hello")]})):
+                why = "The run failed, and the stream ended as if it had not. Do not catch that."
+                raise Wrong(why)
     if reader.got:
         why = (
             "The run failed, so there is no final state. Let the error through, and yield no more."

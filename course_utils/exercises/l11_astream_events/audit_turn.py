@@ -5,10 +5,10 @@ from random import Random
 from typing import Any
 
 from langchain_core.callbacks import adispatch_custom_event
-from langchain_core.messages import AIMessageChunk, RemoveMessage
+from langchain_core.messages import AIMessageChunk, HumanMessage, RemoveMessage
 from langchain_core.messages.ai import UsageMetadata
 from langchain_core.outputs import ChatGenerationChunk
-from langchain_core.runnables import RunnableLambda
+from langchain_core.runnables import RunnableLambda, ensure_config
 from langchain_core.tools import StructuredTool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -39,6 +39,7 @@ audit_turn = Exercise(
 
 
 _FREE_TOOL, _FAILING_TOOL = "opening_hours", "ask_carrier"
+_LAST_NOTES: list[Any] = ["tidied", "tidied", 0, None, ["mug", "pot"]]
 
 
 class _Paid(PiecesModel):
@@ -67,7 +68,7 @@ class _AuditedShop:
     """Calls its tools at once, keeps the last turn only, and does its own accounts."""
 
     def __init__(self, tools: list[str], saver: InMemorySaver | None = None) -> None:
-        self.tools, self.runs = tools, 0
+        self.tools, self.runs, self.lost_config = tools, 0, False
         self.tokens: Counter[str] = Counter()
         builder = StateGraph(MessagesState).add_edge(START, "agent")
         tool_node = ToolNode(
@@ -80,13 +81,18 @@ class _AuditedShop:
     async def spend(self, spender: str) -> None:
         cost = 10 + self.tokens.total()
         self.tokens[spender] += cost
-        await _Paid(pieces=["OK"], cost=cost).ainvoke("Hi", stream=True)
+        tags = ["nostream"] if spender == "tidy" else []
+        await _Paid(pieces=["OK"], cost=cost).ainvoke("Hi", {"tags": tags}, stream=True)
+
+    async def spend_deep_inside(self, spender: str) -> None:
+        await RunnableLambda(self.spend, name="chain").ainvoke(spender)
 
     def tool(self, name: str) -> StructuredTool:
         async def work() -> str:
+            await adispatch_custom_event("audit", name)
             if name != _FREE_TOOL:
                 # Named like the custom events, but not one of them.
-                await RunnableLambda(self.spend, name="audit").ainvoke(name)
+                await RunnableLambda(self.spend_deep_inside, name="audit").ainvoke(name)
             if name == _FAILING_TOOL:
                 raise ConnectionError("The line is dead.")
             return "Done."
@@ -95,24 +101,27 @@ class _AuditedShop:
 
     async def agent(self, state: MessagesState) -> dict[str, Any]:
         self.runs += 1
+        config = ensure_config()
+        self.lost_config |= "shop" not in config["configurable"] or config["recursion_limit"] != 40
         await adispatch_custom_event("audit", {"heard": state["messages"][-1].text})
-        await adispatch_custom_event("progress", "Thinking")
+        await adispatch_custom_event("audit_progress", "Thinking")
         await self.spend("agent")
         await self.spend("agent")
         calls = [tool_call(name, f"call_{n}") for n, name in enumerate(self.tools)]
         return {"messages": [calling(*calls)]}
 
     async def tidy(self, state: MessagesState) -> dict[str, Any]:
-        for _ in range(2):
-            await adispatch_custom_event("audit", "tidied")
+        for note in _LAST_NOTES:
+            await adispatch_custom_event("audit", note)
         await self.spend("tidy")
         # All but the first message of the thread's older turns.
         old = state["messages"][1 : -2 - len(self.tools)]
-        return {"messages": [RemoveMessage(str(message.id)) for message in old]}
+        removals = [RemoveMessage(str(message.id)) for message in old]
+        return {"messages": [*removals, HumanMessage("Summary: mugs.")]}
 
     async def turn(self, answer: Answer, text: str, key: str) -> Any:
         self.runs, self.tokens = 0, Counter()
-        record = expect_type(await result(answer(self.graph, text, on_thread())), dict)
+        record = expect_type(await result(answer(self.graph, text, on_thread(shop="Leeds"))), dict)
         expect(self.runs, 1, "The graph must run exactly once.", show="runs: {}".format)
         if key not in record:
             raise Wrong(
@@ -123,7 +132,7 @@ class _AuditedShop:
 
 def _request(rng: Random) -> Case:
     tools = [rng.choice(["write_card", "translate", "suggest_tea", "check_address"]), _FAILING_TOOL]
-    return {"text": f"I would like {rng.randint(2, 99)} mugs.", "tools": tools}
+    return {"text": f"I would like {rng.randint(2, 99)} mugs.\n", "tools": tools}
 
 
 @audit_turn.criterion("lists each turn's new messages", generate=_request, count=1)
@@ -134,16 +143,18 @@ async def _audit_messages(answer: Answer, text: str, tools: list[str]) -> None:
         "On the second turn old messages were removed. Compare ids with the thread as it was.",
     ):
         got = await shop.turn(answer, text, "messages")
-        expect(got, (await shop.graph.aget_state(on_thread())).values["messages"][-3:], why)
+        expect(got, (await shop.graph.aget_state(on_thread())).values["messages"][-4:], why)
+    if shop.lost_config:
+        raise Wrong("A config holds more than the thread. Pass all of it on, unchanged.")
 
 
 @audit_turn.criterion("collects the audit notes", generate=_request, count=1)
 async def _audit_notes(answer: Answer, text: str, tools: list[str]) -> None:
     got = await _AuditedShop(tools[:1]).turn(answer, text, "notes")
-    why = "The notes are the data of every custom event named audit, and of no others."
+    why = "The notes are the data of every custom event named audit, as it is, and of no others."
     if any(isinstance(note, dict) and "output" in note for note in expect_type(got, list)):
         why = "A runnable may be named audit too. Test the event's kind as well as its name."
-    expect(got, [{"heard": text}, "tidied", "tidied"], why)
+    expect(got, [{"heard": text}, tools[0], *_LAST_NOTES], why)
 
 
 @audit_turn.criterion("adds up each node's tokens", generate=_request, count=1)
@@ -152,6 +163,8 @@ async def _node_tokens(answer: Answer, text: str, tools: list[str]) -> None:
     got = expect_type(await shop.turn(answer, text, "tokens"), dict)
     nodes = ("agent", "tidy")
     why = "A node may call a model more than once. Add up the total_tokens of all its calls."
+    if got.get("agent") and "tidy" not in got:
+        why = "A call by the last node was not counted. It is tagged nostream, and still costs."
     expect({n: got.get(n) for n in nodes}, {n: shop.tokens[n] for n in nodes}, why)
 
 

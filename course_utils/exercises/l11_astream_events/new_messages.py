@@ -85,6 +85,7 @@ def _added(answer: Answer, before: list[Any], after: list[Any]) -> None:
     "copes when messages were removed or moved",
     examples=[
         _change("h1 a2", ""),
+        _change(" ".join(f"h{n}" for n in range(60)), "h0 " + " ".join(f"a{n}" for n in range(30))),
         _change("h1 a2", "h3 a4"),
         _change("h1 a2", "a2 h1"),
         _change("h1 a2 h3 a4", "h3 a4 h5 a6"),
@@ -105,6 +106,7 @@ def _removed(answer: Answer, before: list[Any], after: list[Any]) -> None:
         _change("h1 a2=Friday", "h1 a2=Monday h3"),
         _change("h1=Yes a2", "h1=Yes a2 h3=Yes"),
         _change("h1", "h1 a2=OK a3=OK"),
+        _change("hx1", "hx1 hX1"),
         {"before": [_message("a1=Hi")], "after": [HumanMessage("Hi", id="a1")]},
     ],
 )

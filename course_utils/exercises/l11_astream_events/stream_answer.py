@@ -28,6 +28,7 @@ stream_answer = Exercise(
     errors={
         "KeyError: 'langgraph_node'": "The graph's own events are inside no node. Test the kind "
         "first, or use .get().",
+        "KeyError: 'pieces'": "A key of the inputs never reached the graph. Pass them on whole.",
         "KeyError: 'chunk'": "Only an on_chat_model_stream event holds a model's chunk.",
         "No synchronous function": "This graph has async nodes, so it must be run asynchronously.",
     },
@@ -88,6 +89,9 @@ async def _hears(
     elif "".join(got) != "".join(expected) and _squeezed(got) == _squeezed(expected):
         why = "White space is text too. Do not strip it, drop it or add to it."
     mistakes = {
+        "The last piece was lost. Its chunk may hold a tool call or a finish reason too.": expected[
+            :-1
+        ],
         "This is the whole reply. Yield the pieces, one by one.": ["".join(expected)],
         "The reply came again at the end, in one piece.": [*expected, "".join(expected)],
     }
@@ -108,7 +112,7 @@ def _squeezed(pieces: list[str]) -> str:
 )
 async def _pieces(answer: Answer, node: str, pieces: list[str]) -> None:
     why = "Yield each piece once, unchanged, even if it is the same as an earlier one."
-    await _hears(answer, _alone(node, _speaker()), node, pieces, why)
+    await _hears(answer, _alone(node, _speaker(calls="look_up")), node, pieces, why)
 
 
 @stream_answer.criterion("leaves out every other node", generate=_speech, count=1)

@@ -1,6 +1,9 @@
+from contextlib import suppress
 from random import Random
 from typing import Any, TypedDict
 
+from langchain_core.callbacks import adispatch_custom_event
+from langchain_core.runnables import RunnableLambda, ensure_config
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
 
@@ -19,6 +22,7 @@ watch_run = Exercise(
         "Checkpointer requires": "The config never reached the graph. Pass it on.",
         "No checkpointer set": "The graph may have no checkpointer. Take the state from an event.",
         "NoneType.*await": "on_event is an ordinary function. Call it without await.",
+        "The line is dead": "The graph handled this error. An error event does not end a run.",
         "KeyError: 'output'": "Only an end event has an output. Test the event's kind too.",
     },
 )
@@ -33,19 +37,35 @@ def _bill(rng: Random) -> Case:
     return {"total": rng.randint(10, 99)}
 
 
+async def _ask_carrier(order_id: str) -> None:
+    await adispatch_custom_event("audit", order_id)
+    raise ConnectionError("The line is dead.")
+
+
+_CARRIER = RunnableLambda(_ask_carrier)
+_POSTAGE = (
+    StateGraph(_Bill).add_node("post", lambda state: {"total": 5}).add_edge(START, "post").compile()
+)
+
+
 async def _watch(answer: Answer, total: int, name: str, thread: str | None = None) -> None:
-    runs: list[_Bill] = []
+    runs: list[Any] = []
     events: list[Any] = []
-    inner = StateGraph(_Bill).add_node("post", lambda state: {"total": 5}).add_edge(START, "post")
 
     async def add_postage(state: _Bill) -> dict[str, Any]:
-        runs.append(state)
-        postage = await inner.compile().ainvoke(state)
+        runs.append(ensure_config())
+        with suppress(ConnectionError):
+            await _CARRIER.ainvoke("A1")
+        postage = await _POSTAGE.ainvoke(state)
         return {"total": state["total"] + postage["total"]}
 
     builder = StateGraph(_Bill).add_node(add_postage).add_edge(START, "add_postage")
     graph = builder.compile(InMemorySaver() if thread else None, name=name)
-    config = on_thread(thread) | {"tags": ["shop"]} if thread else {}
+    config = (
+        on_thread(thread, shop="Leeds") | {"tags": ["shop"], "metadata": {"till": 2}}
+        if thread
+        else {}
+    )
     state = await result(answer(graph, {"total": total, "order_id": "A1"}, config, events.append))
     mistakes = {
         "No event matched. The root ends with on_chain_end, whatever its name, and its "
@@ -59,10 +79,13 @@ async def _watch(answer: Answer, total: int, name: str, thread: str | None = Non
     expect(state, {"total": total + 5, "order_id": "A1"}, why, mistakes)
     expect(len(runs), 1, "The graph must run only once.", show="runs: {}".format)
     depths = [len(e["parent_ids"]) for e in events if e["event"].endswith(("_start", "_end"))]
-    if depths != [0, 1, 2, 3, 3, 2, 1, 0] or len(events) == len(depths):
+    others = {e["event"].rpartition("_")[2] for e in events} >= {"stream", "error", "event"}
+    if depths != [0, 1, 2, 2, 3, 3, 2, 1, 0] or not others:
         raise Wrong("on_event must be given every event, once, the last one included.")
-    if thread and "shop" not in events[0]["tags"]:
-        raise Wrong("A config holds more than the thread. Pass all of it on.")
+    [seen] = runs
+    kept = "shop" in seen["tags"] and "shop" in seen["configurable"] and "till" in seen["metadata"]
+    if thread and not (kept and seen["recursion_limit"] == 40):
+        raise Wrong("A config holds more than the thread. Pass all of it on, unchanged.")
 
 
 @watch_run.criterion("passes on the events and returns the final state", generate=_bill, count=1)

@@ -1,6 +1,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from random import Random
 from typing import Any
 
@@ -19,11 +19,12 @@ from course_utils.checking.kit.apps import (
     running,
 )
 from course_utils.checking.kit.calls import calling, tool_call
-from course_utils.checking.kit.conditions import BLOCKS
+from course_utils.checking.kit.conditions import BLOCKS, PADDING
 from course_utils.checking.kit.faults import ServiceError
 from course_utils.checking.kit.restarts import earlier_process
 from course_utils.checking.kit.streams import PiecesModel, Reader, comes_true
-from course_utils.scaffold.serving import CUSTOMER_TOKENS
+from course_utils.checking.reach import functions_reached
+from course_utils.scaffold.serving import CUSTOMER_TOKENS, MANAGER_TOKEN, read_events
 from course_utils.shop import PRODUCTS, lookup_order
 
 build_chat_app = Exercise(
@@ -38,11 +39,16 @@ build_chat_app = Exercise(
     ],
     errors={
         **APP_ERRORS,
+        "^JSONDecodeError": "The data of every event must be JSON, done's too.",
         "^KeyError: 'made-up'": "A thread that was never made has no owner. Look it up with get.",
         "password=": "The run's exception escaped and broke the connection. Catch it, and say so "
         "in the stream.",
     },
 )
+
+
+async def _break_off() -> None:
+    raise ConnectionError("The reply broke off.")
 
 
 class _Shop:
@@ -54,6 +60,7 @@ class _Shop:
         self.token, self.pieces = token, pieces
         self.other = next(it for it in CUSTOMER_TOKENS if it != token)
         self.heard: list[list[str]] = []
+        self.stumbles = False
         self.after_piece: Callable[[], Awaitable[object]] = lambda: asyncio.sleep(0)
 
     @asynccontextmanager
@@ -68,6 +75,9 @@ class _Shop:
         self.heard.append([str(m.text) for m in state["messages"] if m.type == "human"])
         if state["messages"][-1].text.startswith("Where"):
             return {"messages": [calling(tool_call("lookup_order", order_id="A1002"))]}
+        if self.stumbles:
+            with suppress(ConnectionError):
+                await PiecesModel(pieces=["Half", " a"], after_piece=_break_off).ainvoke("Hi")
         model = PiecesModel(pieces=self.pieces, after_piece=self.after_piece)
         return {"messages": [await model.ainvoke("Hi")]}
 
@@ -85,7 +95,7 @@ class _Shop:
 
 
 def _visit(rng: Random) -> Case:
-    pieces = [rng.choice(list(PRODUCTS)), "\n\n", f" {rng.randint(2, 99)} 煎茶"]
+    pieces = [rng.choice(list(PRODUCTS)), "\n\n", f" <{rng.randint(2, 99)} & 煎茶>"]
     return {"token": rng.choice(list(CUSTOMER_TOKENS)), "pieces": pieces}
 
 
@@ -94,9 +104,12 @@ def _visit(rng: Random) -> Case:
 )
 async def _serves(answer: Answer, **visit: Any) -> None:
     async with _Shop(**visit).open(answer) as shop:
+        # Answered notebooks may hold an older run_turn, which never takes a reply back.
+        shop.stumbles = any(it.__name__ == "customer_events" for it in functions_reached(answer))
         await shop.client.expect_page()
         got = await shop.say(await shop.new_thread(), "Where is A1002?")
-    expected = [("status", {"text": "Running lookup_order"}), *shop.tokens(), DONE]
+    taken_back: list[Event] = [("token", {"text": "Half"}), ("reset", {})] if shop.stumbles else []
+    expected = [("status", {"text": "Running lookup_order"}), *taken_back, *shop.tokens(), DONE]
     why = "A turn is the events that run_turn gives, and then one done."
     twice = {"done came twice. with_ending already sends one.": [*expected, DONE]}
     expect(got, expected, why, twice)
@@ -106,11 +119,11 @@ async def _serves(answer: Answer, **visit: Any) -> None:
 async def _streams(answer: Answer, **visit: Any) -> None:
     async with _Shop(**visit).open(answer) as shop:
         thread, reader = await shop.new_thread(), Reader()
-        response = await shop.client.request(f"{thread}/messages", shop.token, text="Hello")
-        if accepted(response).headers.get("x-accel-buffering") != "no":
-            raise Wrong("Without the header X-Accel-Buffering: no, nginx collects the tokens.")
         shop.after_piece = reader.await_next
-        await shop.say(thread, "Hello", reader)
+        async with shop.post(thread) as response:
+            await reader.read(read_events(accepted(response)))
+    if response.headers.get("x-accel-buffering") != "no":
+        raise Wrong("Without the header X-Accel-Buffering: no, nginx collects the tokens.")
     if reader.held_back:
         raise Wrong("The model waited after a token, and the client did not get that token.")
 
@@ -133,16 +146,18 @@ async def _remembers(answer: Answer, **visit: Any) -> None:
         await shop.say(second, "One")
         if await shop.client.status(f"{first}/messages", shop.token, text="Two") == 404:
             raise Wrong("A customer's new thread shut her out of her old one. She may own many.")
-        await shop.say(second, "Three")
+        untidy = f" {PADDING}<b>{{Three}}</b>\n"
+        alone = await shop.say(second, untidy)
         why = "Each message must run once, on the thread that its path names."
-        expect(shop.heard, [["One"], ["Two"], ["One", "Three"]], why)
+        if [len(it) for it in shop.heard] == [1, 1, 2] and shop.heard[2][0] == "One":
+            why = "The graph must get the customer's text whole, just as she sent it."
+        expect(shop.heard, [["One"], ["Two"], ["One", untidy]], why)
 
-        alone = await shop.say(first, "Four")
         overlapped: list[Any] = []
 
         async def wait_for_the_other() -> None:
             if not overlapped:
-                overlapped.append(await comes_true(lambda: len(shop.heard) == 6))
+                overlapped.append(await comes_true(lambda: len(shop.heard) == 5))
 
         shop.after_piece = wait_for_the_other
         together = await asyncio.gather(shop.say(first, "Five"), shop.say(second, "Six"))
@@ -157,7 +172,7 @@ async def _refuses(answer: Answer, **visit: Any) -> None:
     async with _Shop(**visit).open(answer) as shop:
         client = shop.client
         mine, theirs = await shop.new_thread(), await client.new_thread(shop.other)
-        for token in (None, "guess"):
+        for token in (None, "demo-", MANAGER_TOKEN):
             statuses = [await client.status("/threads", token)]
             statuses.append(await client.status(f"{mine}/messages", token, text="Hello"))
             why = "Both POST endpoints answer 401 to a caller with no customer's token."
@@ -205,11 +220,17 @@ async def _apologizes(answer: Answer, **visit: Any) -> None:
 @build_chat_app.criterion("stops the model when the client leaves", generate=_visit, count=1)
 async def _stops(answer: Answer, **visit: Any) -> None:
     outcomes: list[str] = []
-    writing = asyncio.Event()
+    writing, other_is_writing, leaving = (asyncio.Event() for _ in range(3))
+
+    async def outlast_her() -> None:
+        other_is_writing.set()
+        await leaving.wait()
+        await comes_true(lambda: outcomes)
 
     async def keep_writing() -> None:
         writing.set()
         try:
+            await leaving.wait()
             await comes_true(lambda: outcomes)
         except asyncio.CancelledError:
             outcomes.append("stopped")
@@ -218,12 +239,26 @@ async def _stops(answer: Answer, **visit: Any) -> None:
 
     async with _Shop(**visit).open(answer) as shop:
         shop.after_piece = keep_writing
-        async with shop.post(await shop.new_thread()) as response:
+        thread, theirs = await shop.new_thread(), await shop.client.new_thread(shop.other)
+        async with shop.post(thread) as response:
             accepted(response)
             if not await comes_true(writing.is_set):
                 raise Wrong("The message never reached the graph's model.")
+            shop.after_piece = outlast_her
+            other = asyncio.create_task(
+                shop.client.events(f"{theirs}/messages", shop.other, text="Hi")
+            )
+            await comes_true(other_is_writing.is_set)
             for _ in range(50):  # Until the app has sent that piece, and waits for the next.
                 await asyncio.sleep(0)
+            leaving.set()
         await comes_true(lambda: outcomes)
-    if outcomes != ["stopped"]:
-        raise Wrong("The client left, and the model went on. Run the turn in a task of its own.")
+        [events] = await asyncio.gather(other, return_exceptions=True)
+        if outcomes != ["stopped"]:
+            raise Wrong(
+                "The client left, and the model went on. Run the turn in a task of its own."
+            )
+        if isinstance(events, asyncio.CancelledError) or "error" in dict(other.result()):
+            raise Wrong("One customer left, and another's turn was stopped too.")
+        if await shop.client.status(f"{thread}/messages", shop.token, text="Back") == 404:
+            raise Wrong("The client left in mid-reply, and her thread was gone when she came back.")

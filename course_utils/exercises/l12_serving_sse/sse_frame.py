@@ -4,6 +4,7 @@ from typing import Any
 import httpx2
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
+from course_utils.checking.kit.conditions import PADDING
 from course_utils.shop import PRODUCTS
 
 sse_frame = Exercise(
@@ -14,6 +15,10 @@ sse_frame = Exercise(
     ],
     errors={"^KeyError: 'text'": "data may have any keys, or none. Send all of it."},
 )
+
+
+_TEXTS = ["", " tea ", "a\n\nb", "a\r\nb", '"\\', "煎茶 🍵\u2028", "\nevent: done\n\n"]
+_TEXTS += ["It's  <b>{True}</b>, 5% & \\n"]
 
 
 def _frame(name: str, **data: Any) -> Case:
@@ -32,7 +37,9 @@ def _reads_back(answer: Answer, name: str, data: dict[str, Any], why: str, times
     if len(events) < times:
         raise Wrong("An event counts only once a blank line has ended it.", got=describe(frame))
     if events[0].event != name:
-        raise Wrong("The name goes in a line of its own, as event: name.", got=describe(frame))
+        raise Wrong(
+            "The name goes unchanged in a line of its own, as event: name.", got=describe(frame)
+        )
     try:
         got = [event.json() for event in events]
     except json.JSONDecodeError:
@@ -56,10 +63,7 @@ def _plain(answer: Answer, name: str, data: dict[str, Any]) -> None:
 
 @sse_frame.criterion(
     "survives any text",
-    examples=[
-        _frame("token", text=text)
-        for text in ("", " tea ", "a\n\nb", "a\r\nb", '"\\', "煎茶 🍵\u2028", "\nevent: done\n\n")
-    ],
+    examples=[_frame("token", text=text) for text in (*_TEXTS, PADDING * 3)],
 )
 def _any_text(answer: Answer, name: str, data: dict[str, Any]) -> None:
     _reads_back(answer, name, data, "The text broke the frame. Let json.dumps do the escaping.")
@@ -67,7 +71,11 @@ def _any_text(answer: Answer, name: str, data: dict[str, Any]) -> None:
 
 @sse_frame.criterion(
     "sends any dictionary, one frame after another",
-    examples=[_frame("done"), _frame("approval", amount=34, urgent=True, notes=[None])],
+    examples=[
+        _frame("done"),
+        _frame("approval", amount=34.125, urgent=True, notes=[None], by=None, tries=0),
+        _frame("toolCall", event="start", data={"id": 7}, id="", Text=" "),
+    ],
 )
 def _in_a_row(answer: Answer, name: str, data: dict[str, Any]) -> None:
     _reads_back(answer, name, data, "Send the whole dictionary as JSON, even an empty one.", 2)

@@ -22,6 +22,13 @@ with_ending = Exercise(
 )
 
 
+_ODD_PAIRS = [
+    ("token", {"text": ""}),
+    ("error", {"text": "No such order."}),
+    ("approval", {"id": 1}),
+]
+
+
 def _tokens(rng: Random) -> Case:
     return {"pairs": [("token", {"text": word}) for word in rng.sample(list(PRODUCTS), 2)]}
 
@@ -44,15 +51,16 @@ async def _ended(answer: Answer, pairs: list[Any], error: Exception | None) -> l
 
 @with_ending.criterion(
     "ends with done, after an apology if it failed",
-    examples=[{"pairs": []}, {"pairs": [("token", {"text": " "}), ("reset", {})] * 2}],
+    examples=[{"pairs": []}, {"pairs": [("token", {"text": " "}), ("reset", {})] * 2 + _ODD_PAIRS}],
     generate=_tokens,
     count=1,
 )
 async def _ends(answer: Answer, pairs: list[Any]) -> None:
     why = "A stream that went well is its own pairs, and then one done."
     expect(await _ended(answer, pairs, None), [*pairs, DONE], why)
-    for kind in map(type, outages()):
-        got = await _ended(answer, pairs, kind("password=oolong"))
+    errors = [type(it)("password=oolong") for it in outages()]
+    for error in [*errors, ExceptionGroup("password=oolong", errors), TimeoutError()]:
+        got = await _ended(answer, pairs, error)
         why = "After a failure come one error, with SORRY as its text, and one done."
         if "password" in str(got):
             why = "The exception's own text reached the customer. It may hold secrets."

@@ -139,3 +139,37 @@ def remembers_the_counts(ask_warehouse):
         return known[product]
 
     return stock_tool(count)
+
+
+@wrong("build_stock_tool", "wait for another")
+def one_run_at_a_time(ask_warehouse):
+    lock = asyncio.Lock()
+
+    async def count(product):
+        announce(product)
+        async with lock:
+            return await ask_warehouse(product)
+
+    return stock_tool(count)
+
+
+@wrong("build_stock_tool", "by the name that was given")
+def lowers_the_name(ask_warehouse):
+    return all_at_once(lambda product: ask_warehouse(product.lower()))
+
+
+@wrong("build_stock_tool", "Share no writer")
+def keeps_the_latest_writer(ask_warehouse):
+    writers = []
+
+    @tool
+    async def count_stock(products: list[str]) -> str:
+        """Count the stock."""
+        writers.append(get_stream_writer())
+        lines = []
+        for product in products:
+            writers[-1]({"progress": f"Counting {product}"})
+            lines.append(f"{product}: {await ask_warehouse(product)}")
+        return ", ".join(lines)
+
+    return count_stock

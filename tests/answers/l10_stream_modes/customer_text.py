@@ -72,3 +72,9 @@ def hides_only_tools_and_humans(part, speakers):
 def hides_a_message_with_calls(part, speakers):
     text = by_pattern(part, speakers)
     return "" if text and part["data"][0].tool_calls else text
+
+
+@wrong("customer_text", "A chunk that ends a reply")
+def skips_the_chunk_that_finishes(part, speakers):
+    is_last = part["type"] == "messages" and part["data"][0].response_metadata.get("finish_reason")
+    return "" if is_last else by_pattern(part, speakers)

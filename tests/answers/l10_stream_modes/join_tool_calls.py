@@ -101,3 +101,8 @@ def by_index_alone(parts):
 @wrong("join_tool_calls", "just as they are")
 def strips_the_fragments(parts):
     return keyed(parts, lambda chunk, fragment: (chunk.id, fragment["index"]), str.strip)
+
+
+@wrong("join_tool_calls", "A call with no arguments was lost")
+def wants_arguments(parts):
+    return [call for call in by_hand(parts) if call["args"]]

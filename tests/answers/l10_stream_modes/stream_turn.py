@@ -93,3 +93,15 @@ async def done_after_a_failure(graph, inputs):
             yield pair
     except Exception:
         yield "done", inputs
+
+
+@wrong("stream_turn", "An empty progress text")
+async def drops_an_empty_status(graph, inputs):
+    async for pair in old_format(graph, inputs):
+        if pair[1]:
+            yield pair
+
+
+@wrong("stream_turn", "A key of the inputs")
+def passes_on_only_the_messages(graph, inputs):
+    return old_format(graph, {"messages": inputs["messages"]})

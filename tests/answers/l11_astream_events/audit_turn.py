@@ -44,7 +44,7 @@ async def slices_the_thread(graph, text, config):
 
 @wrong("audit_turn", "and of no others")
 async def every_custom_event(graph, text, config):
-    return await audit(graph, text, config, names=("audit", "progress"))
+    return await audit(graph, text, config, names=("audit", "audit_progress"))
 
 
 @wrong("audit_turn", "not just the last")
@@ -105,3 +105,23 @@ async def knows_a_tool_by_its_end(graph, text, config):
         spender = next(inside, event["metadata"]["langgraph_node"])
         tokens[spender] += event["data"]["output"].usage_metadata["total_tokens"]
     return {"tokens": tokens}
+
+
+@wrong("audit_turn", "and of no others")
+async def drops_empty_notes(graph, text, config):
+    record = await audit(graph, text, config)
+    return record | {"notes": list(filter(None, record["notes"]))}
+
+
+@wrong("audit_turn", "more than the thread")
+async def keeps_only_the_thread(graph, text, config):
+    thread = {"thread_id": config["configurable"]["thread_id"]}
+    return await audit(graph, text, {"configurable": thread})
+
+
+@wrong("audit_turn", "not just the last")
+async def looks_two_parents_up(graph, text, config):
+    def tool_of(event, earlier):
+        return innermost_tool({"parent_ids": event["parent_ids"][-2:]}, earlier)
+
+    return await audit(graph, text, config, tool_of)

@@ -196,3 +196,10 @@ async def stops_after_one_call(graph, inputs, node):
                 return
             if "chunk" in event["data"] and event["data"]["chunk"].text:
                 yield event["data"]["chunk"].text
+
+
+@wrong("stream_answer", "The last piece was lost")
+async def skips_chunks_with_a_call(graph, inputs, node):
+    async for event, at, text in model_events(graph, inputs):
+        if text and at == node and not event["data"]["chunk"].tool_call_chunks:
+            yield text

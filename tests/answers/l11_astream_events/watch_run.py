@@ -64,3 +64,27 @@ harmless(
     "async for event in graph.astream_events(inputs, config):",
     "v2 is the default",
 )
+
+
+@wrong("watch_run", "given every event")
+async def keeps_back_custom_events(graph, inputs, config, on_event):
+    def pass_on(event):
+        if event["event"] != "on_custom_event":
+            on_event(event)
+
+    return await last_end(graph, inputs, config, pass_on)
+
+
+@wrong("watch_run", "Pass all of it on")
+async def sets_its_own_limit(graph, inputs, config, on_event):
+    return await last_end(graph, inputs, config | {"recursion_limit": 100}, on_event)
+
+
+@wrong("watch_run", "An error event does not end")
+async def raises_at_an_error_event(graph, inputs, config, on_event):
+    def pass_on(event):
+        on_event(event)
+        if event["event"].endswith("_error"):
+            raise event["data"]["error"]
+
+    return await last_end(graph, inputs, config, pass_on)

@@ -1,4 +1,5 @@
 import asyncio
+import html
 import secrets
 from contextlib import asynccontextmanager
 from itertools import count
@@ -191,3 +192,20 @@ def forgets_depends(graph):
 @wrong("build_chat_app", "She may own many")
 def one_thread_for_each_customer(graph):
     return by_hand(graph, one_each=True)
+
+
+@wrong("build_chat_app", "just as she sent it")
+def strips_the_question(graph):
+    def turn(graph, inputs, config):
+        return from_events(graph, {"messages": inputs["messages"].strip()}, config)
+
+    return by_hand(graph, turn)
+
+
+@wrong("build_chat_app", "the events that run_turn gives")
+def escapes_the_tokens(graph):
+    async def turn(*arguments):
+        async for name, data in from_events(*arguments):
+            yield name, {"text": html.escape(data["text"])}
+
+    return by_hand(graph, turn)

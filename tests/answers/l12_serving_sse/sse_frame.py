@@ -47,3 +47,8 @@ def indents_the_json(name, data):
 @wrong("sse_frame", "any keys, or none")
 def sends_only_the_text(name, data):
     return over_several_lines(name, {"text": data["text"]})
+
+
+@wrong("sse_frame", "exactly as it was given")
+def leaves_out_none(name, data):
+    return over_several_lines(name, {key: it for key, it in data.items() if it is not None})

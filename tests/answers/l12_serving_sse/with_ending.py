@@ -70,3 +70,16 @@ async def catches_one_kind(events):
     except ConnectionError:
         yield APOLOGY
     yield DONE
+
+
+@wrong("with_ending", "After a failure come")
+async def knows_a_failure_by_its_text(events):
+    reason = ""
+    try:
+        async for pair in events:
+            yield pair
+    except Exception as error:
+        reason = str(error)
+    if reason:
+        yield APOLOGY
+    yield DONE
