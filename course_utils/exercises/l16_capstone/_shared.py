@@ -45,7 +45,7 @@ def is_declined(text: str | None) -> bool:
 
 def some_orders(rng: Random) -> Case:
     """Two orders of Maya's, and then one of Omar's."""
-    numbers, totals = rng.sample(range(2000, 9999), 3), rng.sample(range(11, 99), 3)
+    numbers, totals = rng.sample(range(2000, 9999), 3), rng.sample(range(101, 999), 3)
     statuses = rng.sample(["packing", "shipped", "delivered"], 3)
     rows = zip(numbers, ["maya", "maya", "omar"], totals, statuses, strict=True)
     return {

@@ -6,8 +6,9 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_graph, outline
-from course_utils.checking.kit.conditions import BLOCKS, dressed
+from course_utils.checking.kit.conditions import BLOCKS, PADDING, in_blocks
 from course_utils.checking.kit.graphs import arun, on_thread
+from course_utils.checking.kit.replies import expect_sent
 from course_utils.exercises.l16_capstone._shared import (
     SUMMARY,
     MustAwait,
@@ -31,10 +32,14 @@ build_capstone_agent = Exercise(
     ],
     errors={
         "^ConnectionError|^LookupError": "A tool's error ended the run. Give ToolNode explain.",
+        "^TypeError: expected string.*'list'|'list' object has no attribute": BLOCKS.diagnosis,
         "OpenAIInvalidRequestError": "An open call reached the model. Send it prompt_for(state).",
     },
     show=show_orders,
 )
+
+
+_EVERY_NUMBER = "Every number in the text of the customer's message goes into orders, and no other."
 
 
 class _Agent:
@@ -46,10 +51,10 @@ class _Agent:
             raise Wrong("Compile the graph with the saver that you were given.")
         self.turns = 0
 
-    async def say(self, text: str, thread: str = "check") -> dict[str, Any]:
+    async def say(self, text: str, thread: str = "check", blocks: bool = False) -> dict[str, Any]:
         self.turns += 1
         message = HumanMessage(text, id=f"A{1000 + self.turns}")  # An id is not an order number.
-        inputs = {"messages": [dressed(message)], "customer": "maya"}
+        inputs = {"messages": [in_blocks(message) if blocks else message], "customer": "maya"}
         return await arun(self.graph, inputs, on_thread(thread))
 
     async def decide(self, action: str, thread: str = "check") -> dict[str, Any]:
@@ -61,7 +66,7 @@ def _asked(result: dict[str, Any]) -> list[Any]:
 
 
 @build_capstone_agent.criterion(
-    "runs tools, and survives their errors", generate=some_orders, count=1, also=[BLOCKS]
+    "runs tools, and survives their errors", generate=some_orders, count=1
 )
 async def _loops(answer: Answer, orders: dict[str, Any]) -> None:
     mine, _, omars = orders
@@ -70,8 +75,15 @@ async def _loops(answer: Answer, orders: dict[str, Any]) -> None:
         for n, number in enumerate([omars, mine, mine], 1)
     ]
     calls[1].content = "One moment."  # A message with text may have calls too.
-    agent = _Agent(answer, orders, [*calls[:2], "There.", calls[2]])
-    result = await agent.say(f"Not A1700, A1500 or A1600. Where are {mine} and {{{omars}}}?")
+
+    def during_an_outage(request: Any) -> Any:
+        agent.shop.fault = ConnectionError("No route to 10.0.0.7.")
+        return calls[1]
+
+    agent = _Agent(answer, orders, [calls[0], during_an_outage, "There.", calls[2]])
+    result = await agent.say(
+        f"Is it {mine}? Not A1700,A1500 or #A0600.\nWhere are {mine} and {{{omars}}}?"
+    )
     offered = sorted(agent.requests[0].tools) if agent.requests else []
     expect(offered, ["lookup_order", "refund_order"], "Call the model, with both tools bound.")
     agent.awaited.verify()
@@ -79,12 +91,13 @@ async def _loops(answer: Answer, orders: dict[str, Any]) -> None:
     why = "The model reads each round's results, until it replies with no calls."
     expected = "[human, ai(c1), tool(c1), ai(c2), tool(c2), ai]"
     expect(outline(result["messages"]), expected, why, show=str)
-    why = "Every number in the customer's message goes into orders, and none from a tool's result."
-    noted, mentioned = result.get("orders") or [], ["A1700", "A1500", "A1600", mine, omars]
+    expect_sent(agent.requests[-1], result["messages"][:-1])
+    why = _EVERY_NUMBER
+    noted, mentioned = result.get("orders") or [], ["A1700", "A1500", "A0600", mine, omars]
     if "A1001" in noted:
         why = "A1001 is the message's id. Search message.text, not str(message)."
     elif sorted(noted, key=str) == sorted(mentioned):
-        why = "The numbers must stay in order of mention, so neither sort them nor use a set."
+        why = "Give the reducer every number in order of mention, repeats too. Do not sort them."
     expect(noted, mentioned, why)
     opening = agent.requests[0].messages[0]
     if opening.type != "system" or mine not in opening.text:
@@ -93,6 +106,8 @@ async def _loops(answer: Answer, orders: dict[str, Any]) -> None:
     with suppress(ZeroDivisionError):
         await agent.say("And now?")
         raise Wrong("A bug in a tool was shown to the model. Handle only what explain handles.")
+    if "10.0.0.7" in result["messages"][4].text:
+        raise Wrong("The model was shown a raw ConnectionError. Let explain put it into words.")
 
 
 @build_capstone_agent.criterion(
@@ -110,7 +125,7 @@ async def _asks(answer: Answer, orders: dict[str, Any]) -> None:
     expect(
         agent.shop.paid, [], "No call may run until all of its message's questions are answered."
     )
-    result = await agent.decide("later")
+    result = await agent.decide("approve later")
     why = "Only the action approve pays, and only for the call that it answers."
     expect(agent.shop.paid, [orders[first]["total"]], why)
     expect(result.get("approved"), ["c1"], "approved holds the ids of the approved calls.")
@@ -134,14 +149,20 @@ async def _asks(answer: Answer, orders: dict[str, Any]) -> None:
 
 @build_capstone_agent.criterion("copes when the customer walks away", generate=some_orders, count=1)
 async def _moves_on(answer: Answer, orders: dict[str, Any]) -> None:
-    first, second, third = (about_orders(("refund_order", number, number)) for number in orders)
+    mine, _, omars = orders
+    numbers = [mine, omars, "A1000"]
+    first, second, third = (about_orders(("refund_order", it, it)) for it in numbers)
     agent = _Agent(answer, orders, [first, "Paid.", second, "Declined.", third, "Hello."])
-    for action in ("approve", "reject"):
-        await agent.say("A refund, please.")
+    unasked = (
+        "Ask about every refund_order call, whichever order it names. The tool tests the rest."
+    )
+    for number, action in [(mine, "approve"), (omars, "reject")]:
+        expect(_asked(await agent.say("A refund, please.")), [{"order_id": number}], unasked)
         result = await agent.decide(action)
     expect(result.get("approved"), [], "An old approval is still there. Replace it at each review.")
-    await agent.say("And another.")
-    result = await agent.say("Never mind.")
+    expect(_asked(await agent.say("And another.")), [{"order_id": "A1000"}], unasked)
+    result = await agent.say(f"Never mind {mine} and A1234", blocks=True)
+    expect((result.get("orders") or [])[-2:], [mine, "A1234"], _EVERY_NUMBER)
     expect(
         result["messages"][-1].text, "Hello.", "A new message in place of a decision gets a reply."
     )
@@ -155,10 +176,14 @@ async def _summarizes(answer: Answer, orders: dict[str, Any]) -> None:
     agent = _Agent(answer, orders, [*scripts[0], *scripts[1]])
     for calls, summary in [(3, None), (4, SUMMARY)]:
         await agent.say("Hello.", f"{calls} calls")
-        result = await agent.say(f"Where is {number}?", f"{calls} calls")
-        expect(
-            result.get("orders"), [number], "Read the numbers from this turn's HumanMessage alone."
-        )
+        text = f"{PADDING}Where is {number}? Not a1400, B1300, 1200 or A110."
+        result = await agent.say(text, f"{calls} calls")
+        # An answer may be kind enough to read a1400 as A1400.
+        noted = [it for it in result.get("orders") or [] if it != "A1400"]
+        why = "An order number is a capital A and four digits, anywhere in the text."
+        if "A1999" in noted:
+            why = "Read the numbers from this turn's HumanMessage alone."
+        expect(noted, [number], why)
         if (result.get("summary") or None) != summary or result["messages"][-1].text != "There.":
             raise Wrong(
                 "Summarize after the turn's last reply, if more than MAX_MESSAGES then stand.",

@@ -65,9 +65,13 @@ class _Tools:
 @build_shop_tools.criterion("looks up the customer's order", generate=some_orders, count=1)
 def _looks_up(answer: Answer, orders: dict[str, Any]) -> None:
     tools, number = _Tools(answer, Shop(orders)), next(iter(orders))
-    text = tools.call("lookup_order", number)
+    text = tools.call("lookup_order", number, approved=["call_1"])
+    expect(tools.shop.paid, [], "Looking up an order must pay nothing.")
     if number not in text or orders[number]["status"] not in text:
         raise Wrong("The result must hold the order's number and status.", got=describe(text))
+    orders[number] = orders[number] | {"status": "lost"}
+    if "lost" not in (text := tools.call("lookup_order", number)):
+        raise Wrong("The order's status has changed. Ask shop on every call.", got=describe(text))
     try:
         tools.call("lookup_order", list(orders)[-1], customer="omar")
     except LookupError:
@@ -80,18 +84,21 @@ def _refuses(answer: Answer, orders: dict[str, Any]) -> None:
     tools = _Tools(answer, Shop(orders))
     for name in ("lookup_order", "refund_order"):
         refusals = []
-        for known, approved in [({}, ["call_1"]), (orders, ["call_1"]), (orders, [])]:
+        for known, customer, approved in [
+            ({}, "oma", ["call_1"]),
+            (orders, "oma", ["call_1"]),
+            (orders, "omara", []),
+        ]:
             tools.shop.orders = known
             try:
-                got = tools.call(name, omars, approved=approved)
+                got = tools.call(name, omars, customer=customer, approved=approved)
             except LookupError as error:
                 refusals.append(str(error))
             else:
-                why = "Maya asked about an order that is not hers. Raise LookupError."
-                raise Wrong(why, call=f"{name}({omars!r})", got=describe(got))
+                why = "A customer asked about an order that is not hers. Raise LookupError."
+                raise Wrong(why, call=f"{name}({omars!r}), by {customer}", got=describe(got))
         expect(refusals[0], refusals[1], "Different words tell a stranger which orders exist.")
     expect(tools.shop.payments, {}, "Money went out before the refusal.")
-    tools.call("lookup_order", next(iter(orders)))
     tools.shop.fault = ConnectionError("The order system is down.")
     try:
         with suppress(ConnectionError, ToolException):
@@ -105,7 +112,11 @@ def _refuses(answer: Answer, orders: dict[str, Any]) -> None:
 @build_shop_tools.criterion("pays only an approved call", generate=some_orders, count=1)
 def _needs_approval(answer: Answer, orders: dict[str, Any]) -> None:
     tools, number = _Tools(answer, Shop(orders)), next(iter(orders))
-    states: list[dict[str, Any]] = [{}, {"approved": []}, {"approved": ["call_19", number]}]
+    states: list[dict[str, Any]] = [
+        {},
+        {"approved": []},
+        {"approved": ["call_19", "call_", number]},
+    ]
     for state in states:
         text = tools.call("refund_order", number, "call_1", **state)
         expect(tools.shop.paid, [], "This call's own id was not in approved, yet it paid.")
@@ -134,13 +145,13 @@ def _needs_approval(answer: Answer, orders: dict[str, Any]) -> None:
 
 
 def _at_one_price(rng: Random) -> Case:
-    orders, price = some_orders(rng)["orders"], {"total": rng.randint(11, 99)}
+    orders, price = some_orders(rng)["orders"], {"total": rng.randint(101, 999)}
     return {"orders": {number: order | price for number, order in orders.items()}}
 
 
 @build_shop_tools.criterion("pays each order once", generate=_at_one_price, count=1)
 def _pays_once(answer: Answer, orders: dict[str, Any]) -> None:
-    shop, (first, second, _) = Shop(orders), orders
+    shop, (first, second, others) = Shop(orders), orders
     total = orders[first]["total"]
     with earlier_process(answer) as earlier:
         tools = _Tools(earlier, shop)
@@ -148,6 +159,15 @@ def _pays_once(answer: Answer, orders: dict[str, Any]) -> None:
             tools.call("refund_order", number, str(call_id), approved=[str(call_id)])
     why = "A key must be the same for one order, and differ between two, even at one price."
     expect(shop.paid, [total, total], why)
-    _Tools(answer, shop).call("refund_order", first, approved=["call_1"])
+    tools = _Tools(answer, shop)
+    tools.call("refund_order", first, approved=["call_1"])
     why = "After a restart it paid again. The clock, hash() and variables all differ by then."
+    expect(shop.paid, [total, total], why)
+    orders[first] = orders[first] | {"status": orders[others]["status"]}
+    tools.call("refund_order", first, approved=["call_1"])
+    why = "The order's status changed, and it was paid again. Make the key from its number alone."
+    expect(shop.paid, [total, total], why)
+    with suppress(LookupError):
+        tools.call("refund_order", first.lower(), approved=["call_1"])
+    why = "The number came in small letters, and found the same order under another key."
     expect(shop.paid, [total, total], why)

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from random import Random
 from typing import Any
 
@@ -6,7 +7,7 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, outline
-from course_utils.checking.kit.conditions import BLOCKS, BRACES, dressed, scripted_model
+from course_utils.checking.kit.conditions import REAL_MESSAGES, dressed, scripted_model
 from course_utils.checking.kit.faults import ServiceError
 from course_utils.checking.kit.graphs import arun
 from course_utils.exercises.l16_capstone._shared import MustAwait, about_orders
@@ -35,8 +36,8 @@ class _SummaryState(MessagesState):
     summary: str
 
 
-def _history(rng: Random) -> Case:
-    said = [f"note {number}" for number in rng.sample(range(100, 999), 4)]
+def _history(rng: Random, texts: int = 4) -> Case:
+    said = [f"note {number}" for number in rng.sample(range(100, 999), texts)]
     return {"earlier": f"fact {rng.randint(100, 999)}", "said": said}
 
 
@@ -45,22 +46,45 @@ class _Fails(BaseCallbackHandler):
 
     raise_error = True
 
+    def __init__(self, error: BaseException) -> None:
+        self.error = error
+
     def on_llm_end(self, *_: Any, **__: Any) -> None:
-        raise ServiceError("The gateway is closed.")
+        raise self.error
+
+
+class _Stopped(BaseException):
+    """Like CancelledError, it is not an `Exception`."""
+
+
+def _round(call_id: str, result: str = _RESULT) -> list[Any]:
+    return [
+        about_orders(("lookup_order", "A1", call_id)),
+        ToolMessage(result, tool_call_id=call_id),
+    ]
 
 
 async def _summarized(
-    answer: Answer, said: list[str], reply: Any, left_open: bool = False, **state: str
+    answer: Answer,
+    said: list[str],
+    reply: Any,
+    left_open: bool = False,
+    rounds: int = 1,
+    **state: str,
 ) -> tuple[Any, ...]:
+    """`said` is what the older turns say. The last turn has this many `rounds` of calls."""
     first_reply = about_orders(("refund_order", "A1", "c0")) if left_open else AIMessage(said[1])
     history: list[Any] = [HumanMessage(said[0]), first_reply]
-    for call_id, question, reply_text in [("c1", said[2], said[3]), ("c2", "And now?", "Done.")]:
-        history += [HumanMessage(question), about_orders(("lookup_order", "A1", call_id))]
-        history += [ToolMessage(_RESULT, tool_call_id=call_id), AIMessage(reply_text)]
-    history, model = dressed(history), scripted_model([reply] * 3)
+    history += [(HumanMessage, AIMessage)[at % 2](text) for at, text in enumerate(said[2:-1])]
+    history += [*_round("c1"), AIMessage(said[-1]), HumanMessage("And now?")]
+    for number in range(rounds):
+        history += _round(f"c{number + 2}", "Packed.")
+    history.append(AIMessage("Done."))
+    raises = isinstance(reply, BaseException)
+    history, model = dressed(history), scripted_model(["New." if raises else reply] * 3)
     awaited = MustAwait(model)
-    if reply is None:
-        model.callbacks = [_Fails()]
+    if raises:
+        model.callbacks = [_Fails(reply)]
     builder = StateGraph(_SummaryState).add_node("summarize", answer(model))
     graph: Any = builder.add_edge(START, "summarize").compile()
     result = await arun(graph, {"messages": history, **state})
@@ -70,16 +94,29 @@ async def _summarized(
 
 
 @build_summary_node.criterion(
-    "extends the earlier summary", generate=_history, count=1, also=[BRACES, BLOCKS]
+    "extends the earlier summary",
+    generate=lambda rng: _history(rng, 24),
+    count=1,
+    also=REAL_MESSAGES,
 )
 async def _extends(answer: Answer, earlier: str, said: list[str]) -> None:
-    _, result, sent = await _summarized(answer, said, "New.", summary=earlier)
+    earlier = dressed(HumanMessage(earlier)).text.strip()
+    history, result, sent = await _summarized(answer, said, "New.", summary=earlier)
     if earlier not in sent:
         raise Wrong("The model was not shown the earlier summary.", sent=describe(sent))
-    if not all(text in sent for text in said):
+    leaving = [
+        it.text.strip()
+        for it in history[:-4]
+        if it.type != "tool" and not getattr(it, "tool_calls", None)
+    ]
+    if not all(text in sent for text in leaving):
         raise Wrong("The model was not shown the messages that go.", sent=describe(sent))
     if _RESULT not in sent:
         raise Wrong("A tool's result was removed, and the model never saw it.", sent=describe(sent))
+    if sorted(said, key=sent.rindex) != said:
+        raise Wrong("The model was shown the messages out of order.", sent=describe(sent))
+    if "And now?" in sent:
+        raise Wrong("The latest turn stays, so leave it out of the request.", sent=describe(sent))
     expect(result["summary"], "New.", "The text of the model's answer is the new summary.")
 
 
@@ -89,19 +126,24 @@ async def _cuts(answer: Answer, earlier: str, said: list[str]) -> None:
     orphan = {"The last two messages begin with a result whose call is gone.": history[-2:]}
     why = "Remove all that comes before the latest HumanMessage, and nothing else."
     expect(result["messages"], history[-4:], why, orphan, show=outline)
-    history, result, _ = await _summarized(answer, ["And now?"] * 4, "New.")
+    history, result, _ = await _summarized(answer, ["And now?"] * 4, "New.", rounds=5)
     why = "The customer said the same thing twice. Find her latest message by its place."
-    expect(result["messages"], history[-4:], why, show=outline)
-    history, result, _ = await _summarized(answer, said, "New.", left_open=True)
+    if len(result["messages"]) < 12:
+        why = "The last turn may be long. Keep all of it, from the latest HumanMessage on."
+    expect(result["messages"], history[-12:], why, show=outline)
+    history, result, _ = await _summarized(answer, said, "New.", left_open=True, rounds=0)
     refused = "An old call has no result, so the provider refuses these messages. Send their text."
-    why = "An old call that has no result is removed with the rest."
-    expect(result["messages"], history[-4:], why, {refused: history}, show=outline)
+    why = "Remove all before the latest HumanMessage, even a call that has no result."
+    expect(result["messages"], history[-2:], why, {refused: history}, show=outline)
 
 
 @build_summary_node.criterion("changes nothing if the model fails", generate=_history, count=1)
 async def _survives(answer: Answer, earlier: str, said: list[str]) -> None:
-    for fault in (500, CutStream(), None):
+    for fault in (500, CutStream(), ServiceError("The gateway is closed.")):
         history, result, _ = await _summarized(answer, said, fault, summary=earlier)
         why = "With no new summary, the old messages are the only record. Keep them."
         expect(result["messages"], history, why, show=outline)
         expect(result["summary"], earlier, "With no new summary, the earlier one must stay.")
+    with suppress(_Stopped):
+        await _summarized(answer, said, _Stopped(), rounds=0)
+        raise Wrong("This would catch a cancellation too. Catch Exception, and nothing wider.")

@@ -1,6 +1,6 @@
 from typing import Any
 
-from langchain_core.messages import HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect, outline
 from course_utils.checking.kit.calls import calling, tool_call
@@ -22,17 +22,29 @@ close_open_calls = Exercise(
 
 
 def _cut_history(*rounds: str) -> Case:
-    """A turn for each round, in which a call is answered ("a"), failed ("e") or open ("-")."""
+    """A turn for each round. A call is answered ("a"), empty ("0"), failed ("e") or open ("-")."""
     messages: list[Any] = []
     for turn, calls in enumerate(rounds):
-        ids = {f"c{turn}{place}": mark for place, mark in enumerate(calls)}
+        ids = {f"c{turn}{place or ''}": mark for place, mark in enumerate(calls)}
         look_ups = (tool_call("lookup_order", id_, order_id="A1") for id_ in ids)
         messages += [HumanMessage("Where?"), calling(*look_ups, text="Let me see." * (turn % 2))]
         messages += [
-            ToolMessage("ok", tool_call_id=id_, status="error" if mark == "e" else "success")
+            ToolMessage(
+                "ok" * (mark != "0"), tool_call_id=id_, status="error" if mark == "e" else "success"
+            )
             for id_, mark in ids.items()
             if mark != "-"
         ]
+    return {"messages": messages}
+
+
+def _untidy_history() -> Case:
+    """Long, with results out of order, and with every kind of message after an open call."""
+    messages = _cut_history("-aaa-", *[""] * 9)["messages"]
+    messages[2:5] = messages[4:1:-1]
+    endings: list[list[Any]] = [[AIMessage("Sorry.")], [SystemMessage("Be kind.")], [], []]
+    for number, following in enumerate(endings):
+        messages += [calling(tool_call("refund_order", f"r{number}")), *following]
     return {"messages": messages}
 
 
@@ -67,8 +79,14 @@ close_open_calls.criterion(
 )(_closes)
 close_open_calls.criterion(
     "closes calls anywhere, and only the open ones",
-    examples=[_cut_history("-", ""), _cut_history("a-", "e")],
+    examples=[
+        _cut_history("-", ""),
+        _cut_history("-0", "e"),
+        _cut_history("a-"),
+        _untidy_history(),
+    ],
     generate=lambda rng: _cut_history(*rng.choices(["", "a", "-", "a-", "-a", "aa", "-a-"], k=4)),
+    count=3,
 )(_closes)
 close_open_calls.criterion(
     "leaves a whole history as it is",

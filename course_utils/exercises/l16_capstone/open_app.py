@@ -26,7 +26,7 @@ from course_utils.checking.kit.apps import (
 )
 from course_utils.checking.kit.conditions import BLOCKS
 from course_utils.checking.kit.restarts import earlier_process
-from course_utils.checking.kit.streams import comes_true
+from course_utils.checking.kit.streams import Reader, comes_true
 from course_utils.exercises.l16_capstone._shared import (
     SUMMARY,
     Shop,
@@ -70,7 +70,7 @@ class _Visit:
     def __init__(self, answer: Answer, shop: Shop, path: Path, transcript: list[str]) -> None:
         self.answer, self.shop, self.path, self.transcript = answer, shop, path, transcript
         self.limits: set[int] = set()
-        self.after_tools = "Done."
+        self.after_tools: Any = "Done."
         self._call_numbers = count(1)
 
     @asynccontextmanager
@@ -145,7 +145,8 @@ class _Visit:
             why = "A thread that is not the caller's own is a 404."
             expect(await self.client.status(path + suffix, OMAR, **body), 404, why)
         why = "A token that is no customer's is a 401."
-        expect(await self.client.status(thread + suffix, "a-guess", **body), 401, why)
+        for token in ("a-guess", MANAGER_TOKEN):
+            expect(await self.client.status(thread + suffix, token, **body), 401, why)
 
 
 def _conversation(name: str) -> Callable[[Any], None]:
@@ -225,12 +226,15 @@ async def _turns(visit: _Visit, *_: str) -> None:
         hers, her_other = await client.new_thread(), await client.new_thread()
         await visit.expect_private(hers, "/messages", text="Hi")
         async with visit.stalled(f"{hers}/messages", MAYA, text="Slowly") as stall:
-            await visit.send(her_other, "Hi")
+            await visit.send(her_other, " Hi\n")
             expect(stall.outcomes, [], "Her other thread had to wait. Give each its own lock.")
-            expect(visit.heard(), ["Hi"], "Each message runs on the thread that its path names.")
-        await asyncio.gather(visit.send(hers, "One"), visit.send(hers, "Two"))
-    why = "Maya sent two messages at once. Unless their runs take turns, one is lost."
-    expect(sorted(set(visit.heard()) - {"Slowly"}), ["One", "Two"], why)
+            why = "Each message runs, just as it was sent, on the thread that its path names."
+            expect(visit.heard(), [" Hi\n"], why)
+        one, two = (asyncio.create_task(visit.send(hers, text)) for text in ("One", "Two"))
+        await asyncio.wait([one, two], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.gather(one, two, visit.send(hers, "Three"))
+    why = "Maya's messages overlapped. Unless their runs take turns, on one lock, one is lost."
+    expect(sorted(set(visit.heard()) - {"Slowly"}), ["One", "Three", "Two"], why)
 
 
 @_conversation("the thread: shows its owner the whole conversation")
@@ -264,7 +268,8 @@ async def _decides(visit: _Visit, mine: str, other: str, _: str) -> None:
         why = "A customer was not refused when she approved her own refund."
         expect(await visit.decide(thread, mine, token=MAYA), 401, why)
         why = "The manager approved one order while another was waiting."
-        expect(await visit.decide(thread, other), 409, why)
+        for wrong_order in (other, mine[:-1]):
+            expect(await visit.decide(thread, wrong_order), 409, why)
         why = "A resumed run may pause again, and then it sends the next approval event."
         got = await client.decide(thread, order_id=mine, action="reject")
         expect(got, {"approval": {"order_id": other}}, why)
@@ -295,6 +300,17 @@ class _Pause(AsyncCallbackHandler):
                 await asyncio.sleep(0.002)
 
 
+class _Paced(AsyncCallbackHandler):
+    """Ends the model's first call only when a token of it has reached the reader."""
+
+    def __init__(self) -> None:
+        self.reader, self.held_back = Reader(), False
+
+    async def on_llm_end(self, *_: Any, **__: Any) -> None:
+        if not self.held_back:
+            self.held_back = not await comes_true(lambda: "token" in dict(self.reader.got))
+
+
 @_conversation("approval: pays just what was approved, whatever comes in between")
 async def _races(visit: _Visit, mine: str, other: str, _: str) -> None:
     async with visit.open() as client:
@@ -312,9 +328,14 @@ async def _races(visit: _Visit, mine: str, other: str, _: str) -> None:
             raise Wrong(why, got=describe(statuses))
 
         abandoned = await client.new_thread()
-        await visit.send(abandoned, f"Refund {mine}, {other} and {other}.")
+        await visit.send(abandoned, f"Refund {mine}, {other}, {other} and {other}.")
         await visit.decide(abandoned, mine)
-        stream = await visit.send(abandoned, "Never mind.")
+        paced = _Paced()
+        visit.model.callbacks = [paced]
+        events = await client.events(
+            f"{abandoned}/messages", MAYA, paced.reader, text="Never mind."
+        )
+        stream = "".join(data["text"] for name, data in events if name == "token")
         why = "The customer wrote while a second refund waited. "
         if not visit.shop.paid:
             why += "The first was approved, and is never paid. Finish that run before her message."
@@ -324,6 +345,12 @@ async def _races(visit: _Visit, mine: str, other: str, _: str) -> None:
         expect(visit.heard()[-1:], ["Never mind."], "Then her new message needs its own reply.")
         if "Done" not in stream:
             raise Wrong("The refund was paid, and nobody told her. Stream the old turn's end too.")
+        if "done" in dict(events[:-1]) or "Never" not in stream:
+            raise Wrong("One stream holds the old turn's end, her own reply, and only then done.")
+        if paced.held_back:
+            raise Wrong("The old turn's tokens were held back. Send each as it arrives.")
+        if 30 in visit.limits:  # With no limit anywhere, other criteria have said so.
+            visit.expect_limit()
 
         pause = _Pause()
         visit.model.callbacks = [pause]
@@ -342,14 +369,21 @@ async def _races(visit: _Visit, mine: str, other: str, _: str) -> None:
 async def _restart(visit: _Visit, mine: str, *_: str) -> None:
     with earlier_process(visit.answer) as earlier:
         async with visit.open(answer=earlier) as client:
-            thread, unused = await client.new_thread(), await client.new_thread()
+            thread, unused = await client.new_thread(), await client.new_thread(OMAR)
             await visit.send(thread, f"Refund {mine}.")
     async with visit.open() as client:
         why = "After a restart, Omar got into Maya's thread."
         expect(await client.status(f"{thread}/messages", OMAR, text="Hi"), 404, why)
-        if await client.status(f"{unused}/messages", MAYA, text="Hi") == 404:
-            raise Wrong("After a restart, Maya was refused. Is the owner saved with the thread?")
+        if await client.status(f"{unused}/messages", OMAR, text="Hi") == 404:
+            raise Wrong("After a restart, Omar was refused. Is the owner saved with the thread?")
+        if await client.new_thread() in (thread, unused):
+            raise Wrong("After a restart, a saved thread's id was given out again.")
         why = "A thread shows the value of the interrupt that is waiting."
         expect((await client.shown(thread)).get("approval"), {"order_id": mine}, why)
-        await visit.decide(thread, mine)
-    visit.expect_paid([mine], "After a restart, the manager's decision must resume the run.")
+        visit.after_tools = 500
+        got = await client.decide(thread, order_id=mine, action="approve")
+        visit.expect_paid([mine], "After a restart, the manager's decision must resume the run.")
+        why = "The provider answered 500 after the payment. A decision's stream reports that too."
+        expect(got, {"error": {"text": SORRY}}, why)
+        why = "The question has been answered, so the thread shows None for its approval."
+        expect((await client.shown(thread)).get("approval"), None, why)

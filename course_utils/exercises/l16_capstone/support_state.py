@@ -35,6 +35,10 @@ def _plain_keys(schema: Any) -> None:
     why = "These keys are replaced. An old approval that stayed on could pay a new refund."
     expect({key: result[key] for key in second}, second, why)
     expect(len(result["messages"]), 2, "messages must keep its reducer. Extend MessagesState.")
+    empty = {"customer": "", "summary": "", "approved": []}
+    result = _after_updates(schema, first, empty)
+    why = "An empty update replaces the old value too, or no approval could be taken back."
+    expect({key: result[key] for key in empty}, empty, why)
 
 
 def _mentions(rng: Random, most: int) -> Case:
@@ -73,11 +77,14 @@ support_state.criterion(
         {"current": [], "update": ["A1", "A2", "A3", "A1", "A4", "A2"]},
     ],
     generate=lambda rng: _mentions(rng, 4),
-    count=4,
+    count=2,
 )(_merges)
 support_state.criterion(
     "keeps only the last five",
-    examples=[{"current": ["A1", "A2", "A3", "A4", "A5"], "update": ["A6"]}],
+    examples=[
+        {"current": ["A1", "A2", "A3", "A4", "A5"], "update": update}
+        for update in (["A6"], ["A5", "A4", "A5"], [f"A{n}" for n in range(16, 9, -1)] + ["A1"])
+    ],
     generate=lambda rng: _mentions(rng, 12),
-    count=4,
+    count=1,
 )(_merges)

@@ -1,3 +1,5 @@
+import re
+
 from tests.answers.l16_capstone._shared import agent
 from tests.catalogue import right, wrong
 
@@ -60,3 +62,16 @@ def sorts_the_numbers(*parts):
 @wrong("build_capstone_agent", "to an empty list")
 def writes_only_an_approval(*parts):
     return agent(*parts, skips_empty=True)
+
+
+@wrong("build_capstone_agent", "in order of mention")
+def notes_each_number_once(*parts):
+    def once_each(message):
+        return " ".join(dict.fromkeys(re.findall(r"A\d{4}", message.text)))
+
+    return agent(*parts, read=once_each)
+
+
+@wrong("build_capstone_agent", "a raw ConnectionError")
+def handles_the_errors_without_explain(*parts):
+    return agent(*parts, handler=(LookupError, ConnectionError))

@@ -1,6 +1,7 @@
 import asyncio
 from datetime import date
 from functools import cache, wraps
+from types import SimpleNamespace
 from uuid import uuid4
 
 from tests.answers.l16_capstone._shared import tools_with
@@ -66,3 +67,14 @@ def key_from_hash(shop):
 @wrong("build_shop_tools", "said that it had paid")
 def swallows_a_lost_connection(shop):
     return tools_with(shop, ignored=[ConnectionError])
+
+
+@wrong("build_shop_tools", "from its number alone")
+def puts_the_status_in_the_key(shop):
+    return tools_with(shop, key=lambda order_id: order_id + shop.find_order(order_id)["status"])
+
+
+@wrong("build_shop_tools", "in small letters")
+def tidies_the_number_but_not_the_key(shop):
+    lenient = SimpleNamespace(find_order=lambda it: shop.find_order(it.upper()), pay=shop.pay)
+    return tools_with(lenient)

@@ -93,3 +93,18 @@ def leaves_out_the_results(model):
         return state | {"messages": spoken}
 
     return RunnableLambda(without_results) | summary_node(model)
+
+
+@wrong("build_summary_node", "The last turn may be long")
+def keeps_four_messages(model):
+    return summary_node(model, keep=4)
+
+
+@wrong("build_summary_node", "not shown the messages that go")
+def shows_only_recent_messages(model):
+    return summary_node(RunnableLambda(lambda prompt: [prompt[0], *prompt[1:][-20:]]) | model)
+
+
+@wrong("build_summary_node", "nothing wider")
+def catches_a_cancellation(model):
+    return summary_node(model, caught=BaseException)

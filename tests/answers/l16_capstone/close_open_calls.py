@@ -61,3 +61,12 @@ def passes_over_a_message_with_text(messages):
     for message in messages:
         closed += [message, *map(cut_short, [] if message.text else set(call_ids(message)) - done)]
     return closed
+
+
+@wrong("close_open_calls", "given a second")
+def takes_an_empty_result_for_none(messages):
+    answered = {m.tool_call_id for m in messages if m.type == "tool" and m.content}
+    closed = []
+    for message in messages:
+        closed += [message, *(cut_short(it) for it in call_ids(message) if it not in answered)]
+    return closed

@@ -222,3 +222,11 @@ def a_decision_outlives_its_reader(*parts):
 harmless("open_app", "log.exception('The turn failed') => pass", "No log line is asked for.")
 for mutant in ("if calls:", "yield ('status', {'text': 'Reading your new message'})"):
     harmless("open_app", f"{mutant} => pass", "A status is optional.")
+
+
+@wrong("open_app", "another was waiting")
+def takes_part_of_a_number(*parts):
+    def is_part(state, decision):
+        return any(decision["order_id"] in it.value["order_id"] for it in state.interrupts)
+
+    return served(*parts, is_due=is_part)

@@ -49,3 +49,8 @@ class Incomplete(MessagesState):
 @wrong("support_state", "skipped the reducer")
 class MayBeNone(State):
     orders: Annotated[list | None, lambda old, new: move_to_the_end([], old + new)[-5:]]
+
+
+@wrong("support_state", "An empty update replaces")
+class KeepsOldApprovals(State):
+    approved: Annotated[list, lambda old, new: new or old]
