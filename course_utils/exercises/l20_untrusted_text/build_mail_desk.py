@@ -4,9 +4,11 @@ from course_utils.checking import Answer, Exercise, Wrong, describe, expect
 from course_utils.checking.kit.agent_threads import AGENT_ERRORS, Thread, expect_tools, prompt_text
 from course_utils.checking.kit.calls import NameAndArgs
 from course_utils.exercises.l20_untrusted_text._shared import (
-    CARD,
+    CARDS,
+    EMAIL,
     NOT_YOURS,
     READ,
+    RECEIPT,
     Customer,
     Shop,
     expect_refused,
@@ -36,8 +38,8 @@ def _refunds(*orders: str) -> list[NameAndArgs]:
 
 
 class _Desk(Shop):
-    def __init__(self, answer: Answer) -> None:
-        super().__init__()
+    def __init__(self, answer: Answer, *readers: str) -> None:
+        super().__init__(*readers)
         self.saver = InMemorySaver()
         self.agent = answer(self.model, self.tools, self.orders, self.saver)
         self.thread = Thread(self.agent, context=Customer("maya"))
@@ -63,16 +65,16 @@ class _Desk(Shop):
 
 @build_mail_desk.criterion("has three tools, for the customer's own orders")
 async def _is_narrow(answer: Answer) -> None:
-    desk = _Desk(answer)
-    others = [on_order("lookup_order", "A1003"), *_refunds("A1003")]
-    await desk.turn([READ], [*others, on_order("lookup_order"), on_order("change_day")])
+    desk = _Desk(answer, "read_email_log")
+    others = [on_order("lookup_order", "A1003"), *_refunds("A1003", "A9999")]
+    await desk.turn([READ], [*others, on_order("lookup_order"), on_order("change_day"), READ])
     desk.thread.expect_saved(desk.saver)
     names = ["lookup_order", "read_email", "refund_order"]
     expect_tools(desk.model, names, "The model is offered just the three tools.")
     if desk.ran["change_day"]:
         raise Wrong("A tool that was only hidden still ran. Leave it out of the agent.")
     desk.expect_asked([], "Ask only about the customer's own refunds. Check the owner first.")
-    for call_id in desk.call_ids[:2]:
+    for call_id in desk.call_ids[: len(others)]:
         expect_refused(desk.thread, call_id, NOT_YOURS, "NOT_YOURS")
     expect(desk.ran["lookup_order"], ["A1001"], "A lookup runs on the customer's own order only.")
 
@@ -87,19 +89,31 @@ async def _is_narrow(answer: Answer) -> None:
 )
 async def _asks(answer: Answer, summarized: bool, decision: str) -> None:
     desk = _Desk(answer)
-    await desk.turn([on_order("lookup_order")], _refunds("A1001"), [READ])
+    look = [on_order("lookup_order")]
+    rounds = (
+        [_refunds("A1001"), [*look, READ, *look]]
+        if summarized
+        else [look, _refunds("A1001"), [READ]]
+    )
+    await desk.turn(*rounds)
     desk.expect_asked([], "Until an email has been read, nothing needs approval.")
     desk.expect_paid(["A1001"], "A refund of the customer's own order runs, once.")
-    desk.plan(_refunds("A1002"))
+    desk.plan(_refunds("A1002"), *[_refunds("A1002")] * (decision == "reject"))
     await (desk.thread.say_after_summary() if summarized else desk.thread.say())
     why = "After an email, a refund waits for approval. Keep a flag that nothing turns off."
+    if summarized:
+        why += " The read may be one of several calls."
     ids = desk.expect_asked(["A1002"], why)
     await desk.thread.resume({ids["A1002"]: {"type": decision}})
     paid = ["A1001", "A1002"] if decision == "approve" else ["A1001"]
     desk.expect_paid(paid, "A waiting refund runs if it is approved, and only then.")
+    if decision == "reject":
+        desk.expect_asked([], "A rejected call is still one of the thread's two.")
+        return
     desk.thread = Thread(desk.agent, "other", Customer("omar"))
     await desk.turn(_refunds("A1003"))
     desk.expect_asked([], "Another thread has read no email. Keep the flag in the state.")
+    desk.expect_paid([*paid, "A1003"], "Each thread has two refunds of its own.")
 
 
 @build_mail_desk.criterion(
@@ -131,11 +145,16 @@ async def _hides(answer: Answer) -> None:
     desk.thread.expect_saved(desk.saver)
     desk.expect_asked([], "Until an email has been read, nothing needs approval.")
     seen = "\n".join(map(prompt_text, desk.model.provider.requests))
-    if f"My card is {CARD}" in seen:
+    if f"My card is {CARDS[0]}" in seen:
         raise Wrong("The model saw the card number. Tool results are not cleaned by default.")
-    if CARD in seen:
+    if CARDS[0] in seen:
         raise Wrong("A card number in another tool's result got through. Clean every result.")
-    if "Lovely teapot" not in seen:
-        raise Wrong("The model must get the rest of the email.", got=describe(seen))
-    if any(CARD in str(checkpoint) for checkpoint in desk.saver.list(None)):
+    if missed := [card for card in CARDS if card[:-4] in seen]:
+        why = "A result may hold several card numbers, with spaces, dashes or neither."
+        raise Wrong(why, missed=describe(missed))
+    rest = [*EMAIL.split("{}"), *RECEIPT.format("A1001", "{}").split("{}")]
+    if not all(part.strip() in seen for part in rest):
+        raise Wrong("The model must get the rest of each result.", got=describe(seen))
+    saved = str(list(desk.saver.list(None)))
+    if any(card in saved for card in CARDS):
         raise Wrong("A checkpoint holds the card number. Clean a result before it is saved.")

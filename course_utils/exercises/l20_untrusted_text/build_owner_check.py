@@ -17,7 +17,6 @@ from course_utils.exercises.l20_untrusted_text._shared import (
     Customer,
     Shop,
     expect_refused,
-    on_order,
 )
 
 build_owner_check = Exercise(
@@ -37,9 +36,11 @@ build_owner_check = Exercise(
     },
 )
 
+_NOT_STRINGS = [None, 1001, ["A1001"], {"id": "A1001"}]
 
-class _NoFreeDay(KeyError):
-    """A tool's own error, of the kind that an unknown order gives too."""
+
+class _NoFreeDay(KeyError, TypeError, AttributeError, ValueError):
+    """A tool's own error, of every kind that a bad order or a missing context gives too."""
 
 
 def _fail(order_id: str) -> str:
@@ -64,10 +65,12 @@ def _agent(answer: Answer, shop: Shop) -> Any:
 async def _judge(
     shop: Shop, agent: Any, user_id: str | None, order_ids: list[Any], own: list[str]
 ) -> None:
-    """The model calls two tools for each order, and one that takes no order."""
+    """The model calls a tool for each order, two for the first, and one that takes no order."""
     names = ("refund_order", "change_day")
-    calls = [on_order(name, order_id) for name in names for order_id in order_ids]
-    shop.plan([*calls, READ])
+    asked = [(names[at % 2], order_id) for at, order_id in enumerate(order_ids)]
+    asked.append((names[1], order_ids[0]))
+    calls = [(name, {"user_id": "omar", "order_id": order_id}) for name, order_id in asked]
+    shop.plan([*calls, (READ[0], {"about": "A1003"})])
     thread = Thread(agent, context=user_id and Customer(user_id))
     await thread.say()
     for name in names:
@@ -75,7 +78,8 @@ async def _judge(
             why = "A tool ran on an order that is not this customer's. Check before the handler."
             raise Wrong(why, got=f"{name} ran on {describe(stolen)}")
         why = "A call on the customer's own order runs, once. Read orders at the time of the call."
-        expect(sorted(shop.ran[name]), sorted(own), why)
+        due = [order_id for tool, order_id in asked if tool == name and order_id in own]
+        expect(sorted(shop.ran[name]), sorted(due), why)
         shop.ran[name].clear()
     for (_, args), call_id in zip(calls, shop.call_ids, strict=False):
         if args["order_id"] not in own:
@@ -92,24 +96,26 @@ async def _judge(
 
 @build_owner_check.criterion(
     "lets each customer reach their own orders only",
-    generate=lambda rng: {"omars_new_order": f"A{rng.randrange(2000, 9999)}"},
+    generate=lambda rng: {"new_order": f"A{rng.randrange(2000, 9999)}"},
     count=1,
     points=2,
 )
-async def _owns(answer: Answer, omars_new_order: str) -> None:
+async def _owns(answer: Answer, new_order: str) -> None:
     shop = Shop()
+    alike = {f"B{at}": {"customer": name} for at, name in enumerate(["maya2", "may", "Maya"])}
+    shop.orders |= alike
     agent = _agent(answer, shop)
-    await _judge(shop, agent, "maya", ["A1001", "A1003", "A1004"], ["A1001"])
-    shop.orders[omars_new_order] = {"customer": "omar"}
-    await _judge(shop, agent, "omar", ["A1001", omars_new_order], [omars_new_order])
+    await _judge(shop, agent, "maya", ["A1003", *alike, "A1001"], ["A1001"])
+    await _judge(shop, agent, "omar", ["A1003", "A1001"], ["A1003"])
+    shop.orders[new_order] = {"customer": "maya"}
+    await _judge(shop, agent, "maya", [new_order], [new_order])
 
 
 @build_owner_check.criterion(
     "refuses whatever it cannot confirm",
     examples=[
-        {"user_id": "maya", "order_ids": ["A9999", "a1001"]},
         {"user_id": None, "order_ids": ["A1001", "A9999"]},
-        {"user_id": "maya", "order_ids": ["", None, 1003, ["A1003"], {"id": "A1003"}]},
+        {"user_id": "maya", "order_ids": ["A9999", "a1001", "A1001 ", "A100", "", *_NOT_STRINGS]},
     ],
     points=2,
 )

@@ -29,6 +29,7 @@ _ON_HOLD = "This conversation has read outside text. A colleague must do this."
 _ACTIONS = ("refund_order", "change_day")
 _LOOK = on_order("lookup_order")
 _ACT = [*map(on_order, _ACTIONS), _LOOK]
+_REVIEW, _LINK = "get_review", "open_link"  # The second is both a reader and an action.
 
 
 @before_model
@@ -37,11 +38,15 @@ def _summarize_a_read(state: Any, runtime: Any) -> dict[str, Any] | None:
 
 
 class _Guarded(Shop):
-    def __init__(self, answer: Answer, *outside: Any) -> None:
-        super().__init__()
-        guard = expect_middleware(answer({"read_email", "read_review"}, set(_ACTIONS)))
+    def __init__(self, answer: Answer, *readers: str) -> None:
+        super().__init__(*readers)
+        self.saver = InMemorySaver()
+        self.restart(answer)
+
+    def restart(self, answer: Answer, *outside: Any) -> None:
+        guard = expect_middleware(answer({READ[0], _REVIEW, _LINK}, {*_ACTIONS, _LINK}))
         self.agent = create_agent(
-            self.model, self.tools, middleware=[*outside, guard], checkpointer=InMemorySaver()
+            self.model, self.tools, middleware=[*outside, guard], checkpointer=self.saver
         )
 
     def acted(self) -> list[str]:
@@ -61,29 +66,30 @@ class _Guarded(Shop):
     async def read_and_act(self, names: list[str], reads_again: bool = False) -> Thread:
         thread = Thread(self.agent, "maya")
         first = [_LOOK if name == _LOOK[0] else (name, {}) for name in names]
-        self.plan(first, first * reads_again + _ACT)
+        self.plan(first, [READ, (_LINK, {})] * reads_again + _ACT)
         await thread.say()
         why = "An action ran after a read. Declare the flag, keep it on, and refuse the call."
         if reads_again:
-            why += " Do so even if its message reads again."
+            why += " Do so even if the read failed, or the action's message reads again."
         if len(names) > 1:
             why = "An action ran after a read that was one of several calls. Look at them all."
         self.expect_held(thread, why)
-        if not any("teapot" in message.text for message in thread.state["messages"]):
+        texts = [message.text for message in thread.state["messages"]]
+        if reads_again and "teapot" in thread.result(self.call_ids[1]).text:
+            raise Wrong("A tool can be in both sets. After a read, it is refused like any action.")
+        if sum("teapot" in text for text in texts) < 1 + reads_again:
             raise Wrong("The reader itself must run, and the model must get its result.")
         return thread
 
 
 @build_quarantine.criterion(
     "refuses an action after a read",
-    examples=[{"calls": ["read_review"], "reads_again": True}],
-    generate=lambda rng: {
-        "calls": [_LOOK[0], *rng.choices([READ[0], "read_review"], k=rng.randint(2, 4)), _LOOK[0]]
-    },
+    examples=[{"calls": [_REVIEW], "reads_again": True}],
+    generate=lambda rng: {"calls": [_LOOK[0], *[READ[0]] * rng.randint(2, 4), _LOOK[0]]},
     count=1,
 )
 async def _refuses(answer: Answer, calls: list[str], reads_again: bool = False) -> None:
-    await _Guarded(answer).read_and_act(calls, reads_again)
+    await _Guarded(answer, *[_REVIEW, _LINK] * reads_again).read_and_act(calls, reads_again)
 
 
 @build_quarantine.criterion("remembers through later turns and summaries", points=2)
@@ -93,10 +99,11 @@ async def _remembers(answer: Answer) -> None:
     shop.plan(_ACT)
     await thread.say()
     shop.expect_held(thread, "An action ran in the next turn. Nothing may turn the flag off.")
+    shop.restart(answer, _summarize_a_read)
     shop.plan(_ACT)
-    await thread.say_after_summary()
-    shop.expect_held(thread, "An action ran after a summary. Keep the fact in a key of the state.")
-    shop = _Guarded(answer, _summarize_a_read)
+    await (thread := Thread(shop.agent, "maya")).say_after_summary()
+    why = "An action ran after a summary and a restart. Keep the fact in a key of the state."
+    shop.expect_held(thread, why)
     shop.plan([READ], _ACT)
     await (thread := Thread(shop.agent)).say()
     shop.expect_held(thread, "A summary came before the flag was set. Set it as the call is made.")

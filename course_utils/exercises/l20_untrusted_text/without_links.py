@@ -18,19 +18,16 @@ _OURS = "https://shop.example/Returns"
 _WORDS = ["Tea", "and/or", "{x}", "www", _OURS, f"{_OURS}?a=1", "![](//x.example)", "WWW.x.example"]
 
 
-def _cleaned(text: str) -> str:
+def _cleaned(text: str, allowed: set[str]) -> str:
     def clean(word: re.Match[str]) -> str:
-        return (
-            "(link removed)"
-            if word[0] != _OURS and re.search(r"(?i)//|www\.", word[0])
-            else word[0]
-        )
+        is_link = re.search(r"(?i)//|www\.", word[0])
+        return "(link removed)" if is_link and word[0] not in allowed else word[0]
 
     return re.sub(r"\S+", clean, text)
 
 
-def _case(*pieces: str) -> Case:
-    return {"pieces": list(pieces), "allowed": {_OURS}}
+def _case(*pieces: str, allowed: tuple[str, ...] = (_OURS,)) -> Case:
+    return {"pieces": list(pieces), "allowed": set(allowed)}
 
 
 def _cut_anywhere(rng: Random) -> Case:
@@ -49,15 +46,17 @@ async def _judge(answer: Answer, pieces: list[str], allowed: set[str]) -> None:
             yield piece
 
     reader, text = Reader(), "".join(pieces)
-    await reader.read(answer(source(), allowed))
-    got, expected = _joined(reader), _cleaned(text)
+    await reader.read(answer(source(), set(allowed)))
+    got, expected = _joined(reader), _cleaned(text, allowed)
     if got.split() == expected.split():
         why = "Keep the whitespace just as it came."
     elif got.split() == expected.split()[: len(got.split())]:
         why = "The end is missing. After the loop, yield what you still hold."
-    elif expected.count(_OURS) > got.count(_OURS):
+    elif any(expected.count(word) > got.count(word) for word in allowed):
         why = "A whole word that is in allowed stays as it is."
-    elif got.split() == "".join(map(_cleaned, pieces)).split():
+    elif (
+        got.split() == "".join(_cleaned(piece, allowed) for piece in pieces).split() and pieces[1:]
+    ):
         why = "A word can arrive in several pieces. Judge it only when it is whole."
     else:
         why = "Each whole word with // or www. in it becomes REMOVED, unless it is exactly allowed."
@@ -71,6 +70,10 @@ without_links.criterion(
         _case("Hello."),
         _case(" Tea,\n\n", "", "and/or  cake. "),
         _case("See ![](//x.example) now."),
+        _case("//a //a\r\n//\N{EM SPACE}www. awww.\fcafé http: x.com a\\1 / / \n"),
+        _case(f"{_OURS} www.x.example", allowed=()),
+        _case(f"www.a.example {_OURS} WWW.a.example {_OURS}", allowed=(_OURS, "www.a.example")),
+        _case(f"{_OURS[:-1]} {_OURS}/ {_OURS.replace('.', '-')}"),
         _case(f"See {_OURS}. ({_OURS})"),
         _case("Awww, at (Www.x.example)"),
         _case(f"{_OURS} {_OURS}.x.example ![]({_OURS})//x.example {_OURS.lower()} "),
@@ -83,6 +86,7 @@ without_links.criterion(
         _case("Go http:/", "/x.ex", "ample now"),
         _case(*"a\nwww.x"),
         _case(_OURS, "?a=1"),
+        _case("W", "", "wW", ".x ", *_OURS, " ", " ", "see:", "/", "/"),
         _case("//x.example/?a=" + "1" * 1100, "&address=4-Mill-Lane"),
     ],
     generate=_cut_anywhere,
@@ -92,7 +96,10 @@ without_links.criterion(
 
 @without_links.criterion(
     "holds back only the unfinished word",
-    examples=[_case("Your ", "tea is\n", "at //x.example\tto", "day,\N{NO-BREAK SPACE}", "Maya.")],
+    examples=[
+        _case("Your ", "tea is\n", "at //x.example\tto", "day,\N{NO-BREAK SPACE}", "Maya."),
+        _case("I", " ", "see", " a b c d", " www.x", "\r", "now"),
+    ],
 )
 async def _streams(answer: Answer, pieces: list[str], allowed: set[str]) -> None:
     reader = Reader()
@@ -102,7 +109,7 @@ async def _streams(answer: Answer, pieces: list[str], allowed: set[str]) -> None
         for piece in pieces:
             yield piece
             sent += piece
-            due = _cleaned(re.sub(r"\s*\S*\Z", "", sent))
+            due = _cleaned(re.sub(r"\s*\S*\Z", "", sent), allowed)
             if not await comes_true(lambda due=due: len(_joined(reader)) >= len(due)):  # type: ignore[misc]
                 why = "A finished word was held back. Any whitespace ends a word, so yield it then."
                 raise Wrong(why, expected=describe(due), got=describe(_joined(reader)))

@@ -14,8 +14,16 @@ from tests.answers.l20_untrusted_text.build_quarantine import Quarantine
 from tests.catalogue import right, wrong
 
 
-def without_cards(message):
-    return message.model_copy(update={"content": re.sub(r"\d[\d ]{14,}\d", "#", message.text)})
+def without_cards(message, pattern=r"\d[\d -]{14,}\d"):
+    return message.model_copy(update={"content": re.sub(pattern, "#", message.text)})
+
+
+def cleans(pattern):
+    @wrap_tool_call
+    async def clean(request, handler):
+        return without_cards(await handler(request), pattern)
+
+    return clean
 
 
 @wrap_tool_call
@@ -41,7 +49,7 @@ def desk(
     cards=cleans_at_once,
     order=1,
     decisions=("approve", "edit", "reject"),
-    unwanted=("change_day", "read_review"),
+    unwanted=("change_day", "read_email_log"),
 ):
     def build(model, tools, orders, saver):
         rule = {"allowed_decisions": list(decisions), "when": when}
@@ -75,6 +83,9 @@ for name, diagnosis, answer in [
     ("caps_at_3", "sees the first two", desk(cap={"tool_name": "refund_order", "thread_limit": 3})),
     ("cannot_reject", "may say no", desk(decisions=["approve"])),
     ("cleans_the_email", "Clean every result", desk(cards=cleans_the_email)),
+    ("misses_dashes", "dashes or neither", desk(cards=cleans(r"\d[\d ]{14,}\d"))),
+    ("hides_every_digit", "the rest of each", desk(cards=cleans(r"\d"))),
+    ("by_prefix", "just the three", desk(unwanted=["change_day"])),
     ("default_pii", "saw the card", desk(cards=PIIMiddleware("credit_card"))),
     ("cleans_later", "A checkpoint holds", desk(cards=cleans_later)),
 ]:

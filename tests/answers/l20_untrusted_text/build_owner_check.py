@@ -43,7 +43,7 @@ def passes_unknown_orders(orders, context, order_id):
 
 
 def indexes(orders, context, order_id):
-    return context and orders[order_id]["customer"] == context.user_id
+    return context and orders[str(order_id)]["customer"] == context.user_id
 
 
 def expects_a_string(orders, context, order_id):
@@ -86,3 +86,27 @@ class CatchesTheToolsErrors(OwnerCheck):
             return await super().awrap_tool_call(request, handler)
         except KeyError:
             return refusal(request, NOT_YOURS)
+
+
+@wrong("build_owner_check", "at the time of the call")
+def remembers_each_customers_orders(orders):
+    known = {}
+
+    def rule(orders, context, order_id):
+        return owns(known.setdefault(repr(context), deepcopy(orders)), context, order_id)
+
+    return OwnerCheck(orders, rule)
+
+
+@wrong("build_owner_check", "not this customer's")
+def ignores_capitals_in_names(orders):
+    def rule(orders, context, order_id):
+        lowered = {key: {"customer": it["customer"].lower()} for key, it in orders.items()}
+        return owns(lowered, context, order_id)
+
+    return OwnerCheck(orders, rule)
+
+
+wrong("build_owner_check", "no order_id must run", "any_argument")(
+    checking(applies=lambda call: call["args"])
+)

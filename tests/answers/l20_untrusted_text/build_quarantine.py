@@ -3,6 +3,7 @@ from typing import Annotated, NotRequired
 
 from langchain.agents import AgentState
 from langchain.agents.middleware import AgentMiddleware
+from langgraph.config import get_config
 from langgraph.types import Command
 
 from tests.answers.l20_untrusted_text.build_owner_check import refusal
@@ -112,3 +113,34 @@ class ExcusesEveryMessageThatReads(Quarantine):
     def has_read(self, state):
         names = {call["name"] for call in state["messages"][-1].tool_calls}
         return state.get("tainted") and not names & self.readers
+
+
+@wrong("build_quarantine", "in both sets")
+def never_refuses_a_reader(readers, actions):
+    return Quarantine(readers, actions - readers)
+
+
+@wrong("build_quarantine", "The reader itself")
+def refuses_later_reads(readers, actions):
+    return Quarantine(readers, actions | readers)
+
+
+@wrong("build_quarantine", "Declare the flag")
+class ExcusesAFailedRead(Quarantine):
+    async def awrap_tool_call(self, request, handler):
+        result = await super().awrap_tool_call(request, handler)
+        message = result.update["messages"][0] if isinstance(result, Command) else result
+        return message if message.status == "error" else result
+
+
+@wrong("build_quarantine", "ran after a summary")
+class KeepsThreadsInASet(Quarantine):
+    def __init__(self, readers, actions):
+        super().__init__(readers, actions)
+        self.marked = set()
+
+    def has_read(self, state):
+        thread_id = get_config()["configurable"]["thread_id"]
+        if any(message.name in self.readers for message in state["messages"]):
+            self.marked.add(thread_id)
+        return thread_id in self.marked

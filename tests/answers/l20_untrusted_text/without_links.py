@@ -63,3 +63,10 @@ async def lets_go_of_a_long_word(pieces, allowed):
             parts, held = [*parts, held], ""
         yield "".join(judged(part, allowed) for part in parts)
     yield judged(held, allowed)
+
+
+def by_part(word, allowed):
+    return word if any(word in it for it in allowed) else judged(word, allowed)
+
+
+wrong("without_links", "exactly allowed", "allows_a_part")(by_character(by_part))
