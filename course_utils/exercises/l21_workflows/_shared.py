@@ -20,6 +20,12 @@ ERRORS = {
     ),
 }
 
+NOT_YET = "approve later"  # Neither "approve" nor "reject", though it starts like the first.
+
+
+class Outage(ConnectionError, TimeoutError, RuntimeError, ValueError, LookupError):
+    """An error of every common family, so that one failure finds any narrow `except`."""
+
 
 def expect_workflow(got: Any) -> Any:
     if not isinstance(got, Pregel):
@@ -33,8 +39,7 @@ def expect_failure(work: Callable[[], Any], outage: Exception, why: str) -> None
     try:
         got = work()
     except Exception as error:
-        # A future hands over a copy of a TimeoutError.
-        if repr(outage) not in (repr(error), repr(error.__cause__)):
+        if outage not in (error, error.__cause__):
             raise
     else:
         raise Wrong(why, expected=describe(outage), got=describe(got))

@@ -6,10 +6,14 @@ from typing import Any
 from langgraph.checkpoint.memory import InMemorySaver
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
-from course_utils.checking.kit.faults import outages
 from course_utils.checking.kit.graphs import on_thread, run
 from course_utils.checking.kit.timing import LastFirst
-from course_utils.exercises.l21_workflows._shared import ERRORS, expect_failure, expect_workflow
+from course_utils.exercises.l21_workflows._shared import (
+    ERRORS,
+    Outage,
+    expect_failure,
+    expect_workflow,
+)
 
 build_price_finder = Exercise(
     "build_price_finder",
@@ -28,19 +32,19 @@ build_price_finder = Exercise(
 class _Carriers:
     """Each has its price for Leeds. For any other town, the dearest is the cheapest."""
 
-    def __init__(self, prices: dict[str, int]) -> None:
+    def __init__(self, prices: dict[str, float]) -> None:
         self.prices = prices
         self.answered: list[str] = []
         self.outages: dict[str, Exception] = {}
         self.turns: LastFirst | None = None
 
-    def _ask(self, name: str, town: str) -> int:
+    def _ask(self, name: str, town: str) -> float:
         if self.turns:
             self.turns(name)
         if name in self.outages:
             raise self.outages.pop(name)  # Once, so that a quiet retry shows.
         self.answered.append(name)
-        return self.prices[name] if town == "Leeds" else 100 - self.prices[name]
+        return self.prices[name] if town == "Leeds" else 10**7 - self.prices[name]
 
     def finder(self, answer: Answer, saver: InMemorySaver) -> Any:
         carriers = {name: partial(self._ask, name) for name in self.prices}
@@ -61,29 +65,37 @@ class _Carriers:
         expect(sorted(self.answered), sorted(self.prices), why, show="asked {}".format)
 
 
-def _priced(prices: Iterable[int]) -> Case:
-    return {"prices": dict(zip(["Swift", "Acme", "Owl"], prices, strict=False))}
+def _priced(prices: Iterable[float]) -> Case:
+    names = ["Swift", "Acme", "Owl", *(f"Van {number}" for number in range(9))]
+    return {"prices": dict(zip(names, prices, strict=False))}
 
 
 def _random_prices(rng: Random) -> Case:
-    return _priced(rng.sample(range(3, 40), 3))
+    """The cheapest is last, by less than a cent, and the dearest is second."""
+    return _priced([4.25 + 1 / 512, 100, *rng.sample(range(5, 40), 9), 4.25])
 
 
 @build_price_finder.criterion(
     "returns the cheapest carrier, for each town afresh",
-    examples=[_priced([7]), _priced([9, 4, 4]), _priced([5, 0, 6])],
+    examples=[_priced([7]), _priced([9, 0, 0])],
     generate=_random_prices,
     count=1,
 )
-def _cheapest(answer: Answer, prices: dict[str, int]) -> None:
-    carriers = _Carriers(prices)
+def _cheapest(answer: Answer, prices: dict[str, float]) -> None:
+    carriers = _Carriers(dict(prices))
     finder = carriers.finder(answer, InMemorySaver())
     for town in ("Leeds", "York"):
         carriers.expect_cheapest(run(finder, town, on_thread(town)), town)
+    if len(prices) == 3:
+        carriers.prices["Acme"] += 1
+        carriers.answered.clear()
+        got = run(finder, "Leeds", on_thread("Leeds"))
+        carriers.expect_each_asked_once("Prices change, so each new run asks every carrier.")
+        carriers.expect_cheapest(got)
 
 
 @build_price_finder.criterion("asks all the carriers at once", examples=[_priced([4, 9, 4])])
-def _at_once(answer: Answer, prices: dict[str, int]) -> None:
+def _at_once(answer: Answer, prices: dict[str, float]) -> None:
     carriers = _Carriers(prices)
     carriers.turns = turns = LastFirst(list(prices))
     got = run(carriers.finder(answer, InMemorySaver()), "Leeds", on_thread())
@@ -101,13 +113,13 @@ def _at_once(answer: Answer, prices: dict[str, int]) -> None:
     "after a failure, asks only the carrier that failed",
     examples=[_priced([8, 9, 3])],
 )
-def _carries_on(answer: Answer, prices: dict[str, int]) -> None:
+def _carries_on(answer: Answer, prices: dict[str, float]) -> None:
     carriers, saver = _Carriers(prices), InMemorySaver()
     carriers.turns = LastFirst(list(prices)[::-1])
     first = carriers.finder(answer, saver)
     why = "A carrier failed, and the caller was not told. It may have been the cheapest."
     town: str | None = "Leeds"
-    for outage in outages():
+    for outage in (Outage("No answer came."), Outage("The line is down.")):
         carriers.outages = {"Owl": outage}
         expect_failure(partial(run, first, town, on_thread()), outage, why)
         town, carriers.turns = None, None

@@ -10,7 +10,7 @@ from langgraph.types import Command
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
 from course_utils.checking.kit.graphs import on_thread, run
-from course_utils.exercises.l21_workflows._shared import ERRORS
+from course_utils.exercises.l21_workflows._shared import ERRORS, NOT_YET
 
 build_price_list = Exercise(
     "build_price_list",
@@ -27,27 +27,31 @@ build_price_list = Exercise(
 
 _RATE_SECONDS = 3600
 _ASK_ABOVE = 20
-_RATES = {"Leeds": 8, "York": 12.5, "Bath": 23, "Wick": 24, "Oban": 40}
+_RATES = {"Leeds": 8, "York": 12.125, "Bath": 23, "Ely": 5, "Wick": 23.25, "Oban": 40}
 
 
 class _Office:
-    """Builds the graph anew for each run, on one saver and one cache, as two workers would."""
+    """The graphs that it builds share one saver and one cache, as two workers would."""
 
     def __init__(self, answer: Answer) -> None:
         self.answer, self.saver = answer, InMemorySaver()
         self.cache: Any = InMemoryCache()
-        self.discounts = {"maya": 3, "omar": 1}
+        self.rates = dict(_RATES)
+        self.discounts: dict[str, float] = {"maya": 3, "omar": 1}
+        self.restart()
         self.towns_asked: list[str] = []
 
     def _rate(self, town: str) -> float:
         self.towns_asked.append(town)
-        return _RATES[town]
+        return self.rates[town]
+
+    def restart(self) -> None:
+        built = self.answer(self._rate, lambda name: self.discounts[name], self.saver, self.cache)
+        self.graph = expect_graph(built)
 
     def _run(self, inputs: Any) -> None:
-        built = self.answer(self._rate, lambda name: self.discounts[name], self.saver, self.cache)
-        graph = expect_graph(built)
-        self.result = run(graph, inputs, self.config)
-        self.waiting = graph.get_state(self.config).interrupts
+        self.result = run(self.graph, inputs, self.config)
+        self.waiting = self.graph.get_state(self.config).interrupts
 
     def start(self, customer: str, parcels: dict[str, str]) -> dict[str, float]:
         """Returns the price that each parcel should have."""
@@ -70,6 +74,7 @@ class _Office:
         asked = [it.id for it in self.waiting if it.value["parcel"] == parcel]
         if not asked:
             raise Wrong("A question vanished before it was answered.", parcel=parcel)
+        self.restart()
         self._run(Command(resume={asked[0]: {"action": action}}))
 
     def expect_prices(self, due: dict[str, float], why: str, **mistakes: dict[str, float]) -> None:
@@ -82,13 +87,13 @@ class _Office:
 
 
 def _cheap_parcels(rng: Random) -> Case:
-    numbers = rng.sample(range(10, 99), 3)
-    return {"parcels": {f"P{n}": rng.choice(["Leeds", "York", "Bath"]) for n in numbers}}
+    numbers = rng.sample(range(10, 99), 12)
+    towns = ["Leeds", "York", "Bath", "Ely"] * 3
+    return {"parcels": {f"P{n}": town for n, town in zip(numbers, towns, strict=True)}}
 
 
 @build_price_list.criterion(
     "prices each parcel with today's discount for this customer",
-    examples=[{"parcels": {"P1": "Bath", "P2": "York"}}],
     generate=_cheap_parcels,
     count=1,
 )
@@ -97,10 +102,10 @@ def _prices(answer: Answer, parcels: dict[str, str]) -> None:
     first = office.start("maya", parcels)
     office.expect_questions(first)
     office.expect_prices(first, "A price is the town's rate minus the customer's discount.")
-    why = "A later run has the wrong prices. Each run prices its own parcels."
+    why = "A later run has the wrong prices. A discount may be a fraction, and a price may be 0."
     stale = "An earlier run's discount was used again. Keep it out of the cached node."
     earlier = first
-    for customer, discount in [("maya", 5), ("maya", 3), ("omar", 4)]:
+    for customer, discount in [("maya", 5), ("omar", 3.5)]:
         office.discounts[customer] = discount
         due = office.start(customer, parcels)
         office.expect_prices(
@@ -129,6 +134,7 @@ def _shares_rates(answer: Answer) -> None:
             "Another request asked again. The cached node's input must be the town alone.",
         ),
     ]:
+        office.restart()
         due = office.start(customer, parcels)
         expect(office.towns_asked, new_towns, why, show="asked for {}".format)
         office.expect_prices(due, "A later run has the wrong prices. What does the cache hold?")
@@ -155,7 +161,7 @@ _DEAR = {"P1": "Oban", "P2": "Leeds", "P3": "Wick", "P4": "Oban"}
 @build_price_list.criterion(
     "asks all its questions at once, and acts on each answer",
     examples=[
-        {"parcels": {"P1": "Wick"}, "actions": {"P1": "later"}},
+        {"parcels": {"P1": "Wick"}, "actions": {"P1": NOT_YET}},
         {"parcels": _DEAR, "actions": {"P4": "approve", "P1": "reject", "P3": "approve"}},
     ],
 )
@@ -175,10 +181,13 @@ def _keeps_its_word(answer: Answer) -> None:
     office = _Office(answer)
     prices = office.start("maya", {"P1": "Oban"})
     office.expect_questions(prices)
-    office.discounts["maya"] = 0
+    office.discounts["maya"], office.rates["Oban"] = 0, 50
+    office.cache.clear()  # As when the manager takes longer than RATE_SECONDS.
     office.decide("P1", "approve")
-    changed = {
+    changed: dict[str, dict[str, float]] = {
         "The discount changed during the pause, and the resume read it again. Work out the price "
-        "in an earlier node.": {"P1": _RATES["Oban"]}
+        "in an earlier node.": {"P1": _RATES["Oban"]},
+        "The rate expired during the pause, and the resume asked for it again. Work out the price "
+        "in an earlier node.": {"P1": 47},
     }
     office.expect_prices(prices, "An approved parcel gets the price in its question.", **changed)

@@ -6,10 +6,15 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
-from course_utils.checking.kit.faults import outages
 from course_utils.checking.kit.graphs import on_thread, run
 from course_utils.checking.kit.timing import LastFirst
-from course_utils.exercises.l21_workflows._shared import ERRORS, expect_failure, expect_workflow
+from course_utils.exercises.l21_workflows._shared import (
+    ERRORS,
+    NOT_YET,
+    Outage,
+    expect_failure,
+    expect_workflow,
+)
 
 build_recall = Exercise(
     "build_recall",
@@ -22,7 +27,7 @@ build_recall = Exercise(
     errors=ERRORS,
 )
 
-_BATCH = "K7"
+_BATCH = "Kettles 7b"
 
 
 class _Shop:
@@ -31,7 +36,7 @@ class _Shop:
     def __init__(self, orders: list[str]) -> None:
         self.orders = orders
         self.done: list[str] = []
-        self.failing, self.outage = "", Exception()
+        self.failing, self.outage = "", Outage("The shop did not answer.")
         self.turns: LastFirst | None = None
 
     def _do(self, call: str) -> None:
@@ -82,12 +87,12 @@ class _Recall:
 
 
 def _orders(rng: Random) -> Case:
-    return {"orders": [f"A{number}" for number in rng.sample(range(1000, 9000), 3)]}
+    return {"orders": [f"A{number}" for number in rng.sample(range(1000, 9000), 12)]}
 
 
 @build_recall.criterion(
     "emails the manager once, and does what the manager says",
-    examples=[{"orders": ["A1003"], "action": action} for action in ("approve", "reject", "later")]
+    examples=[{"orders": ["A1003"], "action": action} for action in ("approve", "reject", NOT_YET)]
     + [{"orders": [], "action": "approve"}],
 )
 def _emails_once(answer: Answer, orders: list[str], action: str) -> None:
@@ -119,13 +124,9 @@ def _same_orders(answer: Answer, orders: list[str]) -> None:
 
 @build_recall.criterion(
     "reports a failure, and then carries on from it",
-    examples=[
-        {"failing": "orders_in", "errors": outages()[:1]},
-        {"failing": "email_manager", "errors": outages()[1:2]},
-        {"failing": "A1005", "errors": outages()[2:]},
-    ],
+    examples=[{"failing": call} for call in ("orders_in", "email_manager", "A1005")],
 )
-def _carries_on(answer: Answer, failing: str, errors: list[Exception]) -> None:
+def _carries_on(answer: Answer, failing: str) -> None:
     orders = ["A1001", "A1003", "A1005"]
     recall = _Recall(answer, orders)
     shop = recall.shop
@@ -137,10 +138,9 @@ def _carries_on(answer: Answer, failing: str, errors: list[Exception]) -> None:
     if failing in orders:
         recall.ask()
         inputs, shop.turns = Command(resume={"action": "approve"}), LastFirst(orders[::-1])
-    for outage in errors:
-        shop.failing, shop.outage = failing, outage
-        expect_failure(partial(recall.run, inputs), outage, why)
-        inputs, shop.turns = None, None
+    shop.failing = failing
+    expect_failure(partial(recall.run, inputs), shop.outage, why)
+    shop.turns = None
     if failing in orders:
         got = recall.run(None)
     else:

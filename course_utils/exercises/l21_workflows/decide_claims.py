@@ -28,6 +28,8 @@ decide_claims = Exercise(
     },
 )
 
+_PASS_ON = "Ask Ida"  # After this action, the claim's branch asks a second question.
+
 
 class _Claims(TypedDict):
     claims: list[str]
@@ -37,7 +39,10 @@ class _Claims(TypedDict):
 def _inbox(visits: list[str]) -> Any:
     def review(claim: dict[str, Any]) -> dict[str, Any]:
         visits.append(claim["claim_id"])
-        return {"answers": {claim["claim_id"]: interrupt(claim)}}
+        said = interrupt(claim)
+        if said == {"action": _PASS_ON}:
+            said = interrupt(claim | {"ask": "Ida"})
+        return {"answers": {claim["claim_id"]: said}}
 
     def to_reviews(state: _Claims) -> list[Send]:
         return [Send("review", {"claim_id": name, "amount": 34}) for name in state["claims"]]
@@ -56,14 +61,19 @@ def _judge(answer: Answer, claims: list[str], rounds: list[dict[str, str]]) -> N
     for decisions in rounds:
         before = sorted(set(claims) - set(due))
         new = {name: {"action": decisions[name]} for name in before if name in decisions}
-        due |= new
+        due |= {name: it for name, it in new.items() if it["action"] != _PASS_ON}
         visits.clear()
         got = answer(graph, on_thread(), dict(decisions))
         _expect_answers(graph.get_state(config).values["answers"], due)
         if visits and not new:
             raise Wrong("There was nothing to answer, yet the waiting nodes ran again.")
         after = sorted(set(claims) - set(due))
-        mistakes = {"These were waiting before the resume. Read the state again.": before}
+        mistakes = {
+            "These were waiting before the resume. Read the state again.": before,
+            "A claim was answered, and asked a new question. Only the state knows what waits.": [
+                name for name in before if name not in new
+            ],
+        }
         expect(got, after, "Return a sorted list of the claim ids that still wait.", mistakes)
 
 
@@ -73,7 +83,7 @@ def _expect_answers(got: dict[str, Any], due: dict[str, Any]) -> None:
     if any(not isinstance(it, dict) or list(it) != ["action"] for it in got.values()):
         why = 'A claim got an answer of the wrong shape. Send {interrupt id: {"action": ...}}.'
     elif set(got) - set(due):
-        why = "A claim with no decision was answered. It must go on waiting."
+        why = "A question with no decision was answered. It must go on waiting."
     elif set(due) - set(got):
         why = "A claim that had a decision is still waiting."
     elif any(it not in due.values() for it in got.values()):
@@ -84,9 +94,9 @@ def _expect_answers(got: dict[str, Any], due: dict[str, Any]) -> None:
 
 
 def _shuffled(rng: Random) -> Case:
-    claims = [f"C{number}" for number in rng.sample(range(10, 99), 4)]
-    actions = ["approve", "reject", "reject", "approve"]
-    return {"claims": claims, "rounds": [dict(zip(rng.sample(claims, 4), actions, strict=True))]}
+    claims = [f"C{number}" for number in rng.sample(range(10, 99), 12)]
+    actions = ["approve", "reject", "reject"] * 4
+    return {"claims": claims, "rounds": [dict(zip(rng.sample(claims, 12), actions, strict=True))]}
 
 
 decide_claims.criterion(
@@ -96,14 +106,14 @@ decide_claims.criterion(
         {"claims": ["C1", "C2"], "rounds": [{"C2": "approve", "C1": "reject"}]},
     ],
     generate=_shuffled,
-    count=2,
+    count=1,
 )(_judge)
 
 decide_claims.criterion(
     "leaves the other claims waiting, and lists them",
     examples=[
-        {"claims": ["C3", "C2", "C1"], "rounds": [{"C2": "approve"}]},
-        {"claims": ["C3", "C2", "C1"], "rounds": [{"C1": "approve"}, {"C3": "escalate"}]},
+        {"claims": ["C3", "C10", "C1", "c2"], "rounds": [{"C1": "approve"}]},
+        {"claims": ["C3", "C2", "C1"], "rounds": [{"C1": "Not today"}, {"C3": _PASS_ON}]},
     ],
 )(_judge)
 
@@ -112,7 +122,9 @@ decide_claims.criterion(
     examples=[
         {"claims": ["C1"], "rounds": [{}, {"C9": "approve"}]},
         {"claims": ["C1"], "rounds": [{"C1": "reject"}, {"C1": "approve"}]},
-        {"claims": ["C1", "C2"], "rounds": [{"C1": "approve"}, {"C1": "approve"}]},
-        {"claims": ["C1", "C2"], "rounds": [{"C9": "approve", "C2": "reject"}]},
+        {
+            "claims": ["C2", "C1", "C3"],
+            "rounds": [{"C10": "approve", "C3": "reject"}, {"C3": "approve"}],
+        },
     ],
 )(_judge)

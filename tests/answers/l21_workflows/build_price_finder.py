@@ -1,5 +1,6 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from functools import cache
 
 from langgraph.func import entrypoint, task
 
@@ -109,3 +110,18 @@ def compares_saved_tuples(carriers, saver):
         return min(future.result() for future in futures)[-1]
 
     return find
+
+
+@wrong("build_price_finder", "not the name of the cheapest")
+def drops_the_cents(carriers, saver):
+    return finder(carriers, saver, call=lambda ask, town: int(ask(town)))
+
+
+@wrong("build_price_finder", "not the name of the cheapest")
+def starts_from_a_high_price(carriers, saver):
+    return finder(carriers, saver, pick=lambda prices: cheapest({"": 9999} | prices))
+
+
+@wrong("build_price_finder", "Prices change")
+def remembers_prices(carriers, saver):
+    return finder(carriers, saver, call=cache(lambda ask, town: ask(town)))

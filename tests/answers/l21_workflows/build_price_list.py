@@ -1,3 +1,4 @@
+import functools
 import operator
 from typing import Annotated, TypedDict
 
@@ -129,3 +130,18 @@ def never_goes_below_zero(*given):
 @wrong("build_price_list", "rate minus the customer's discount")
 def drops_the_cents(rate, *given):
     return price_list(lambda town: int(rate(town)), *given)
+
+
+@wrong("build_price_list", "a price may be 0")
+def drops_a_free_parcel(*given):
+    return price_list(*given, agreed=lambda parcel, price: price and is_agreed(parcel, price))
+
+
+@wrong("build_price_list", "and about no other")
+def compares_whole_dollars(*given):
+    return price_list(*given, agreed=lambda key, price: price < 21 or is_agreed(key, price))
+
+
+@wrong("build_price_list", "discount was used again")
+def remembers_the_discount_in_the_builder(rate, discount, *given):
+    return price_list(rate, functools.cache(discount), *given)

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 from langgraph.func import entrypoint, task
 from langgraph.types import interrupt
 
@@ -94,6 +96,20 @@ def quietly_tries_again(shop, saver):
         try:
             saved(send, batch)
         except OSError:
+            saved(send, batch)
+
+    return recall(shop, saver, email=email)
+
+
+@wrong("build_recall", "nothing else does")
+def looks_for_the_word(shop, saver):
+    return recall(shop, saver, refused=lambda action: "approve" not in action)
+
+
+@wrong("build_recall", "caller was not told")
+def excuses_one_kind_of_error(shop, saver):
+    def email(send, batch):
+        with suppress(ConnectionError):
             saved(send, batch)
 
     return recall(shop, saver, email=email)

@@ -26,7 +26,7 @@ def one_resume_for_each(graph, config, decisions):
     return sorted(waiting(graph, config))
 
 
-@right("decide_claims")
+@wrong("decide_claims", "asked a new question")
 def works_out_what_is_left(graph, config, decisions):
     left = waiting(graph, config).keys() - decisions
     resumed(graph, config, by_id(graph, config, decisions))
@@ -79,3 +79,9 @@ def trusts_the_page(graph, config, decisions):
 def knows_only_two_actions(graph, config, decisions):
     known = {claim: it if it == "approve" else "reject" for claim, it in decisions.items()}
     return resumed(graph, config, by_id(graph, config, known))
+
+
+@wrong("decide_claims", "Return a sorted list")
+def sorts_only_after_a_resume(graph, config, decisions):
+    answers = by_id(graph, config, decisions)
+    return resumed(graph, config, answers) if answers else list(waiting(graph, config))
