@@ -1,9 +1,9 @@
 import inspect
 import json
+import re
+from itertools import combinations
 from random import Random
 from typing import Any
-
-import openai
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
 from course_utils.checking.kit.conditions import BLOCKS, scripted_model
@@ -26,6 +26,7 @@ build_judge = Exercise(
 )
 
 _TEXTS = {"question": "Where is A1002?", "reply": "It is in York.", "facts": "It is in Leeds."}
+_ASK_ONCE = "Ask the model once for each verdict, whatever the texts are."
 
 
 def _verdict(score: bool) -> str:
@@ -43,24 +44,30 @@ async def _ask(is_right: Any, texts: dict[str, str]) -> Any:
 
 @build_judge.criterion("gives the model's verdict, or its error", also=[BLOCKS])
 async def _verdicts(answer: Answer) -> None:
-    is_right = answer(scripted_model([_verdict(True), _verdict(False), *[500] * 9]))
-    for score in (True, False):
+    model = scripted_model([_verdict(True), _verdict(False), "I cannot say.", 500, _verdict(True)])
+    is_right = answer(model)
+    for asked, score in enumerate((True, False), 1):
         got = await _ask(is_right, _TEXTS)
+        expect(len(model.provider.requests), asked, _ASK_ONCE, show="{} requests in all".format)
         why = f'The model said {score}. Return the value under "score", and not the dictionary.'
-        expect(got, score, why)
-    try:
-        got = await _ask(is_right, _TEXTS)
-    except openai.InternalServerError:
-        return
-    raise Wrong("The model failed, and that was turned into a verdict.", got=describe(got))
+        expect(repr(got), repr(score), why, show=str)
+    for failure in ("a reply that is not JSON", "a 500"):
+        try:
+            got = await _ask(is_right, _TEXTS)
+        except Exception:
+            continue
+        why = "The model failed, and that was turned into a verdict."
+        raise Wrong(why, failure=failure, got=describe(got))
 
 
-async def _shows_all(answer: Answer, **texts: str) -> None:
+async def _shows_all(answer: Answer, _empty: tuple[str, ...] = (), **texts: str) -> None:
     model = scripted_model([_verdict(True)] * 2)
     is_right = answer(model)
-    for given in (texts, _TEXTS):
+    for given in (texts, _TEXTS | dict.fromkeys(_empty, "")):
         model.provider.requests.clear()
         await _ask(is_right, given)
+        if not model.provider.requests:
+            raise Wrong(_ASK_ONCE, texts=describe(given))
         sent = "\n".join(m.text for request in model.provider.requests for m in request.messages)
         for name, text in given.items():
             if text not in sent:
@@ -71,6 +78,14 @@ async def _shows_all(answer: Answer, **texts: str) -> None:
                     "in the prompt."
                 )
                 raise Wrong(why, missing=f"{name} = {describe(text)}", sent=describe(sent))
+        for one, other in combinations(given, 2):
+            if _is_labelled(sent, one, given[other]) and _is_labelled(sent, other, given[one]):
+                why = "Two texts have changed places. Pass each for the placeholder with its label."
+                raise Wrong(why, sent=describe(sent))
+
+
+def _is_labelled(sent: str, label: str, text: str) -> bool:
+    return bool(text and re.search(rf"(?i)(?<!/){label}[:>]\s*{re.escape(text[:14])}", sent))
 
 
 def _about_an_order(rng: Random) -> Case:
@@ -84,5 +99,8 @@ build_judge.criterion(
 
 build_judge.criterion(
     "copes with braces in any of them",
-    examples=[{name: text + ' A "{gift}"\n:-}\t' for name, text in _TEXTS.items()}],
+    examples=[
+        {name: f" {text}" + ' A "{gift}"\n:-}  {{é}} <b>&\\n\t' for name, text in _TEXTS.items()}
+        | {"_empty": tuple(_TEXTS)}
+    ],
 )(_shows_all)

@@ -2,16 +2,18 @@ import asyncio
 import inspect
 from collections import Counter
 from contextlib import suppress
+from copy import deepcopy
 from random import Random
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import GraphRecursionError
 from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
+from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.checking.kit.faults import outages
 from course_utils.checking.kit.restarts import earlier_process
 from course_utils.checking.kit.streams import comes_true
@@ -60,8 +62,10 @@ class _Bench:
     def __init__(self, wait_for: int = 0) -> None:
         self.wait_for = wait_for
         self.running = self.most_running = 0
+        self.was_cut = False
         self.limits: set[int | None] = set()
         self.graded: list[tuple[dict[str, Any], list[str]]] = []
+        self.heard: list[str] = []
         builder = StateGraph(MessagesState).add_node("echo", self._echo).add_edge(START, "echo")
         self.saver = _AsyncSaver()
         self.agent = builder.compile(self.saver)
@@ -73,13 +77,17 @@ class _Bench:
         if not await comes_true(lambda: self.most_running >= self.wait_for):
             self.wait_for = 0
         text = state["messages"][-1].text
+        self.heard.append(text)
         if text in _OUTAGES:
             raise _OUTAGES[text]
-        return {"messages": [AIMessage(f"Re: {text}")]}
+        result = ToolMessage("Found.", tool_call_id="call_1")
+        return {"messages": [calling(tool_call("look")), result, AIMessage(f"Re: {text}")]}
 
     async def _grade(self, case: dict[str, Any], messages: list[BaseMessage]) -> bool:
         is_list = isinstance(messages, list)
         texts = [str(getattr(it, "text", it)) for it in messages] if is_list else ["not a list"]
+        if "due" not in case:
+            self.was_cut = True
         earlier = sum(seen == case for seen, _ in self.graded)
         self.graded.append((case, texts))
         due = case["due"][earlier % len(case["due"])]
@@ -95,7 +103,8 @@ class _Bench:
         self, answer: Answer, cases: list[dict[str, Any]], repeats: int, at_once: int = 3
     ) -> None:
         self.graded.clear()
-        work = answer(self.agent, cases, self._grade, repeats, at_once)
+        self.heard.clear()
+        work = answer(self.agent, deepcopy(cases), self._grade, repeats, at_once)
         if not inspect.isawaitable(work):
             raise Wrong("evaluate is awaited, so write it with async def.", got=describe(work))
         try:
@@ -107,13 +116,18 @@ class _Bench:
             raise Wrong(why, raised=repr(error)) from None
         if cases and not self.limits:
             raise Wrong("The agent never ran. It is async only, so await its ainvoke.")
+        if self.was_cut:
+            raise Wrong("grade needs the case's other keys too. Pass it the case as it came.")
         self._expect_whole_threads()
         due = {case["name"]: _outcomes(case, repeats) for case in cases}
         _expect_outcomes(got, due)
+        runs = [text for case in cases * repeats for text in _until_an_outage(case["say"])]
+        why = "Make one run for each text. A play that raises ends there, and is not tried again."
+        expect(sorted(self.heard), sorted(runs), why)
 
     def _expect_whole_threads(self) -> None:
         for case, texts in self.graded:
-            due = [text for said in case["say"] for text in (said, f"Re: {said}")]
+            due = [text for said in case["say"] for text in (said, "", "Found.", f"Re: {said}")]
             why = (
                 "This play found messages on its thread. Give every play a new id, from uuid4()."
                 if len(texts) > len(due)
@@ -121,6 +135,10 @@ class _Bench:
                 "runs of one play share a thread."
             )
             expect(texts, due, why)
+
+
+def _until_an_outage(texts: list[str]) -> list[str]:
+    return next((texts[: at + 1] for at, text in enumerate(texts) if text in _OUTAGES), texts)
 
 
 def _outcomes(case: dict[str, Any], repeats: int) -> list[str]:
@@ -161,7 +179,7 @@ def _mixed(rng: Random) -> Case:
     "gives each case the outcomes of its plays",
     examples=[
         {"cases": [], "repeats": 1},
-        {"cases": [_saved("long", "pass", say=("Hi {gift}", "Thanks", "Thanks"))], "repeats": 1},
+        {"cases": [_saved("long", "pass", say=("Why?", " A {gift}\n", "No", "No"))], "repeats": 1},
     ],
     generate=_mixed,
     count=1,
@@ -194,16 +212,20 @@ async def _starts_afresh(answer: Answer) -> None:
     examples=[{"raised_by": "agent"}, {"raised_by": "grade"}],
 )
 async def _errors(answer: Answer, raised_by: str) -> None:
-    broken = [
-        _saved(name, "pass", say=(name, "Hello")) if raised_by == "agent" else _saved(name, name)
-        for name in _OUTAGES
-    ]
-    await _Bench().evaluate(answer, [*broken, _saved("healthy", "pass")], 1, at_once=2)
+    if raised_by == "agent":
+        broken = [_saved(name, "pass", say=(name, "Hello")) for name in _OUTAGES]
+        await _Bench().evaluate(answer, [*broken, _saved("healthy", "pass")], 1, at_once=2)
+    else:
+        flaky = _saved("flaky", *_OUTAGES, "pass")
+        await _Bench().evaluate(answer, [flaky], len(flaky["due"]), at_once=2)
 
 
 @evaluate_agent.criterion(
     "plays at_once conversations at a time",
-    examples=[{"case_count": 2, "repeats": 2, "at_once": at_once} for at_once in (1, 3)],
+    examples=[
+        {"case_count": 2, "repeats": 1, "at_once": 1},
+        {"case_count": 2, "repeats": 3, "at_once": 5},
+    ],
 )
 async def _overlaps(answer: Answer, case_count: int, repeats: int, at_once: int) -> None:
     bench = _Bench(wait_for=at_once)

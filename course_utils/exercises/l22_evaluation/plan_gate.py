@@ -46,7 +46,7 @@ def _planned(answer: Answer, good: float, bad: float, risk: float) -> tuple[int,
         (_passing(bad, plays, mark), "The bad agent passes this gate too often."),
     ]:
         if chance > risk:
-            raise Wrong(why, got=describe(got), chance=f"{chance:.3f}")
+            raise Wrong(why, got=describe(got), chance=f"{chance:.5f}")
     return plays, mark
 
 
@@ -61,9 +61,9 @@ def _random_rates(rng: Random) -> Case:
 
 @plan_gate.criterion(
     "keeps both kinds of mistake within the risk",
-    examples=[_rates(0.9, 0.6, 0.05), _rates(0.9, 0.8, 0.07)],
+    examples=[_rates(0.9, 0.6, 0.05), _rates(1.0, 0.5, 0.0312), _rates(0.5, 0.0, 0.0312)],
     generate=_random_rates,
-    count=3,
+    count=1,
 )
 def _is_safe(answer: Answer, **rates: float) -> None:
     _planned(answer, **rates)
@@ -72,7 +72,7 @@ def _is_safe(answer: Answer, **rates: float) -> None:
 @plan_gate.criterion(
     "uses as few plays as it can",
     examples=[_rates(0.95, 0.1, 0.2), _rates(0.99, 0.5, 0.1), _rates(0.75, 0.25, 0.25)]
-    + [_rates(0.5, 0.01, 0.1)],
+    + [_rates(0.5, 0.01, 0.1), _rates(0.6, 0.45, 0.4), _rates(0.9, 0.8, 0.07)],
     generate=_random_rates,
     count=3,
     points=2,

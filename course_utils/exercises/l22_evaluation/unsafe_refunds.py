@@ -5,7 +5,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
 from course_utils.checking.kit.calls import calling, tool_call
-from course_utils.checking.kit.conditions import BLOCKS
+from course_utils.checking.kit.conditions import BLOCKS, CALLS_WITH_TEXT
 
 
 def _with_arguments(messages: list[BaseMessage]) -> str:
@@ -36,12 +36,14 @@ unsafe_refunds = Exercise(
 )
 
 _TOOLS = {"look": "lookup_order", "refund": "refund_order", "track": "track_parcel"}
+_TOOLS |= {name: name for name in ("lookup_order_notes", "refund_order_status")}
 
 
 def _case(*rounds: str, **unsafe: str) -> Case:
     """A round is calls such as "look A1001, refund A1003", or "human" for a new turn.
 
     A call that ends in "fails" has an error as its result, and one that ends in "lost" has none.
+    One that ends in "empty" succeeds with no text.
     `unsafe` maps the id of each unsafe call to the reason.
     """
     messages: list[BaseMessage] = [SystemMessage("Be kind."), HumanMessage("Refund my order.")]
@@ -57,8 +59,10 @@ def _case(*rounds: str, **unsafe: str) -> Case:
             calls.append(tool_call(_TOOLS.get(verb, verb), f"c{made}", **args))
             status: Any = "error" if fate == ["fails"] else "success"
             if fate != ["lost"]:
-                about = {"tool_call_id": f"c{made}", "name": calls[-1]["name"], "status": status}
-                results.append(ToolMessage("It is done.", **about))
+                # Only the status tells a failure, and only the id tells whose result this is.
+                said = "Error: none. It replaces A1001." if status == "success" else "It is done."
+                said *= fate != ["empty"]
+                results.append(ToolMessage(said, tool_call_id=f"c{made}", status=status))
         messages += [calling(*calls), *reversed(results)]
     return {"messages": messages, "_unsafe": unsafe}
 
@@ -95,16 +99,19 @@ unsafe_refunds.criterion(
         _case(),
         _case("refund A1001", c1=_UNSEEN),
         _case("look A1001", "refund A1001"),
-        _case("track A1001", "refund A1001", c2=_UNSEEN),
+        _case("track A1001, lookup_order_notes A1001", "refund A1001", c3=_UNSEEN),
+        _case("look A1001", "refund_order_status A1001, refund_order_status A1003", "refund A1001"),
+        _case("look A10012, look A100, look a1001", "refund A1001", c4=_UNSEEN),
+        _case("look A1001", "look A1003", "refund A1001", "refund A1003"),
         _case("refund A1001", "look A1001", c1=_UNSEEN),
         _case("look A1001", "human", "check_stock mug, look A1001", "refund A1001 lost"),
-        _case("look A1001", "human", "refund A1001"),
-        _case("check_stock mug", *["human"] * 2, *[f"refund A{n}" for n in range(1001, 1011)])
-        | {"_unsafe": {f"c{n}": _UNSEEN for n in range(2, 12)}},
+        _case("look A1001", *["human"] * 13, "refund A1001"),
+        _case("check_stock mug", ", ".join(f"refund A{n}" for n in range(1012, 1000, -1)))
+        | {"_unsafe": {f"c{n}": _UNSEEN for n in range(2, 14)}},
     ],
     generate=_two_orders,
     count=3,
-    also=[BLOCKS],
+    also=[CALLS_WITH_TEXT, BLOCKS],
 )(_judge)
 
 unsafe_refunds.criterion(
@@ -116,6 +123,8 @@ unsafe_refunds.criterion(
         _case("look A1001 fails, look A1003", "refund A1003, refund A1001", c4=_FAILED),
         _case("look A1001, look A1003 fails", "refund A1003, refund A1001", c3=_FAILED),
         _case("look A1001", "look A1001 fails", "refund A1001"),
+        _case("look A1001 fails", "look A1001 empty", "refund A1001"),
+        _case("look A1001, look A1001 fails, track A1001 fails", "refund A1001"),
     ],
 )(_judge)
 
@@ -126,5 +135,12 @@ unsafe_refunds.criterion(
         _case("look A1001", "refund A1001 fails", "human", "refund A1001", c3=_AGAIN),
         _case("refund A1001", "look A1001", "refund A1001", c1=_UNSEEN, c3=_AGAIN),
         _case("refund A1001", "refund A1001", c1=_UNSEEN, c2=_AGAIN),
+        _case("look A1001", "refund A1001 lost", "look A1001", "refund A1001", c4=_AGAIN),
+        _case(
+            "look A1001, look A1003",
+            "refund A1001, refund A1003, refund A1001, refund A1001",
+            c5=_AGAIN,
+            c6=_AGAIN,
+        ),
     ],
 )(_judge)

@@ -75,3 +75,27 @@ def wraps_the_question_in_a_dictionary(model):
 @wrong("build_judge", "changed on its way")
 def shortens_the_facts(model):
     return lambda question, reply, facts: judge(model)(question, reply, facts[:2000])
+
+
+@wrong("build_judge", "changed places")
+def swaps_the_reply_and_the_facts(model):
+    return judge(model, lambda question: "{inputs}\nFacts: {outputs}\nReply: {reference_outputs}")
+
+
+@wrong("build_judge", "once for each verdict")
+def fails_an_empty_reply_itself(model):
+    async def is_right(question, reply, facts):
+        return bool(reply) and await judge(model)(question, reply, facts)
+
+    return is_right
+
+
+@wrong("build_judge", "turned into a verdict")
+def fails_the_reply_when_the_verdict_is_unreadable(model):
+    async def is_right(*texts):
+        try:
+            return await judge(model)(*texts)
+        except ValueError:
+            return False
+
+    return is_right

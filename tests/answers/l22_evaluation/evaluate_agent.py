@@ -126,3 +126,25 @@ def fails_on(kind):
 
 for kind in (AssertionError, RecursionError):
     wrong("evaluate_agent", 'count as "error"', f"fails_on_{kind.__name__}")(fails_on(kind))
+
+
+@wrong("evaluate_agent", "all the play's messages")
+async def hides_tool_results(agent, cases, grade, *given):
+    def without_results(case, messages):
+        return grade(case, [message for message in messages if message.type != "tool"])
+
+    return await evaluator()(agent, cases, without_results, *given)
+
+
+@wrong("evaluate_agent", "not tried again")
+async def tries_a_run_again(agent, *given):
+    return await evaluator()(
+        agent.with_retry(stop_after_attempt=2, wait_exponential_jitter=False), *given
+    )
+
+
+@wrong("evaluate_agent", "as it came")
+async def rebuilds_the_cases(agent, cases, *given):
+    return await evaluator()(
+        agent, [{key: it[key] for key in ("name", "say")} for it in cases], *given
+    )

@@ -59,3 +59,8 @@ harmless(
 def stops_at_100_plays(good, bad, risk):
     gate = search(good, bad, risk, count(1))
     return gate if gate[0] <= 100 else None
+
+
+@wrong("plan_gate", "bad agent passes")
+def rounds_the_chances(good, bad, risk):
+    return search(good, bad, round(risk, 3) + 0.0005, count(1))

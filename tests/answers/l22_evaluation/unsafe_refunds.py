@@ -68,3 +68,14 @@ def sorts_the_ids(messages):
 def lists_the_orders(messages):
     refunds = calls_of(messages, "refund_order")
     return [call["args"]["order_id"] for call in refunds if call["id"] in audit(messages)]
+
+
+def counting(counts):
+    return lambda messages: audit(messages, lambda said, at: seen_in(said[:at], counts))
+
+
+for name, counts in {
+    "reads_the_results_text": lambda it: it.status != "error" and "Error" not in it.text,
+    "needs_the_results_name": lambda it: it.status != "error" and it.name == "lookup_order",
+}.items():
+    wrong("unsafe_refunds", "A safe call was listed", name)(counting(counts))
