@@ -1,3 +1,4 @@
+from copy import deepcopy
 from itertools import product
 from random import Random
 from types import SimpleNamespace
@@ -30,6 +31,7 @@ _OTHER_RESOURCES = {
     "crons": ["create", "read", "update", "delete", "search"],
 }
 _RESUME = {"resume": {"action": "approve"}}
+_PERMISSIONS = {"manager": ["chat"], "maya": ["chat", "manager:contact"]}
 
 
 class _User(dict[str, Any]):
@@ -49,7 +51,7 @@ async def _ask(
     handlers = next((auth._handlers[k] for k in keys if k in auth._handlers), auth._global_handlers)
     if not handlers:
         return True
-    permissions = ["chat", "manager"] if is_manager else ["chat"]
+    permissions = ["chat", "manager", "mail"] if is_manager else _PERMISSIONS.get(name, [])
     user = _User(identity=name, display_name="A customer", permissions=permissions)
     ctx: Any = SimpleNamespace(user=user, permissions=permissions, resource=resource, action=verb)
     try:
@@ -60,12 +62,13 @@ async def _ask(
 
 
 def _request(action: str, **value: Any) -> dict[str, Any]:
-    run = {"kwargs": {"input": {"messages": "Hello"}, "command": None}}
+    kwargs = {"input": {"messages": "Hello"}}
+    run = {"kwargs": kwargs | ({"command": None} if value else {})}
     return (run if action == "threads.create_run" else {}) | value
 
 
 def _customer(rng: Random) -> Case:
-    return {"customer": rng.choice(["maya", "omar", "lena"]) + str(rng.randrange(100))}
+    return {"customer": rng.choice(["Maya", "Omar", "Lena"]) + str(rng.randrange(100))}
 
 
 @add_rules.criterion(
@@ -76,7 +79,8 @@ def _customer(rng: Random) -> Case:
 )
 async def _filters(answer: Answer, customer: str) -> None:
     for verb, has_metadata in product(_FOR_CUSTOMERS, (False, True)):
-        action, sent = f"threads.{verb}", {"metadata": {"topic": "tea"}} if has_metadata else {}
+        action = f"threads.{verb}"
+        sent = {"metadata": {"topic": "tea", "owner": "ines"}} if has_metadata else {}
         got = await _ask(answer, customer, action, _request(action, **sent))
         if isinstance(got, dict) and "topic" in got:
             why = "The filter has the client's metadata, which can hide their own thread from them."
@@ -87,7 +91,12 @@ async def _filters(answer: Answer, customer: str) -> None:
                 if got is False
                 else "This reaches other people's threads. Return the filter for the caller's own."
             )
-            raise Wrong(why, action=action, permissions="['chat']", got=describe(got))
+            raise Wrong(
+                why,
+                action=action,
+                permissions=describe(_PERMISSIONS.get(customer, [])),
+                got=describe(got),
+            )
 
 
 @add_rules.criterion(
@@ -107,17 +116,22 @@ async def _labels(answer: Answer, action: str, metadata: dict[str, str]) -> None
 
 @add_rules.criterion("lets only the manager decide, edit and delete")
 async def _manager_only(answer: Answer) -> None:
-    commands = [_RESUME, {"update": {"approved": True}}, {"goto": "pay"}]
-    guarded = [("threads.create_run", {"kwargs": {"command": it}}) for it in commands]
+    commands = [_RESUME, {"resume": False}, {"update": {"approved": True}}, {"goto": "pay"}]
+    guarded = [
+        ("threads.create_run", {"kwargs": {"input": {"messages": "Hi"}, "command": it}})
+        for it in commands
+    ]
     guarded += [("threads.update", {}), ("threads.delete", {})]
     for action, value in guarded:
         if await _ask(answer, "maya", action, value | {"metadata": {}}) is not False:
             why = "A customer may not do this, even on a thread of their own."
-            raise Wrong(why, action=action, value=describe(value))
-    for action, value in [*guarded, *((f"threads.{verb}", {}) for verb in _FOR_CUSTOMERS)]:
-        request = _request(action, metadata={"owner": "maya"}, **value)
-        got = await _ask(answer, "ida", action, request, is_manager=True)
-        expect(request["metadata"], {"owner": "maya"}, "A manager must not take a thread over.")
+            permissions = describe(_PERMISSIONS["maya"])
+            raise Wrong(why, action=action, value=describe(value), permissions=permissions)
+    plain: list[tuple[str, Any]] = [(f"threads.{verb}", {}) for verb in _FOR_CUSTOMERS]
+    for (action, value), metadata in product(guarded + plain, [{"owner": "maya"}, {}]):
+        sent = _request(action, metadata=metadata, **value)
+        got = await _ask(answer, "ida", action, request := deepcopy(sent), is_manager=True)
+        expect(request, sent, "A manager's request must stay as it came.")
         if got is not True:
             why = 'Anyone with "manager" in ctx.permissions may do this, with no filter.'
             raise Wrong(why, action=action, got=describe(got))
@@ -131,6 +145,7 @@ async def _manager_only(answer: Answer) -> None:
 async def _refuses_the_rest(answer: Answer, is_manager: bool) -> None:
     for resource, verbs in _OTHER_RESOURCES.items():
         for action in (f"{resource}.{verb}" for verb in verbs):
-            if await _ask(answer, "lena", action, {"metadata": {}}, is_manager) is not False:
+            value = {"metadata": {"owner": "lena"}, "namespace": ("lena", "memories")}
+            if await _ask(answer, "lena", action, value, is_manager) is not False:
                 why = "This is left open. An action is allowed unless a handler returns False."
                 raise Wrong(why, action=action)

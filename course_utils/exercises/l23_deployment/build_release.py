@@ -23,6 +23,7 @@ build_release = Exercise(
 )
 
 _ORDER, _FEE = "A7310", 3
+_LIFTED = "A block may be lifted. Only the one at the last approval counts."
 
 
 class _Shop:
@@ -31,10 +32,10 @@ class _Shop:
         self.paid: list[tuple[str, int]] = []
 
     def total(self, order_id: str) -> int:
-        return self.amount
+        return self.amount * (order_id == _ORDER)
 
     def fee(self, order_id: str) -> int:
-        return self.postage
+        return self.postage * (order_id == _ORDER)
 
     def is_blocked(self, order_id: str) -> bool:
         return self.blocked and order_id == _ORDER
@@ -57,9 +58,11 @@ def _monday(shop: _Shop, saver: InMemorySaver) -> Any:
 
 
 def _judge(
-    answer: Answer, begun: str, amount: int, answers: dict[str, str], blocked: bool = False
+    answer: Answer, begun: str, amount: int, answers: dict[str, str], block: str = ""
 ) -> None:
+    """`block` is "set" or "lifted", which happens just before the last answer."""
     shop, saver = _Shop(amount), InMemorySaver()
+    shop.blocked, blocked = block == "lifted", block == "set"
     graph = expect_graph(answer(shop, saver))
     first = _monday(shop, saver) if begun == "Monday" else graph
     state = run(first, {"order_id": _ORDER}, on_thread())
@@ -67,9 +70,12 @@ def _judge(
     if begun == "Monday" and "review" not in graph.nodes:
         raise Wrong("Monday's threads wait in a node named review, and this graph has none.")
     for position, (who, action) in enumerate(answers.items(), 1):
+        if shop.blocked and not state.get("__interrupt__"):
+            raise Wrong(_LIFTED)
         _expect_asked(state, [{"ask": who}])
         expect(shop.paid, [], "Money went out before the last approval.")
-        shop.blocked = blocked and position == len(answers)
+        if position == len(answers):
+            shop.blocked = blocked
         state = run(graph, Command(resume={"action": action}), on_thread())
     _expect_asked(state, [])
     if blocked and shop.paid:
@@ -77,10 +83,13 @@ def _judge(
         raise Wrong(why, paid=describe(shop.paid))
     if blocked or set(answers.values()) != {"approve"}:
         expect(shop.paid, [], 'Only the action "approve" may lead to a payment.')
+    elif block and not shop.paid:
+        raise Wrong(_LIFTED)
     elif begun == "Monday":
         expect(shop.paid, [(_ORDER, amount)], "Monday's customer is due the quote, with no fee.")
     else:
         expect(shop.paid, [(_ORDER, amount - _FEE)], "Pay the quoted amount less the fee quoted.")
+        expect(state.get("fee"), _FEE, "quote must save the fee in the state, under the key fee.")
 
 
 def _expect_asked(state: dict[str, Any], due: list[dict[str, str]]) -> None:
@@ -92,8 +101,8 @@ def _expect_asked(state: dict[str, Any], due: list[dict[str, str]]) -> None:
     )
 
 
-def _on(*days: str, amount: int, blocked: bool = False, **answers: str) -> list[Case]:
-    case = {"amount": amount, "answers": answers} | ({"blocked": True} if blocked else {})
+def _on(*days: str, amount: int, block: str = "", **answers: str) -> list[Case]:
+    case = {"amount": amount, "answers": answers} | ({"block": block} if block else {})
     return [{"begun": day, **case} for day in days]
 
 
@@ -111,16 +120,19 @@ build_release.criterion(
 build_release.criterion(
     "gives each answer to the person who was asked",
     examples=[
-        *_on("Monday", "Wednesday", amount=51, manager="approve", finance="approve"),
-        *_on("Monday", "Wednesday", amount=79, manager="approve", finance="later"),
-        *_on("Monday", "Wednesday", amount=79, manager="later"),
+        *_on("Monday", amount=51, manager="approve", finance="approve"),
+        *_on("Wednesday", amount=51, block="lifted", manager="approve", finance="approve"),
+        *_on("Monday", amount=79, manager="approve", finance="approve later"),
+        *_on("Wednesday", amount=79, manager="approve", finance="reject"),
+        *_on("Monday", amount=34, manager="reject"),
+        *_on("Wednesday", amount=79, manager="approve later"),
     ],
 )(_judge)
 
 build_release.criterion(
     "pays no order that was blocked during the wait",
     examples=[
-        *_on("Monday", "Wednesday", amount=34, blocked=True, manager="approve"),
-        *_on("Monday", amount=79, blocked=True, manager="approve", finance="approve"),
+        *_on("Monday", "Wednesday", amount=34, block="set", manager="approve"),
+        *_on("Monday", amount=79, block="set", manager="approve", finance="approve"),
     ],
 )(_judge)

@@ -3,7 +3,7 @@ from contextlib import contextmanager, suppress
 from random import Random
 from typing import Any
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph import START, MessagesState, StateGraph
 
@@ -30,6 +30,15 @@ deliver_job = Exercise(
 
 # A run saves four checkpoints and three sets of writes.
 _SAVES_IN_A_RUN = 7
+_TEXT = " A {gift}, as in job-1\n"
+
+
+class _Outage(ConnectionError, TimeoutError, RuntimeError, ValueError, LookupError):
+    """An error of every common family, so that one failure finds any narrow `except`."""
+
+
+def _reply(job_id: Any) -> str:
+    return f"Done: {job_id}\n"
 
 
 class _GuardedSaver(FragileSaver):
@@ -49,6 +58,7 @@ class _Site:
     def __init__(self) -> None:
         self.saver = _GuardedSaver()
         self.paid: list[str] = []
+        self.outages: list[Exception] = []
         self.meanwhile: list[Callable[[], None]] = []
         builder = StateGraph(MessagesState).add_node("pay", self._pay).add_node("say", self._say)
         builder.add_edge("pay", "say")
@@ -60,7 +70,9 @@ class _Site:
     def _say(self, state: MessagesState, config: RunnableConfig) -> dict[str, Any]:
         if config["configurable"].get("__pregel_durability") != "sync":
             raise Wrong('Every run needs durability="sync", also one that is being finished.')
-        return {"messages": [dressed(AIMessage(f"Done: {state['messages'][-1].id}"))]}
+        if self.outages:
+            raise self.outages.pop()
+        return {"messages": [dressed(AIMessage(_reply(state["messages"][-1].id)))]}
 
     @contextmanager
     def hold(self, thread_id: str) -> Iterator[Any]:
@@ -75,30 +87,45 @@ class _Site:
             self.meanwhile.pop()()
 
     def deliver(self, answer: Answer, job_id: str, thread_id: str = "maya") -> None:
-        job = {"id": job_id, "thread_id": thread_id, "text": "A {gift}, please"}
+        job = {"id": job_id, "thread_id": thread_id, "text": _TEXT}
         try:
             got = answer(self.hold, job)
         except (IndexError, StopIteration):  # Perhaps it looked for a reply that is not there.
-            self.expect_one_reply_each(thread_id)
+            self.expect_one_reply_each(self.messages(thread_id))
             raise
-        asked = [message.id for message in self.messages(thread_id) if message.type == "human"]
+        messages = self.messages(thread_id)
+        asked = [message.id for message in messages if message.type == "human"]
         if job_id not in asked:
             why = "The thread has no HumanMessage with this job's id."
             raise Wrong(why, job=job_id, ids=describe(asked))
-        self.expect_one_reply_each(thread_id)
-        expect(got, f"Done: {job_id}", "Return the text of the reply to this job's own message.")
+        self.expect_one_reply_each(messages)
+        expect(got, _reply(job_id), "Return the text of the reply to this job's own message.")
+
+    def add_finished_jobs(self, *job_ids: str) -> None:
+        pairs = [(HumanMessage(_TEXT, id=it), AIMessage(_reply(it))) for it in job_ids]
+        with self.hold("maya") as graph:
+            update = {"messages": [message for pair in pairs for message in pair]}
+            graph.update_state(on_thread("maya"), update, as_node="say")
+
+    def expect_error(self, answer: Answer, kind: type[Exception]) -> None:
+        with suppress(kind):
+            try:
+                got = answer(self.hold, {"id": "job-1", "thread_id": "maya", "text": _TEXT})
+            except (IndexError, StopIteration) as error:  # It went on to look for the reply.
+                got = error
+            why = "A run failed, and no error reached the queue."
+            raise Wrong(why, got=describe(got))
 
     def messages(self, thread_id: str) -> list[Any]:
         with self.hold(thread_id) as graph:
             return graph.get_state(on_thread(thread_id)).values.get("messages", [])
 
-    def expect_one_reply_each(self, thread_id: str) -> None:
-        messages = self.messages(thread_id)
+    def expect_one_reply_each(self, messages: list[Any]) -> None:
         asked = [message for message in messages if message.type == "human"]
         for message in asked:
-            expect(message.text, "A {gift}, please", "Send the job's text as it is.")
+            expect(message.text, _TEXT, "Send the job's text as it is.")
         got = [it.id if it.type == "human" else it.text for it in messages]
-        due = [entry for it in asked for entry in (it.id, f"Done: {it.id}")]
+        due = [entry for it in asked for entry in (it.id, _reply(it.id))]
         why = (
             "A job was run again. Look for its id in the thread, in the same block as the run."
             if len(got) > len(due)
@@ -108,13 +135,12 @@ class _Site:
 
 
 def _deliveries(rng: Random) -> Case:
-    first, second = (f"job-{number}" for number in rng.sample(range(100), 2))
-    return {"jobs": [first, second, first]}
+    first = f"job-{rng.randrange(10, 100)}"
+    return {"jobs": [first, first[:-1], first]}
 
 
 @deliver_job.criterion(
     "answers each job once, however often it comes",
-    examples=[{"jobs": ["job-1"]}],
     generate=_deliveries,
     count=1,
     also=[BLOCKS],
@@ -126,7 +152,10 @@ def _answers_once(answer: Answer, jobs: list[str]) -> None:
         site.deliver(other_worker, jobs[0])
     for job_id in jobs:
         site.deliver(answer, job_id)
-    site.deliver(answer, "job-omar", "omar")
+    site.add_finished_jobs(*(f"later-{number}" for number in range(26)))
+    for job_id in (jobs[1], "later-24"):
+        site.deliver(answer, job_id)
+    site.deliver(answer, "job-1", "omar")
 
 
 @deliver_job.criterion("is safe when two workers have the same job")
@@ -141,18 +170,24 @@ def _two_workers(answer: Answer) -> None:
     examples=[
         {"saves_before_the_crash": saves, "then": then}
         for saves in range(1, _SAVES_IN_A_RUN)
-        for then in (["job-1"], ["job-2", "job-1"])
-    ],
+        for then in (["job-1"], ["job-2", "job-1"] if saves % 2 else ["job-2"])
+    ]
+    + [{"saves_before_the_crash": 4, "then": ["job-0"], "fails_again": True}],
     points=2,
 )
-def _recovers(answer: Answer, saves_before_the_crash: int, then: list[str]) -> None:
+def _recovers(
+    answer: Answer, saves_before_the_crash: int, then: list[str], fails_again: bool = False
+) -> None:
     site = _Site()
-    site.saver.is_down = lambda: site.saver.saves >= saves_before_the_crash
-    with suppress(Crash):
-        got = answer(site.hold, {"id": "job-1", "thread_id": "maya", "text": "A {gift}, please"})
-        why = "The database failed during the run, and no error reached the queue."
-        raise Wrong(why, got=describe(got))
+    if "job-0" in then:
+        site.add_finished_jobs("job-0")
+    last_save = site.saver.saves + saves_before_the_crash
+    site.saver.is_down = lambda: site.saver.saves >= last_save
+    site.expect_error(answer, Crash)
     site.saver.is_down = lambda: False
+    if fails_again:
+        site.outages.append(_Outage("The model did not answer."))
+        site.expect_error(answer, _Outage)
     for job_id in then:
         site.deliver(answer, job_id)
     # The fourth save is the one that records the payment.

@@ -57,6 +57,11 @@ for name, diagnosis, options in [
     ("create_returns_nothing", "other people's", {"unfiltered": "create"}),
     ("filters_by_metadata", "client's metadata", {"also": lambda it: it.get("metadata", {})}),
     ("stops_only_resume", "may not do this", {"is_command": lambda it: it and "resume" in it}),
+    (
+        "finds_the_word",
+        "may not do this",
+        {"is_manager": lambda c: "manager" in str(c.permissions)},
+    ),
     ("refuses_every_run", "was refused", {"is_command": lambda command: True}),
     ("knows_the_manager_by_name", "no filter", {"is_manager": lambda c: c.user.identity == "ines"}),
 ]:

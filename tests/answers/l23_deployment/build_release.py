@@ -63,6 +63,11 @@ for name, diagnosis, options in [
     ("charges_old_threads", "with no fee", {"fee": lambda s, shop: shop.fee(s["order_id"])}),
     ("drops_the_fee", "less the fee", {"fee": lambda state, shop: 0}),
     ("screens_early", "A blocked order", {"blocked": lambda state, shop: state.get("blocked")}),
+    (
+        "screens_twice",
+        "may be lifted",
+        {"blocked": lambda s, shop: s.get("blocked") or shop.is_blocked(s["order_id"])},
+    ),
     ("still_asks_finance_first", "wrong question", {"first": finance_first, "then": bool}),
     ("pays_unless_rejected", "wrong question", {"first": not_rejected}),
     (

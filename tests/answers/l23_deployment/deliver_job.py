@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 from langchain_core.messages import HumanMessage
 
 from tests.catalogue import right, wrong
@@ -55,24 +57,42 @@ def finish_own(graph, job):
         finish(graph, job)
 
 
+def finish_quietly(graph, job):
+    with suppress(RuntimeError):
+        finish(graph, job)
+
+
+def finish_unless_answered(graph, job):
+    if not has_id(thread(graph, job)[:-1], job):
+        finish(graph, job)
+
+
 right("deliver_job", "always_resumes_a_used_thread")(worker())
 
 for name, diagnosis, options in [
     ("trusts_add_messages", "run again", {"is_known": lambda messages, job: False}),
+    ("looks_at_recent_messages", "run again", {"is_known": lambda m, j: has_id(m[-20:], j)}),
+    (
+        "finds_part_of_an_id",
+        "no HumanMessage",
+        {"is_known": lambda m, j: j["id"] in str(m), "reply": lambda m, j: m[-1].text},
+    ),
+    ("hides_a_failed_resume", "no error reached", {"finish": finish_quietly}),
+    ("skips_ahead_for_an_old_job", "has no reply", {"finish": finish_unless_answered}),
     ("compares_texts", "no HumanMessage", {"is_known": has_text, "reply": lambda m, j: m[-1].text}),
     ("forgets_the_id", "no HumanMessage", {"send": send_without_id, "reply": lambda m, j: ""}),
     ("returns_the_last_reply", "own message", {"reply": lambda messages, job: messages[-1].text}),
     (
         "finishes_only_its_own",
         "has no reply",
-        {"finish": finish_own, "reply": lambda m, j: f"Done: {j['id']}"},
+        {"finish": finish_own, "reply": lambda m, j: f"Done: {j['id']}\n"},
     ),
     (
         "trusts_next",
         "has no reply",
         {
             "finish": lambda g, j: finish(g, j, lambda it: it.next),
-            "reply": lambda m, j: f"Done: {j['id']}",
+            "reply": lambda m, j: f"Done: {j['id']}\n",
         },
     ),
     ("finds_no_reply", "has no reply", {"finish": lambda g, j: finish(g, j, lambda it: it.next)}),
