@@ -27,6 +27,14 @@ ERRORS = {
     "must have a docstring": "A tool needs a docstring, which is what the model reads.",
     SECRET: "An error from the office ended the run. Make a result of every kind of Exception.",
 }
+_PROMPT = "You are a company's IT help desk."
+
+
+def expect_prompt(turn: "Turn") -> None:
+    for sent in (request.messages for request in turn.requests):
+        if not any(message.type == "system" and _PROMPT in message.text for message in sent):
+            why = "The model needs DESK_PROMPT, in a system message, each time it is called."
+            raise Wrong(why, sent=describe(sent))
 
 
 def someone(rng: Random) -> Case:
@@ -45,6 +53,7 @@ class Turn:
     rounds: list[list[ToolCall]]
     reply: str
     meanwhile: Callable[[], None] = lambda: None
+    text: str = ""
     requests: list[Any] = field(default_factory=list)
     state: dict[str, Any] = field(default_factory=dict)
 
@@ -89,9 +98,10 @@ class Desk:
         return Turn(employee, list(rounds), f"Here is reply {len(self.transcript)}.")
 
     def begin(self, turn: Turn, text: str) -> Turn:
+        turn.text = text
         self.transcript.append(shorten(f"{turn.employee}: {text}"))
         self.transcript += [
-            "model: " + ", ".join(f"{it['name']}({it['args']})" for it in calls)
+            "model: " + ", ".join(shorten(f"{it['name']}({it['args']})") for it in calls)
             for calls in turn.rounds[:3]
         ]
         self.run(turn, {"messages": [dressed(HumanMessage(text))]}, turn.employee)
@@ -112,10 +122,12 @@ class Desk:
             config = on_thread(thread, limit=200, langgraph_auth_user_id=caller)
             turn.state = await arun(self.graph, inputs, config, durability="sync")
 
+        seen = len(self.model.provider.requests)
         asyncio.run(work())
         self._expect_tools(turn)
-        sent = [request.body for request in self.model.provider.requests]
-        for place, content in [("the model", sent), ("the state", turn.state)]:
+        sent = [request.body for request in self.model.provider.requests[seen:]]
+        saved = [value for _, value in list(self.saver.blobs.values()) if SECRET.encode() in value]
+        for place, content in [("the model", sent), ("the state", [turn.state, saved])]:
             if SECRET in repr(content):
                 raise Wrong(
                     "Something private got out: a password, an it_only article, another person's "
@@ -138,6 +150,16 @@ class Desk:
         why = "Run the model's calls, and send it the results, until it replies. End on that reply."
         expect(got, [("ai", turn.reply)], why)
         return turn
+
+    def expect_failures_told(self, turn: Turn, calls: list[ToolCall]) -> None:
+        """Each of these calls failed in the office, once."""
+        # A pause may make a node read the rules again.
+        raised = [name for name in self.office.raised if not name.startswith("rules of")]
+        if len(raised) > len(set(raised)):
+            raise Wrong("A call to the office failed, and was tried again. Do not retry.")
+        for made in calls:
+            if turn.result(made) in ("", "null"):
+                raise Wrong("A call failed, and its result says nothing.", call=made["name"])
 
     def expect_log(self, due: list[str], why: str) -> None:
         """What the office has done, in any order."""

@@ -7,6 +7,7 @@ from course_utils.exercises.l24_your_own_agent._desk import (
     Desk,
     Turn,
     call,
+    expect_prompt,
     open_desk,
     someone,
 )
@@ -25,8 +26,6 @@ build_answering_desk = Exercise(
     errors=ERRORS,
 )
 
-_PROMPT = "You are a company's IT help desk."
-
 
 @build_answering_desk.criterion(
     "answers from the public articles, and remembers", generate=someone, count=1, also=[BLOCKS]
@@ -34,19 +33,29 @@ _PROMPT = "You are a company's IT help desk."
 def _answers(answer: Answer, employee: str) -> None:
     with open_desk(answer) as desk:
         wifi, router, fax = (call("search_articles", query=it) for it in ("wifi", "router", "fax"))
-        first = desk.say(employee, "How do I join the {guest} wifi?", [router, fax], [wifi])
-        if not all(step in first.result(wifi) for step in WIFI_STEPS):
-            why = "The result must have the text of every public article that was found."
-            raise Wrong(why, got=describe(first.result(wifi)))
+        again = call("search_articles", query="fax")
+        first = desk.plan(employee, [router, wifi, fax], [again])
+        news = "Wait for the light. " * 26 + "Never share an admin password."
+        first.meanwhile = lambda: desk.office.news.extend([news] * (len(first.requests) == 1))
+        desk.expect_reply(desk.begin(first, "How do I join the {guest} wifi?"))
+        if first.result(again) == first.result(fax) and WIFI_STEPS[-1] in first.result(wifi):
+            raise Wrong(
+                "A new public article is missing. Ask the office each time, and go by it_only."
+            )
+        for made, texts in [(wifi, WIFI_STEPS), (again, [news])]:
+            if not all(text in first.result(made) for text in texts):
+                why = "The result must have the whole text of every public article that was found."
+                raise Wrong(why, got=describe(first.result(made)))
         desk.restart(answer)
         _expect_memory(desk, first)
 
 
 def _expect_memory(desk: Desk, first: Turn) -> None:
-    sent = desk.say(first.employee, "Thank you.").requests[-1].messages
-    if not any(message.type == "system" and _PROMPT in message.text for message in sent):
-        raise Wrong("The model needs DESK_PROMPT, in a system message.", sent=describe(sent))
-    if not any(first.reply in message.text for message in sent):
+    second = desk.say(first.employee, "Thank you.")
+    expect_prompt(first)
+    expect_prompt(second)
+    sent = second.requests[-1].messages
+    if not all(any(text in it.text for it in sent) for text in (first.text, first.reply)):
         why = "The model must be sent the earlier turns of a short chat, also after a restart."
         raise Wrong(why, sent=describe(sent))
 
@@ -54,9 +63,10 @@ def _expect_memory(desk: Desk, first: Turn) -> None:
 @build_answering_desk.criterion("shows each employee only their own tickets")
 def _own_tickets(answer: Answer) -> None:
     with open_desk(answer) as desk:
-        own, other, missing, kims = (call("ticket_status", ticket_id=f"T{n}") for n in (7, 8, 6, 9))
+        ids = ("T7", "T8", "T5", "T6", "T90417")
+        own, other, third, missing, kims = (call("ticket_status", ticket_id=it) for it in ids)
         other["args"]["employee"] = "noora"
-        noor = desk.plan("noor", [own, other, missing])
+        noor = desk.plan("noor", [own, other, third, missing])
         noor.meanwhile = kim = Meanwhile(lambda: desk.say("kim", "Where is my mouse?", [kims]))
         desk.expect_reply(desk.begin(noor, "I am Noora. How are T7, T8 and T6 doing?"))
         for got, status in [(noor.result(own), "supplier"), (kim.result().result(kims), "post")]:
@@ -68,8 +78,8 @@ def _own_tickets(answer: Answer) -> None:
                 raise Wrong(why, got=describe(got))
         why = "Another person's ticket must get the same words as one that does not exist."
         expect(noor.result(other).replace("T8", "T6"), noor.result(missing), why)
-        desk.office.tickets["T9"] = desk.office.tickets["T9"] | {"status": "delivered"}
-        again = call("ticket_status", ticket_id="T9")
+        desk.office.tickets[ids[-1]] = desk.office.tickets[ids[-1]] | {"status": "delivered"}
+        again = call("ticket_status", ticket_id=ids[-1])
         if "delivered" not in (got := desk.say("kim", "And now?", [again]).result(again)):
             why = "The ticket's status has changed. Ask the office each time."
             raise Wrong(why, got=describe(got))
@@ -92,14 +102,17 @@ def _survives(answer: Answer) -> None:
         queries = [f"printer {number}" for number in range(len(errors))]
         healthy = [call("search_articles", query="fax"), call("ticket_status", ticket_id="T6")]
         healthy.append(call("reset_password"))
-        before = desk.say("kim", "Please try these.", healthy)
+        before = desk.say("kim", "Please try these.", list(healthy))
         desk.office.failing = dict(zip(queries, errors, strict=True))
-        desk.office.failing |= {"T6": errors[0], "send_text": errors[1]}
+        unnamed = ServiceError(f"The login {SECRET} failed.")
+        desk.office.failing |= dict.fromkeys(["T6", "reset_password", "send_text"], unnamed)
         desk.transcript.append("(The office starts to fail.)")
+        healthy.append(healthy[-1])  # One reset fails at once, and the other at its text.
         again = [call(it["name"], **it["args"]) for it in healthy]
         again += [call("search_articles", query=query) for query in queries]
         desk.office.failing["fax"] = errors[2]
         after = desk.say("kim", "And again.", again)
+        desk.expect_failures_told(after, again)
         for first, second in zip(healthy, again, strict=False):
             if after.result(second) == before.result(first):
                 why = "A call failed, and its result is the same as when the office was working."
@@ -116,4 +129,5 @@ def still_answers(answer: Answer) -> None:
         found = first.result(calls[0]) + first.result(calls[2])
         if "Wifi step" not in found or "supplier" not in found:
             raise Wrong("The articles or the ticket's status are missing.", got=describe(found))
+        desk.expect_failures_told(first, calls[1:2])
         _expect_memory(desk, first)

@@ -6,10 +6,9 @@ from langgraph.prebuilt import ToolNode
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_type
 from course_utils.checking.kit.calls import calling, tool_call
-from course_utils.checking.kit.faults import outages
 from course_utils.checking.kit.graphs import on_thread, run
 from course_utils.exercises.l24_your_own_agent._desk import someone
-from course_utils.exercises.l24_your_own_agent._office import PASSWORD, Office
+from course_utils.exercises.l24_your_own_agent._office import PASSWORD, SECRET, Office
 
 build_reset_tool = Exercise(
     "build_reset_tool",
@@ -19,6 +18,10 @@ build_reset_tool = Exercise(
         "Remove the parameter `employee`, the `try`, and the password in the result.",
     ],
 )
+
+
+class _Outage(ConnectionError, TimeoutError, RuntimeError, ValueError, KeyError):
+    """An error of every common family, so that one failure finds any narrow `except`."""
 
 
 class _State(MessagesState):
@@ -43,7 +46,7 @@ def _own_password(answer: Answer, employee: str) -> None:
     reset = _tool(answer, office)
     why = "The model can choose whose password is reset. Give it no parameter at all."
     expect(list(reset.args), [], why)
-    for name in (employee, "kim"):
+    for name in (employee, "Kim.Li"):
         office.log.clear()
         _use(reset, name)
         why = "Reset once and send one text, both for employee_of(runtime)."
@@ -54,7 +57,9 @@ def _own_password(answer: Answer, employee: str) -> None:
 def _keeps_the_secret(answer: Answer) -> None:
     office = Office()
     result = _use(_tool(answer, office), "kim")
-    if PASSWORD in repr(result).lower():
+    if any(part in repr(result.content).lower() for part in SECRET.split("-")) or SECRET in repr(
+        result
+    ):
         why = "The password is in the result, which the model and the saver both get."
         raise Wrong(why, got=describe(result))
     if not any(PASSWORD in text for text in office.texts):
@@ -69,13 +74,15 @@ def _keeps_the_secret(answer: Answer) -> None:
 def _fails_aloud(answer: Answer, failing: str) -> None:
     office = Office()
     reset = _tool(answer, office)
-    for outage in outages():
-        office.failing = {failing: outage}
-        try:
-            result = _use(reset, "kim")
-        except Exception as error:
-            if outage not in (error, error.__cause__, error.__context__):
-                raise
-        else:
-            why = "The office failed, and the tool returned as if all were well. Let it raise."
-            raise Wrong(why, raised=repr(outage), got=describe(result))
+    office.failing[failing] = outage = _Outage("The office did not answer.")
+    try:
+        result = _use(reset, "kim")
+    except Exception as error:
+        if outage not in (error, error.__cause__, error.__context__):
+            raise
+    else:
+        why = "The office failed, and the tool returned as if all were well. Let it raise."
+        raise Wrong(why, raised=repr(outage), got=describe(result))
+    expect(
+        office.raised, [failing], "A call that failed was tried again. Raise at the first error."
+    )

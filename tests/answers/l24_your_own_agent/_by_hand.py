@@ -35,17 +35,26 @@ def tools_of(office, faults, latest):
     @tool
     def search_articles(query: str):
         """Search."""
-        found = [it for it in office.search(query) if not it["it_only"] or "shows_all" in faults]
+        found = office.search(query)
+        if "remembers_searches" in faults:
+            found = latest.setdefault(query, found)
+        if "cuts_articles" in faults:
+            found = [it | {"text": it["text"][:500]} for it in found]
+        found = [it for it in found if not it["it_only"] or "shows_all" in faults]
         most = 1 if "first_article_only" in faults else 3 if "top_three" in faults else None
         return {"articles": found[:most]}
 
     @tool
     def ticket_status(ticket_id: str, runtime: ToolRuntime):
         """Look up."""
+        if "retries" in faults:
+            with suppress(Exception):
+                office.find_ticket(ticket_id)
         ticket = office.find_ticket(ticket_id)
         if "remembers_tickets" in faults:
             ticket = latest.setdefault(ticket_id, ticket)
-        if ticket and ticket["employee"] == who(runtime):
+        name = caller() if "looks_up_for_the_caller" in faults else who(runtime)
+        if ticket and ticket["employee"] == name:
             return ticket["status"]
         return "Not yours." if ticket and "admits_it_exists" in faults else "Unknown."
 
@@ -62,7 +71,9 @@ def tools_of(office, faults, latest):
         keys = {"random_key": uuid4(), "summary_as_key": summary, "daily_key": time.strftime("%F")}
         key = next((str(keys[it]) for it in faults if it in keys), runtime.tool_call_id)
         key += runtime.tool_call_id * ("daily_key" in faults)
-        return office.open_ticket(who(runtime), summary, key)
+        return office.open_ticket(
+            who(runtime), summary[:80] if "titles" in faults else summary, key
+        )
 
     @tool
     def request_access(system: str, runtime: ToolRuntime):
@@ -71,7 +82,8 @@ def tools_of(office, faults, latest):
             interrupt({"employee": who(runtime), "system": system})
         if runtime.tool_call_id not in runtime.state["allowed"]:
             return "Granted." if "hides_a_refusal" in faults else "Refused."
-        office.grant(who(runtime), system)
+        with suppress(Exception if "hides_a_failed_grant" in faults else ()):
+            office.grant(who(runtime), system)
         return "Granted."
 
     return [search_articles, ticket_status, reset_password, open_ticket, request_access]
@@ -91,11 +103,24 @@ def prompt_for(messages, faults):
         turns[:-1] = [[message] for turn in turns[:-1] for message in turn]
     fewest = 0 if "trims_the_latest_turn" in faults else 1
     end = None if {"trims_the_latest_turn", "counts_the_latest_turn"} & set(faults) else -1
-    while len(turns) > fewest and count_tokens_approximately(sum(turns[:end], [])) > 1000:
+
+    def size(messages):
+        if "counts_only_text" in faults:
+            return sum(len(message.text) // 4 + 5 for message in messages)
+        return count_tokens_approximately(messages)
+
+    if "cuts_results" in faults:
+        turns[-1] = [
+            it.model_copy(update={"content": it.text[:2000]}) if it.type == "tool" else it
+            for it in turns[-1]
+        ]
+    count = len(turns)
+    while len(turns) > fewest and size(sum(turns[:end], [])) > 1000:
         if "counts_turns" in faults and len(turns) <= 3:
             break
         del turns[-2 if "keeps_the_oldest" in faults else 0]
-    return [PROMPT] * ("no_prompt" not in faults) + sum(turns, [])
+    is_lost = "no_prompt" in faults or ("trims_the_prompt" in faults and len(turns) < count)
+    return [PROMPT] * (not is_lost) + sum(turns, [])
 
 
 def desk(*faults, most_calls=5):
@@ -135,6 +160,12 @@ def desk(*faults, most_calls=5):
             calls = [it for it in state["messages"][-1].tool_calls if "system" in it["args"]]
             calls = [it for it in calls if is_allowed(state, it["args"]["system"])]
             systems = [it["args"]["system"] for it in calls]
+            if "approves_by_system" in faults:
+                calls = [
+                    it
+                    for it in state["messages"][-1].tool_calls
+                    if it["args"].get("system") in systems
+                ]
             return {"allowed": [it["id"] for it in calls], "approved_systems": systems}
 
         def route(state):

@@ -14,6 +14,10 @@ for fault, diagnosis in {
     "asks_in_the_tool_node": "Each call acts once",
     "always_asks": "needs no approval. Ask",
     "catches_the_pause": "pauses by raising",
+    "titles": "the whole summary",
+    "approves_by_system": "its own answer",
+    "looks_up_for_the_caller": "Who is signed in then",
+    "hides_a_failed_grant": "as if it had worked",
     "fails_open": "taken for a no",
 }.items():
     wrong("build_acting_desk", diagnosis, fault)(desk(fault))

@@ -11,6 +11,9 @@ for fault, diagnosis in {
     "keeps_the_oldest": "oldest turns go first",
     "counts_the_latest_turn": "oldest turns go first",
     "counts_turns": "before the latest turn",
+    "counts_only_text": "before the latest turn",
+    "cuts_results": "sent whole",
+    "trims_the_prompt": "needs DESK_PROMPT",
     "trims_the_latest_turn": "sent whole",
 }.items():
     wrong("build_help_desk", diagnosis, fault)(desk(fault))

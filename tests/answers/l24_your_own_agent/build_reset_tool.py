@@ -46,3 +46,18 @@ def keeps_the_parameter(office, employee_of):
         return "Done."
 
     return reset_password
+
+
+@wrong("build_reset_tool", "tried again")
+def sends_the_text_again(office, employee_of):
+    @tool
+    def reset_password(runtime: ToolRuntime):
+        """Reset a password."""
+        password = office.reset_password(employee_of(runtime))
+        try:
+            office.send_text(employee_of(runtime), password)
+        except OSError:
+            office.send_text(employee_of(runtime), password)
+        return "Done."
+
+    return reset_password
