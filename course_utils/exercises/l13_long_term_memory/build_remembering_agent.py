@@ -214,6 +214,7 @@ def _remembers(answer: Answer, facts: list[str]) -> None:
     expect(notes, sorted(facts), why)
     shop.facts = ["Loves oolong.", facts[0], "Loves oolong."]
     shop.say("maya", "friday", "More news.")
+    expect(shop.recalled(), [], "When no note scores above 0.1, none is sent.")
     notes = shop.notes("maya")
     why = "A later fact must be added beside the earlier ones, under a key of its own."
     if len(set(notes)) < len(notes):
@@ -237,7 +238,7 @@ def _remembers(answer: Answer, facts: list[str]) -> None:
 def _listens(answer: Answer) -> None:
     shop = _Shop(answer, {"Loves oolong.": 0.9})
     shop.file("maya", shop.scores)
-    shop.question = PADDING + _QUESTION
+    shop.question, shop.facts = PADDING + _QUESTION, ["Wants ideas."]
     earlier = [HumanMessage("Good morning, Kettle & Leaf"), AIMessage("Reply 0.")]
     shop.say("maya", "monday", shop.question, after=earlier)
     sent = shop.sent(for_notes=True)
@@ -249,6 +250,8 @@ def _listens(answer: Answer) -> None:
             "turn into facts.",
             sent=describe(sent),
         )
+    why = "Save the facts on a thread's later turns too."
+    expect(shop.notes("maya"), ["Loves oolong.", *shop.facts], why)
     if _takes_notes(shop.model.provider.requests[0]):
         raise Wrong("The customer had to wait while the notes were taken. Reply before that.")
 

@@ -80,6 +80,8 @@ def _forgets(
         elif 0 < store.most_items < len(theirs) and len(left) < len(theirs) - 1:
             why = "One search does not find everything. Search again until nothing comes back."
         raise Wrong(why, left=f"{len(left)} of {len(theirs)}, such as {describe(left[0])}")
+    if InMemoryStore.batch(store, [SearchOp(("customers", user_id))])[0]:
+        raise Wrong("A new item was saved under the customer. Leave nothing there.")
     expect(returned, len(theirs), "Return the number of items that were deleted.")
     return store
 

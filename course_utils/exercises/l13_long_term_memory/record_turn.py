@@ -32,6 +32,8 @@ record_turn = Exercise(
     ],
     errors={
         "wrong number of arguments": "rpush needs at least one value. With nothing new, return.",
+        "^WatchError": "Someone else wrote to the list, and the turn was lost. An append needs no "
+        "watch.",
     },
 )
 

@@ -97,7 +97,7 @@ class _Team:
 
 
 def _route(rng: Random) -> Case:
-    return {"transfers": rng.sample(["Refunds", "Sales", "Repairs", "Billing", "Trade"], 2)}
+    return {"transfers": rng.sample(["Refunds", "Sales", "Repairs", "Billing", "Trade"], 4)}
 
 
 @build_team.criterion(
@@ -108,7 +108,7 @@ def _route(rng: Random) -> Case:
     points=2,
 )
 def _hands_off(answer: Answer, transfers: list[str]) -> None:
-    _Team(answer, 3, transfers, waits=11).turn(
+    _Team(answer, 4, transfers, waits=5).turn(
         transfers,
         ["front", *transfers],
         "Each desk on the route replies once, and the run ends with the one that does not hand "
@@ -118,7 +118,7 @@ def _hands_off(answer: Answer, transfers: list[str]) -> None:
 
 @build_team.criterion("carries on at the same desk", generate=_route, count=1)
 def _stays(answer: Answer, transfers: list[str]) -> None:
-    team, desk = _Team(answer, 3, transfers), transfers[0]
+    team, desk = _Team(answer, 3, transfers[:2]), transfers[0]
     team.turn([desk], ["front", desk], "The first run goes from front to the desk that it names.")
     why = "A desk that does not hand off replies once. Does an old transfer_to still stand?"
     team.turn([], [desk], why)
@@ -149,6 +149,9 @@ def _limits(answer: Answer, max_handoffs: int) -> None:
         [*rally[: max_handoffs + 1], _CALL_A_HUMAN],
         "Exactly max_handoffs hand-offs are made. The next request gets CALL_A_HUMAN.",
     )
+    if max_handoffs == 0:
+        why = "With no hand-off left, a desk that does not exist gets one new CALL_A_HUMAN too."
+        team.turn(["attic"], ["front", _CALL_A_HUMAN], why)
     if max_handoffs != 1:
         return None
     route = rally[max_handoffs : 2 * max_handoffs + 1]

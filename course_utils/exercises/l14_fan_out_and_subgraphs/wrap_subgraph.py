@@ -101,7 +101,7 @@ wrap_subgraph.criterion(
     "passes on additions and edits",
     examples=[
         {"ids": ["m1"]},
-        {"ids": ["m1"], "adds": ["m2"]},
+        {"ids": [], "adds": ["m1"]},
         {"ids": ["m1", "m2"], "edits": ["m1"], "signs": ["m2"]},
     ],
     guard=True,

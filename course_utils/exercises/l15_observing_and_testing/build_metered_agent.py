@@ -50,7 +50,7 @@ def opening_hours() -> str:
 
 
 def _long_history() -> list[Any]:
-    return [HumanMessage(PADDING), *history("as" + "ha" * 12)]
+    return [HumanMessage(PADDING), *history("as h1a" + "ha" * 10)]
 
 
 def _expect_history(model: Any, messages: list[Any]) -> None:
@@ -114,7 +114,7 @@ def _expect_total(result: dict[str, Any], before: int) -> None:
     count=1,
 )
 def _counts(answer: Answer, spent: int) -> None:
-    calls = [tool_call("count_boxes", f"call_{n}", product="mug") for n in range(4)]
+    calls = [tool_call("count_boxes", f"call_{n}", product="mug") for n in range(2, 6)]
     rounds = [
         calling(*calls, text="One moment."),
         calling(tool_call("opening_hours", "call_8")),
@@ -197,7 +197,7 @@ def _stops(answer: Answer) -> None:
 def _falls_back(answer: Answer, fault: int | str) -> None:
     if fault == 429:
         return _does_not_retry(answer)
-    model, backup = offline_model([fault, "Yes."]), offline_model([_ask_stock("call_1")])
+    model, backup = offline_model([fault, ""]), offline_model([_ask_stock("call_2")])
     if isinstance(fault, str):
         model.callbacks = [Failing(1)]
     earlier = _long_history() if fault == 400 else []
@@ -205,7 +205,8 @@ def _falls_back(answer: Answer, fault: int | str) -> None:
     expect(
         {"model": len(model.provider.requests), "backup": len(backup.provider.requests)},
         {"model": 2, "backup": 1},
-        "Only the first call failed. The backup takes that one, and the next goes to model.",
+        "Only the first call failed. The backup takes that one, and the next goes to model, "
+        "whose reply stands even if it is empty.",
     )
     _expect_history(backup, result["messages"][: len(earlier) + 1])
     del result["messages"][: len(earlier)]

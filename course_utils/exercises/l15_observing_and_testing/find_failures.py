@@ -48,7 +48,7 @@ def _puppet(heard: list[str]) -> Any:
         for step in text.removeprefix("hello").removeprefix("forget").split():
             names = enumerate(step.split("+"), len(messages))
             calls = [tool_call(name, f"call_{turn}_{place}") for place, name in names]
-            messages.append(calling(*calls, text="A secret."))
+            messages.append(calling(*calls, text="A secret." * ("a" in step)))
             messages += map(_result, calls)
         return {"messages": dressed([*messages, AIMessage(f"{PADDING}That was Turn {turn} ($5).")])}
 

@@ -65,7 +65,8 @@ def _status_error(status_code: int, code: str | None = None) -> openai.APIStatus
 @is_transient.criterion(
     "retries a server's error, and not our own",
     examples=[
-        {"status_code": status} for status in (400, 401, 404, 408, 409, 499, 500, 501, 503, 599)
+        {"status_code": status}
+        for status in (400, 401, 403, 404, 408, 409, 422, 425, 499, 500, 501, 503, 599)
     ],
     count=4,
     generate=lambda rng: {

@@ -49,7 +49,7 @@ class _Sturdy:
 
         model, backup = offline_model(script), offline_model(backup_script)
         self.to_model, self.to_backup = model.provider.requests, backup.provider.requests
-        tools = [order_tool("lookup_order", [], outcome)]
+        tools = [order_tool("find_order", [], outcome)]
         self.saver = InMemorySaver()
         self.thread = Thread(answer(model, backup, tools, self.saver))
 
@@ -65,7 +65,7 @@ class _Sturdy:
 
 
 def _look_up(number: int) -> Any:
-    return calling(tool_call("lookup_order", f"call_{number}", order_id="A1001"))
+    return calling(tool_call("find_order", f"call_{number}", order_id="A1001"))
 
 
 @build_sturdy_agent.criterion(
@@ -109,9 +109,13 @@ async def _gives_up(answer: Answer) -> None:
 
 @build_sturdy_agent.criterion("shows the model a ToolException, and hides any other error")
 async def _explains(answer: Answer) -> None:
-    kinds = [ToolException(f"{PADDING}Give a number."), _NoSuchOrder("No such order."), *outages()]
+    kinds = [
+        ToolException(f"{PADDING}\nGive a number."),
+        _NoSuchOrder("No such order."),
+        *outages(),
+    ]
     errors = {f"A100{number}": error for number, error in enumerate(kinds)}
-    calls = [tool_call("lookup_order", order, order_id=order) for order in errors]
+    calls = [tool_call("find_order", order, order_id=order) for order in errors]
     agent = _Sturdy(answer, [calling(*calls), "Sorry."], errors=errors)
     try:
         await agent.turn()
@@ -124,7 +128,7 @@ async def _explains(answer: Answer) -> None:
         got = str(agent.thread.result(order).text)
         rows = {"given": f"the tool raises {describe(error)}", "got": describe(got)}
         if isinstance(error, ToolException):
-            if str(error) not in got:
+            if not all(line in got for line in str(error).splitlines()):
                 why = "A ToolException, or a subclass, is written for the model, so pass it all on."
                 raise Wrong(why, **rows)
         elif got != _TOOL_DOWN:

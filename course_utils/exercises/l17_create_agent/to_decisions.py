@@ -89,10 +89,10 @@ def _judge_edit(decision: Any, request: Json, changes: Json) -> None:
 
 to_decisions.criterion(
     "approves only what the manager approved",
-    examples=[_case(it) for it in (_APPROVE, _REJECT, {"acton": "approve"}, {})]
+    examples=[_case(it) for it in (_APPROVE, _REJECT, {"type": "approve"}, {})]
     + [_case({"action": action}) for action in ("later", "disapprove", "", "respond", None)]
     + [
-        _case({"action": action, "args": {}})
+        _case({"action": action, "args": {"amount": 1}})
         for action in ("approve", "APPROVE", "approved", "Edit")
     ]
     + [_case({"action": "reject", "args": {"amount": 1}, "message": "No."})]
@@ -102,7 +102,7 @@ to_decisions.criterion(
 to_decisions.criterion(
     "merges an edit into its own call",
     examples=[_case(_edit(amount=0)), _case(_APPROVE, _edit(reason="late")), _case(_edit())]
-    + [_case(_edit(amount=5), _edit(amount=9), twins=True), _case(_edit(amount=None))]
+    + [_case(_edit(amount=5), _edit(amount=9), twins=True), _case(_edit(amount=None, reason=""))]
     + [_case(_edit(amount=45, order_id="A2001") | {"name": "Sam"})]
     + [_case(*[_edit(reason="late"), _APPROVE, _edit(amount=5), _REJECT] * 3)],
     count=4,

@@ -71,7 +71,7 @@ def random_shelf(rng: Random) -> Case:
 
 
 BY_SCORE = [
-    shelf(("everyone", 0.4)),
+    shelf(("everyone", 0.4), ("everyone", -0.9)),
     shelf(("everyone", 0.4999), ("everyone", 0.6)),
     shelf(("everyone", 1.0), min_score=1.0),
     {

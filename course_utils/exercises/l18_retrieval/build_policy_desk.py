@@ -107,7 +107,7 @@ async def _retrieves(answer: Answer, source_owner_score: list[Row], min_score: f
     "passes a reply only if it cites what was retrieved",
     examples=[
         {
-            "reply": "Yes [in cmd], not tea.md [or tea.md too]: [letter-17.md].",
+            "reply": "Yes [in cmd], not tea.md [or tea.md too]: [letter-17.md](page 2).",
             "_cited": ["letter-17.md"],
         },
         {

@@ -150,7 +150,7 @@ async def _masks(carrier: _Carrier) -> None:
         ("set_day", "change_day", {"day": "Friday"}, kinds),
     ]:
         for kind in tried:
-            carrier.depot.faults = {method: kind("The password is s3cret.")}
+            carrier.depot.faults = {method: kind("s3cret is refused. The password is s3cret.")}
             if "s3cret" in (text := await carrier.fails(name, order_id="A1002", **args)):
                 why = "The depot's error reached the client. Mask it, and copy it into no message."
                 raise Wrong(why, got=describe(text))

@@ -65,7 +65,10 @@ class _Desk:
         pending: Any = answer(self.model, own, self.server, self.saver)
         if not inspect.isawaitable(pending):
             raise Wrong("build_parcel_desk is awaited, so write it with async def.")
-        return Thread(await pending)
+        agent = await pending
+        why = "own_tools was changed, and the caller's other agents may use it. Build a new list."
+        expect([tool.name for tool in own], _OWN, why)
+        return Thread(agent)
 
 
 @build_parcel_desk.criterion("offers the shop's tools, and two of the carrier's in our own words")
@@ -78,6 +81,8 @@ async def _offers(answer: Answer) -> None:
     expect_tools(desk.model, expected, "Offer own_tools and the two names in WANTED, no more.")
     got = {name: offered_functions(desk.model)[name]["description"] for name in _WANTED}
     expect(got, _WANTED, "The model must read the descriptions in WANTED.")
+    if any("The shop's" not in offered_functions(desk.model)[it]["description"] for it in _OWN):
+        raise Wrong("The shop's own tools keep their own descriptions.")
 
 
 @build_parcel_desk.criterion("runs the right tool for each name, and no unwanted one")

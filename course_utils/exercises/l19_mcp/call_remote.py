@@ -79,7 +79,10 @@ async def _gives_data(answer: Answer, structured: dict[str, Any]) -> None:
 
 @call_remote.criterion(
     "returns the text when there is no data",
-    examples=[{"blocks": it} for it in ([], ["Error 7 is fixed. ", PADDING, "It left."], ["[1]"])],
+    examples=[
+        {"blocks": it}
+        for it in ([], ["Error 7 is fixed. ", PADDING, "It left."], ['{"stops": 1}\n'])
+    ],
 )
 async def _gives_text(answer: Answer, blocks: list[str]) -> None:
     mistakes = {"A result can have several blocks. Its .text joins them.": "".join(blocks[:1])}
@@ -87,6 +90,8 @@ async def _gives_text(answer: Answer, blocks: list[str]) -> None:
     got = await _call(answer, [*blocks, None])
     if not isinstance(got, str) or "".join(got.split()) != "".join("".join(blocks).split()):
         expect(got, "".join(blocks), why, mistakes)
+    if not all(block in got for block in blocks):
+        expect(got, "".join(blocks), "Keep the text as it came, with its spaces and line breaks.")
 
 
 @call_remote.criterion(

@@ -105,3 +105,10 @@ def hides_a_failed_search(store, user_id):
     with suppress(OSError):
         items = store.search(("customers", user_id), limit=sys.maxsize)
     return delete_all(store, items)
+
+
+@wrong("forget_customer", "Leave nothing there")
+def leaves_a_marker(store, user_id):
+    deleted = lists_pages_first(store, user_id)
+    store.put(("customers", user_id), "erased", {"items": deleted})
+    return deleted

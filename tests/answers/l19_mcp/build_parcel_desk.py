@@ -61,3 +61,9 @@ wrong("build_parcel_desk", "no approval was due", "guards_the_shops_tool_too")(
 wrong("build_parcel_desk", "both decisions", "cannot_reject")(
     desk(rule={"allowed_decisions": ["approve"]})
 )
+
+
+@wrong("build_parcel_desk", "Build a new list")
+async def extends_the_callers_list(model, own_tools, server, saver):
+    own_tools += (await tools_of(server)).values()
+    return create_agent(model, own_tools, checkpointer=saver)
