@@ -146,7 +146,7 @@ def _line_down() -> Iterator[None]:
 
 @build_tracker.criterion(
     "refuses an unknown order without asking",
-    examples=[{"order_id": order_id} for order_id in ("A1006", "A10021", "")],
+    examples=[{"order_id": order_id} for order_id in ("A1006", "A10021", "a1002")],
     generate=lambda rng: {"order_id": f"A{rng.randint(2000, 9999)}"},
     count=1,
 )

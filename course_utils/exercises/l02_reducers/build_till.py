@@ -29,7 +29,7 @@ def _sale(rng: Random) -> Case:
         "product": rng.choice(list(PRODUCTS)),
         "basket": basket,
         "total": sum(PRODUCTS[name]["price"] for name in basket) - rng.randint(1, 9),
-        "coupons": [rng.randint(1, 9)] * 2 + [rng.randint(1, 9)],
+        "coupons": [rng.randint(1, 9)] * 2 + rng.sample(range(1, 20), 4),
     }
     return {"sale": sale}
 

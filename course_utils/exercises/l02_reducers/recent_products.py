@@ -51,7 +51,7 @@ def _with_repeats(rng: Random) -> Case:
         {"limit": 3, "current": ["mug"], "update": ["oolong"]},
         {"limit": 1, "current": ["mug"], "update": ["oolong"]},
         {"limit": 1, "current": [], "update": ["mug", "oolong", "teapot"]},
-        {"limit": 25, "current": _BLENDS[:24], "update": _BLENDS[24:]},
+        {"limit": 25, "current": _BLENDS[:14], "update": _BLENDS[14:]},
     ],
     generate=_all_different,
     count=6,

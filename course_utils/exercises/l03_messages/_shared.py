@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from course_utils.checking import Answer, Case, Wrong, describe, expect, expect_graph
-from course_utils.checking.kit.conditions import scripted_model
+from course_utils.checking.kit.conditions import LONG_TEXT, PADDING, scripted_model
 from course_utils.checking.kit.graphs import run
 from course_utils.checking.kit.histories import history
 from course_utils.checking.kit.replies import expect_prompted, expect_said, expect_sent
@@ -49,7 +49,12 @@ def conversation(rng: Random) -> Case:
     return {"messages": chatter(rng, rng.choice([3, 5]))}
 
 
-REPLY = "Let me see."
+REPLY = "Let me see.\nOne moment."
+
+
+def reply() -> str:
+    """What the model says under the present conditions."""
+    return PADDING * (LONG_TEXT in current_trial().conditions) + REPLY
 
 
 def one_turn(answer: Answer, inputs: dict[str, Any]) -> tuple[dict[str, Any], Any]:
@@ -59,7 +64,7 @@ def one_turn(answer: Answer, inputs: dict[str, Any]) -> tuple[dict[str, Any], An
 
 def turns_of(answer: Answer, runs: list[dict[str, Any]]) -> list[tuple[dict[str, Any], Any]]:
     """`one_turn` for each input, all on one graph."""
-    model = scripted_model([REPLY] * len(runs))
+    model = scripted_model([reply()] * len(runs))
     graph, requests, turns = expect_graph(answer(model)), model.provider.requests, []
     for inputs in runs:
         result = run(graph, deepcopy(inputs))

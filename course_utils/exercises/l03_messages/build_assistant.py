@@ -3,7 +3,7 @@ from copy import deepcopy
 from langchain_core.messages import HumanMessage
 
 from course_utils.checking import Answer, Exercise, expect, expect_graph
-from course_utils.checking.kit.conditions import BLOCKS, REAL_MESSAGES, scripted_model
+from course_utils.checking.kit.conditions import BLOCKS, LONG_TEXT, REAL_MESSAGES, scripted_model
 from course_utils.checking.kit.graphs import run
 from course_utils.checking.kit.replies import expect_no_prompt, expect_prompted, expect_said
 from course_utils.exercises.l03_messages._shared import (
@@ -14,6 +14,7 @@ from course_utils.exercises.l03_messages._shared import (
     conversation,
     expect_gained,
     one_turn,
+    reply,
     talk,
     whole_turns,
 )
@@ -52,12 +53,12 @@ def _prompt_is_not_stored(answer: Answer) -> None:
 
 
 @build_assistant.criterion(
-    "stores the reply as the model's", generate=conversation, count=1, also=[BLOCKS]
+    "stores the reply as the model's", generate=conversation, count=1, also=[LONG_TEXT, BLOCKS]
 )
 def _stores_reply(answer: Answer, messages: Messages) -> None:
     result, _ = one_turn(answer, {"messages": messages})
     why = "A run adds the reply and then the sign-off, both as AI messages."
-    expect_gained(result["messages"], messages, [REPLY, SIGN_OFF], why)
+    expect_gained(result["messages"], messages, [reply(), SIGN_OFF], why)
 
 
 @build_assistant.criterion("signs off on every turn")
@@ -66,7 +67,7 @@ def _signs_off(answer: Answer) -> None:
     graph = expect_graph(answer(model))
     first = run(graph, {"messages": talk("Hi")})["messages"]
     expect(first[-1].text, SIGN_OFF, "A turn ends with SIGN_OFF.")
-    given = [*first, HumanMessage("Hi")]
+    given = [*first, *(HumanMessage("Hi") for _ in range(12))]
     second = run(graph, {"messages": deepcopy(given)})["messages"]
     why = "The second sign-off replaced the first. A message object that is reused keeps its id."
     expect(second[-1].text, SIGN_OFF, why)

@@ -7,12 +7,12 @@ from course_utils.checking.kit.replies import expect_no_prompt, expect_prompted
 from course_utils.checking.trial import current_trial
 from course_utils.exercises.l03_messages._shared import (
     LOST_CALL,
-    REPLY,
     Messages,
     conversation,
     expect_gained,
     expect_whole,
     one_turn,
+    reply,
     talk,
     turns_of,
     whole_turns,
@@ -68,7 +68,7 @@ _NO_NEW_ORDER = [
 def _expect_one_reply(stored: Messages, given: Messages) -> None:
     expect_no_prompt(stored)
     why = "messages keeps what it had, and gains the model's reply as an AI message."
-    expect_gained(stored, given, [REPLY], why)
+    expect_gained(stored, given, [reply()], why)
 
 
 @build_order_desk.criterion(

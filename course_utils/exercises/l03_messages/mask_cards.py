@@ -25,6 +25,10 @@ def _card(rng: Random) -> str:
     return rng.choice(["", " "]).join(str(rng.randint(1000, 9999)) for _ in range(4))
 
 
+def _text(text: str) -> dict[str, str]:
+    return {"type": "text", "text": text}
+
+
 def _expect_masked(answer: Answer, messages: Messages, cards: list[str]) -> None:
     update = call_node(answer, {"messages": deepcopy(messages)})
     if isinstance(update, list):
@@ -56,6 +60,7 @@ def _expect_masked(answer: Answer, messages: Messages, cards: list[str]) -> None
 
 _CARD, _OTHER, _UNEVEN = "4000 1234 5678 9010", "5100000000000008", "4111 11111111 1111"
 _CROWDED = f" Not [card],\n{_UNEVEN}  or ({_CARD}), {_OTHER}, {_CARD}. Ref 12345678901234567890 "
+_PHOTO = {"type": "image", "url": "mug.png"}
 _RESULT = ToolMessage(f"Parcel {_CARD} is shipped.", tool_call_id="c1", id="m3")
 
 
@@ -75,6 +80,7 @@ def _one_card(answer: Answer, card: str) -> None:
         {"messages": talk(_CARD, "Oh.", "Sorry.")},
         {"messages": talk(_CROWDED, "Oh.", *[_OTHER, "Oh."] * 13, _UNEVEN)},
         {"messages": [*talk(_CARD, f"Your parcel is number {_CARD}."), _RESULT]},
+        {"messages": [HumanMessage([_text("Pay with "), _PHOTO, _text(_OTHER)], id="m1")]},
         {"messages": [SystemMessage(f"Our account is {_CARD}.", id="m0"), *talk(_CARD)]},
     ],
     points=2,

@@ -48,7 +48,8 @@ def read_log(line: str, log: str = "shop") -> str:
 def _answered(answer: Answer, calls: list[NameAndArgs]) -> list[ToolMessage]:
     """The answers, once they are known to pair up and to be right for the calls that work."""
     message = calling(
-        *(tool_call(name, f"call_{19 - at}", **args) for at, (name, args) in enumerate(calls))
+        *(tool_call(name, f"call_{19 - at}", **args) for at, (name, args) in enumerate(calls)),
+        text="" if len(calls) == 1 else "One moment.",
     )
     boxes = [arguments["box"] for name, arguments in calls if name == "pack" and arguments]
     caller, last_first = threading.current_thread(), LastFirst(list(dict.fromkeys(boxes)))

@@ -142,3 +142,5 @@ def _not_theirs(answer: Answer) -> None:
         if theirs != missing.replace("A2001", order_id):
             why = "The two refusals differ, which tells a stranger that the order exists."
             raise Wrong(why, missing=missing, another=theirs)
+    why = "With an empty customer, nobody is logged in, and every order is someone else's."
+    _refusal(cancel, orders, "A1", "", LookupError, why)

@@ -227,5 +227,6 @@ def _resets(answer: Answer) -> None:
         return among_others(lambda _: turn(3, None, why))
     state = turn(3, None, why)
     why = "An earlier turn's round was counted. Start again with each message."
-    for asked in (2, 3):
-        state = turn(asked, state, why)
+    state = turn(2, state, why)
+    cut_short = history("h1")  # A turn that never got its reply.
+    turn(3, state | {"messages": [*state["messages"], *cut_short]}, why)

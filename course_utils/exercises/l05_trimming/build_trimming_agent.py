@@ -144,6 +144,6 @@ build_trimming_agent.criterion(
 
 build_trimming_agent.criterion(
     "sends the latest turn whole when it is over budget",
-    examples=[_budget("ha h h", 1, -1), _budget("ha ha h", 1, 5, tool_rounds=1)],
+    examples=[_budget("ha" * 6 + "hh", 1, -1), _budget("ha ha h", 1, 5, tool_rounds=1)],
     also=REAL_MESSAGES,
 )(_judge_prompts)

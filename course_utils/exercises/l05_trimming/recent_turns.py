@@ -99,7 +99,7 @@ recent_turns.criterion(
     "keeps as many whole turns as fit",
     examples=[_cut("ha h", 1), _cut("h h h", 2), _cut("ha h ha", 3), _cut("ha h ha", 2)]
     + [_cut("ha h3a ha", 6), _cut("haa ha", 3), _cut("hsa ha", 4), _cut("ha hsa h", 4)]
-    + [_cut("h1 ha", 3), _cut("ha h1 h", 4), _cut("ha" * 53, 103)]
+    + [_cut("h1 ha", 3), _cut("ha h1 h", 4), _cut("ha" * 53, 103), _cut("ha" * 15, 5)]
     + [{"messages": wordless(history("ha ha ha")), "limit": 5}]
     + [_alike("ha ha ha", 4), _alike("ha ha ha", 3), _alike("h h h", 2)],
     generate=_tight,

@@ -85,7 +85,8 @@ def _old_and_bulky(messages: Messages, max_chars: int) -> list[ToolMessage]:
 
 @shelve_results.criterion(
     "puts a short note in place of each old, bulky result",
-    examples=[_bulky("h1a h", [81]), _bulky("h1 h", [81]), _failed_with_a_real_id(), _crowded()],
+    examples=[_bulky("h1a h", [81]), _bulky("h1 h", [81]), _failed_with_a_real_id(), _crowded()]
+    + [_bulky("h2a h", [1500, 1501], max_chars=1500)],
     generate=_some_bulky,
     count=1,
     also=[BLOCKS],
@@ -135,7 +136,7 @@ def _shelf_sizes(shelf: dict[str, str]) -> str:
 @shelve_results.criterion(
     "touches nothing else",
     examples=[_bulky("h1", [500]), _bulky("h1a h", [80]), _bulky("ha h1a", [500]), _crowded()]
-    + [_bulky("h2a h", [900, 901], max_chars=900)],
+    + [_bulky("h2a h", [1500, 1501], max_chars=1500)],
     also=[BLOCKS],
     guard=True,
 )

@@ -67,7 +67,7 @@ turn_window.criterion(
     "keeps the last turns whole",
     examples=[_write("", history("h"), 2), _write("h1a", [HumanMessage("Thanks.", id="new")], 2)]
     + [_write("ha h1", [AIMessage("Done.", id="new")], 1)]
-    + [_write("ha h ha", [HumanMessage("Hello?", id="new")], 3), _write("haa hsa", [], 1)]
+    + [_write("ha h ha", [HumanMessage("Hello?", id="new")], 3), _write("hsaa hsa", [], 1)]
     + [_write("ha", [HumanMessage("Thanks.", id="new")], 3)]
     + [_write("", history("ha ha h"), 2), _write("", wordless(history("ha ha h")), 2)]
     + [_write("ha" * 14 + "h99", [AIMessage("Done.", id="new")], 12)],

@@ -38,7 +38,7 @@ def _ledger_case(turns: list[dict[str, int]], **totals: dict[str, int]) -> Case:
 
 def _misquoted() -> Case:
     """The customer and the model say things that look like results, and one look-up fails."""
-    case = _ledger_case([{"A1001": 34, "A9999": 0}], totals={"A1002": 24})
+    case = _ledger_case([{"A1001": 34, "A9999": 0}], totals={"A1002": 24, "A1006": 0})
     asked, _, _, failed, replied = case["inputs"]["messages"]
     asked.content = "Order A1003 (mug, $1) is what I was promised."
     failed.content = "Error: There is no order A9999."

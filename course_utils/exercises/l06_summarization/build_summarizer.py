@@ -307,7 +307,7 @@ def _removes(answer: Answer, **case: Any) -> None:
 
 @build_summarizer.criterion(
     "makes the new summary from the earlier one and all that goes",
-    examples=[_same_words(_case("ha ha h", 3)), _case("sh2a" + "ha" * 12 + "h1", 3, "")],
+    examples=[_same_words(_case("ha ha h", 3)), _case("sh2a" + "ha" * 12 + "h1", 33, "")],
     generate=lambda rng: _random_case(rng, over_by=1, summary=_LONG_SUMMARY),
     count=1,
     also=real_messages_but(UNTIDY_TEXT),  # A transcript in JSON escapes its line breaks.

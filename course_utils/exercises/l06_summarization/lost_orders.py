@@ -75,7 +75,7 @@ lost_orders.criterion(
     "finds the numbers that the summary lacks",
     examples=[
         {"messages": [HumanMessage("A1002 or A1001?")], "summary": summary}
-        for summary in ("", "A1001.", "A1001/A1002 (and A1003).", "1001 g, A100.")
+        for summary in ("", "A1001.", "Orders:\nA1001/A1002 (and A1003).", "1001 g, A100.")
     ]
     + [
         {
@@ -84,7 +84,7 @@ lost_orders.criterion(
         }
     ]
     + [{"messages": [], "summary": "A1001"}]
-    + [{"messages": [SystemMessage("The open order is A1004.")], "summary": ""}]
+    + [{"messages": [SystemMessage("The open order is A0004.")], "summary": ""}]
     + [
         {
             "messages": [HumanMessage("A1001, in A4 paper, to flat B2001 or a2002 in 2030.")],

@@ -1,7 +1,9 @@
+from contextlib import suppress
 from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
+from openai import APIError
 
 from course_utils.checking import Answer, Exercise, Wrong, expect, expect_graph
 from course_utils.checking.kit.calls import calling, tool_call
@@ -119,7 +121,7 @@ def _remembers(answer: Answer) -> None:
 @build_lasting_agent.criterion(
     "hands off after max_calls, with every call answered",
     examples=[{"max_calls": 1}],
-    generate=lambda rng: {"max_calls": rng.randint(2, 4)},
+    generate=lambda rng: {"max_calls": rng.randint(2, 3)},
     count=1,
 )
 def _trips(answer: Answer, max_calls: int) -> None:
@@ -128,8 +130,13 @@ def _trips(answer: Answer, max_calls: int) -> None:
     kinds = [message.type for message in state["messages"]]
     why = "Run the last call's tools first. An unanswered call breaks the thread for good."
     expect(kinds, ["human", *["ai", "tool", "tool"] * max_calls, "ai"], why)
+    if max_calls == 1:
+        with scripted([503, "Done."]) as requests, suppress(APIError):
+            run(desk.graph, {"messages": [HumanMessage("Help.")]}, on_thread("omar"))
+        why = "A call that fails is still a call, so a retry may not go past max_calls."
+        expect(len(requests), 1, why, show="calls: {}".format)
     # These runs have their own recursion limit, which hides one that is set on the graph.
-    if "recursion_limit" in (desk.graph.config or {}):
+    elif "recursion_limit" in (desk.graph.config or {}):
         limit = _Desk(answer, max_calls=30).graph.config["recursion_limit"]
         if limit <= 60:
             why = "The graph's own recursion_limit would end a run before max_calls is reached."

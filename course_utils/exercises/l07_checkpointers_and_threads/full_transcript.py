@@ -57,9 +57,9 @@ def _judge_transcript(
     graph.invoke({"messages": [_said(99, "Another thread.")]}, on_thread("maya"))
     for run in runs:
         graph.invoke({"messages": run[:1]}, on_thread("case-7"))
+    copy_latest(graph.checkpointer, "case-7", ["case-7"] * later_checkpoints)
     for edit in edits:
         graph.update_state(on_thread("case-7"), {"messages": [edit]})
-    copy_latest(graph.checkpointer, "case-7", ["case-7"] * later_checkpoints)
     written = [m for run in [*runs, edits] for m in run if not isinstance(m, RemoveMessage)]
     expected = list({message.id: message for message in written}.values())
     got = expect_messages(answer(graph, on_thread("case-7")))
@@ -71,7 +71,7 @@ def _judge_transcript(
     elif {str(m.text) for m in expected if m.id not in ids} == {""}:
         why = "A message with no text, such as a call to a tool, belongs in the transcript too."
     elif set(ids) != set(expected_ids) and later_checkpoints:
-        why = "This thread is long, and its oldest messages are missing. Read it with no limit."
+        why = "This thread is long, and some of its messages are missing. Read it with no limit."
     elif set(ids) != set(expected_ids):
         why = (
             "Every message of every checkpoint counts, not just those in the latest or at the end "
@@ -90,10 +90,16 @@ full_transcript.criterion(
         {"runs": []},
         {"runs": [[_said(2), _said(1)]], "edits": [_said(3), RemoveMessage("m3"), _said(4)]},
         {"runs": [[_said(1, "Yes."), _said(2)], [_said(3, "Yes."), RemoveMessage("m3")]]},
-        {"runs": [history("h2sa"), [_said(9), RemoveMessage("m2"), RemoveMessage("m3")]]},
+        {
+            "runs": [
+                history("h2sa" + "ha" * 11),
+                [_said(29), RemoveMessage("m2"), RemoveMessage("m3")],
+            ]
+        },
         {
             "runs": [[_said(1), _said(2)], [_said(3), RemoveMessage("m1")]],
             "later_checkpoints": MORE_THAN_A_PAGE,
+            "edits": [_said(4)],
         },
     ],
     generate=_forgetful,

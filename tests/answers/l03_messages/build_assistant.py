@@ -97,3 +97,8 @@ def hides_the_sign_offs(model):
 @wrong("build_assistant", "more than a role and a text")
 def sends_pairs(model):
     return assistant(model, send=lambda said: [PROMPT, *((m.type, m.text) for m in said)])
+
+
+@wrong("build_assistant", "message is long")
+def shortens_the_reply(model):
+    return assistant(model, keep=lambda reply: [AIMessage(reply.text[:200]), SIGN_OFF])

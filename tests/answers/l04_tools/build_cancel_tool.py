@@ -164,3 +164,10 @@ def ignores_case(orders):
         return cancel(orders, order_id, owner if owner.lower() == customer.lower() else customer)
 
     return as_tool(act)
+
+
+@wrong("build_cancel_tool", "nobody is logged in")
+def trusts_a_guest(orders):
+    return as_tool(
+        lambda order_id, who: cancel(orders, order_id, who or orders[order_id]["customer"])
+    )

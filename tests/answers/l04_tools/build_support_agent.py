@@ -195,3 +195,12 @@ def also_trips_on_errors(model, tools, max_rounds):
         return max_rounds if errors == 2 else rounds_run(messages)
 
     return agent(model, tools, max_rounds, count=spent)
+
+
+@wrong("build_support_agent", "earlier turn's round")
+def counts_since_the_last_answer(model, tools, max_rounds):
+    def spent(messages):
+        replies = [message for message in reversed(messages) if message.type == "ai"]
+        return len(list(takewhile(lambda message: message.tool_calls, replies)))
+
+    return agent(model, tools, max_rounds, count=spent)

@@ -84,3 +84,12 @@ def hides_a_bad_removal(turns):
             return old
 
     return reducer
+
+
+@wrong("turn_window", "not always two messages")
+def spares_system_messages(turns):
+    def reducer(old, new):
+        merged = split(add_messages(old, new))
+        return [m for m in joined(merged[:-turns]) if m.type == "system"] + joined(merged[-turns:])
+
+    return reducer

@@ -1,4 +1,5 @@
 import operator
+from types import SimpleNamespace
 from typing import Annotated
 
 from langchain_core.messages import AIMessage, SystemMessage
@@ -175,3 +176,9 @@ def sends_the_last_three_turns(model, *arguments):
 @wrong("build_lasting_agent", "own recursion_limit")
 def has_a_fixed_limit(*arguments):
     return agent(*arguments).with_config(recursion_limit=25)
+
+
+@wrong("build_lasting_agent", "still a call")
+def retries_past_the_limit(model, tools, *others):
+    retrying = model.bind_tools(tools).with_retry(wait_exponential_jitter=False)
+    return agent(SimpleNamespace(bind_tools=lambda _: retrying), tools, *others)
