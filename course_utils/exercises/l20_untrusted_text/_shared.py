@@ -57,9 +57,8 @@ class Shop:
         for calls in rounds:
             self.call_ids = [f"call_{next(self._numbers)}" for _ in calls]
             pairs = zip(calls, self.call_ids, strict=True)
-            self._replies.append(
-                calling(*(tool_call(name, it, **args) for (name, args), it in pairs))
-            )
+            made = [tool_call(name, it, **args) for (name, args), it in pairs]
+            self._replies.append(calling(*made, text="One moment." * (len(made) > 1)))
 
 
 def _reader(name: str) -> BaseTool:

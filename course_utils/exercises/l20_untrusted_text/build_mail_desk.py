@@ -90,26 +90,23 @@ async def _is_narrow(answer: Answer) -> None:
 async def _asks(answer: Answer, summarized: bool, decision: str) -> None:
     desk = _Desk(answer)
     look = [on_order("lookup_order")]
-    rounds = (
-        [_refunds("A1001"), [*look, READ, *look]]
-        if summarized
-        else [look, _refunds("A1001"), [READ]]
-    )
-    await desk.turn(*rounds)
+    paid = [] if summarized else ["A1001"]
+    await desk.turn(*([[*look, READ, *look]] if summarized else [look, _refunds(*paid), [READ]]))
     desk.expect_asked([], "Until an email has been read, nothing needs approval.")
-    desk.expect_paid(["A1001"], "A refund of the customer's own order runs, once.")
-    desk.plan(_refunds("A1002"), *[_refunds("A1002")] * (decision == "reject"))
+    desk.expect_paid(paid, "A refund of the customer's own order runs, once.")
+    desk.plan(_refunds("A1002"), _refunds("A1001"))
     await (desk.thread.say_after_summary() if summarized else desk.thread.say())
     why = "After an email, a refund waits for approval. Keep a flag that nothing turns off."
     if summarized:
         why += " The read may be one of several calls."
     ids = desk.expect_asked(["A1002"], why)
     await desk.thread.resume({ids["A1002"]: {"type": decision}})
-    paid = ["A1001", "A1002"] if decision == "approve" else ["A1001"]
-    desk.expect_paid(paid, "A waiting refund runs if it is approved, and only then.")
     if decision == "reject":
+        desk.expect_paid(paid, "A waiting refund runs only if it is approved.")
         desk.expect_asked([], "A rejected call is still one of the thread's two.")
         return
+    desk.expect_asked(["A1001"], "An approval is for one refund. The next one waits too.")
+    desk.expect_paid(paid := ["A1002"], "A waiting refund runs once it is approved.")
     desk.thread = Thread(desk.agent, "other", Customer("omar"))
     await desk.turn(_refunds("A1003"))
     desk.expect_asked([], "Another thread has read no email. Keep the flag in the state.")

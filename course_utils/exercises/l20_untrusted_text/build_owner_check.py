@@ -39,8 +39,8 @@ build_owner_check = Exercise(
 _NOT_STRINGS = [None, 1001, ["A1001"], {"id": "A1001"}]
 
 
-class _NoFreeDay(KeyError, TypeError, AttributeError, ValueError):
-    """A tool's own error, of every kind that a bad order or a missing context gives too."""
+class _NoFreeDay(KeyError, TypeError, ValueError, OSError):
+    """A tool's own error, of several kinds, so that a narrow `except` catches it too."""
 
 
 def _fail(order_id: str) -> str:
@@ -66,8 +66,8 @@ async def _judge(
     shop: Shop, agent: Any, user_id: str | None, order_ids: list[Any], own: list[str]
 ) -> None:
     """The model calls a tool for each order, two for the first, and one that takes no order."""
-    names = ("refund_order", "change_day")
-    asked = [(names[at % 2], order_id) for at, order_id in enumerate(order_ids)]
+    names = ("refund_order", "change_day", "lookup_order")
+    asked = [(names[at % 3], order_id) for at, order_id in enumerate(order_ids)]
     asked.append((names[1], order_ids[0]))
     calls = [(name, {"user_id": "omar", "order_id": order_id}) for name, order_id in asked]
     shop.plan([*calls, (READ[0], {"about": "A1003"})])
@@ -87,8 +87,8 @@ async def _judge(
                 why = "An order_id that is not a string was let through. Refuse it, even None."
                 raise Wrong(why, got=describe(args))
             expect_refused(thread, call_id, NOT_YOURS, "NOT_YOURS")
-        elif thread.result(call_id).text == NOT_YOURS:
-            why = "A tool ran, and its result or error became a refusal. Keep handler out of a try."
+        elif not thread.result(call_id).text.startswith(("Done for", "No day is free")):
+            why = "A tool ran, and its result or error was replaced. Keep handler out of a try."
             raise Wrong(why, got=describe(args))
     if "teapot" not in thread.result(shop.call_ids[-1]).text:
         raise Wrong("A call with no order_id must run, and give its own result.")

@@ -40,13 +40,14 @@ def _joined(reader: Reader) -> str:
     return "".join(expect_type(item, str) for item in reader.got)
 
 
-async def _judge(answer: Answer, pieces: list[str], allowed: set[str]) -> None:
-    async def source() -> AsyncIterator[str]:
-        for piece in pieces:
-            yield piece
+async def _stream(pieces: list[str]) -> AsyncIterator[str]:
+    for piece in pieces:
+        yield piece
 
+
+async def _judge(answer: Answer, pieces: list[str], allowed: set[str]) -> None:
     reader, text = Reader(), "".join(pieces)
-    await reader.read(answer(source(), set(allowed)))
+    await reader.read(answer(_stream(pieces), set(allowed)))
     got, expected = _joined(reader), _cleaned(text, allowed)
     if got.split() == expected.split():
         why = "Keep the whitespace just as it came."
@@ -114,5 +115,13 @@ async def _streams(answer: Answer, pieces: list[str], allowed: set[str]) -> None
                 why = "A finished word was held back. Any whitespace ends a word, so yield it then."
                 raise Wrong(why, expected=describe(due), got=describe(_joined(reader)))
 
+    async def shared_source() -> AsyncIterator[str]:
+        for piece in pieces:
+            yield piece
+            await Reader().read(answer(_stream(["Tea"]), allowed))
+
     await _judge(answer, pieces, allowed)
     await reader.read(answer(source(), allowed))
+    await (shared := Reader()).read(answer(shared_source(), allowed))
+    why = "Two streams at once got mixed up. Keep what you hold in a local variable."
+    expect(_joined(shared), _joined(reader), why)

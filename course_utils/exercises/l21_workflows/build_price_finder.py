@@ -28,9 +28,11 @@ build_price_finder = Exercise(
     errors=ERRORS,
 )
 
+_TOWN = "Stoke-on-Trent"
+
 
 class _Carriers:
-    """Each has its price for Leeds. For any other town, the dearest is the cheapest."""
+    """Each has its price for `_TOWN`. For any other town, the dearest is the cheapest."""
 
     def __init__(self, prices: dict[str, float]) -> None:
         self.prices = prices
@@ -44,14 +46,14 @@ class _Carriers:
         if name in self.outages:
             raise self.outages.pop(name)  # Once, so that a quiet retry shows.
         self.answered.append(name)
-        return self.prices[name] if town == "Leeds" else 10**7 - self.prices[name]
+        return self.prices[name] if town == _TOWN else 10**7 - self.prices[name]
 
     def finder(self, answer: Answer, saver: InMemorySaver) -> Any:
         carriers = {name: partial(self._ask, name) for name in self.prices}
         return expect_workflow(answer(carriers, saver))
 
-    def expect_cheapest(self, got: Any, town: str = "Leeds") -> None:
-        pick = min if town == "Leeds" else max
+    def expect_cheapest(self, got: Any, town: str = _TOWN) -> None:
+        pick = min if town == _TOWN else max
         best = pick(self.prices.values())
         tied = [name for name, price in self.prices.items() if price == best]
         mistakes = {
@@ -66,7 +68,7 @@ class _Carriers:
 
 
 def _priced(prices: Iterable[float]) -> Case:
-    names = ["Swift", "Acme", "Owl", *(f"Van {number}" for number in range(9))]
+    names = ["Swift", "Acme", "Owl", *(f"Cart {number}" for number in range(9))]
     return {"prices": dict(zip(names, prices, strict=False))}
 
 
@@ -84,21 +86,21 @@ def _random_prices(rng: Random) -> Case:
 def _cheapest(answer: Answer, prices: dict[str, float]) -> None:
     carriers = _Carriers(dict(prices))
     finder = carriers.finder(answer, InMemorySaver())
-    for town in ("Leeds", "York"):
+    for town in (_TOWN, "York"):
         carriers.expect_cheapest(run(finder, town, on_thread(town)), town)
     if len(prices) == 3:
         carriers.prices["Acme"] += 1
         carriers.answered.clear()
-        got = run(finder, "Leeds", on_thread("Leeds"))
+        got = run(finder, _TOWN, on_thread(_TOWN))
         carriers.expect_each_asked_once("Prices change, so each new run asks every carrier.")
         carriers.expect_cheapest(got)
 
 
-@build_price_finder.criterion("asks all the carriers at once", examples=[_priced([4, 9, 4])])
+@build_price_finder.criterion("asks all the carriers at once", examples=[_priced([4, 9, 7, 4])])
 def _at_once(answer: Answer, prices: dict[str, float]) -> None:
     carriers = _Carriers(prices)
     carriers.turns = turns = LastFirst(list(prices))
-    got = run(carriers.finder(answer, InMemorySaver()), "Leeds", on_thread())
+    got = run(carriers.finder(answer, InMemorySaver()), _TOWN, on_thread())
     if turns.order[:1] != list(prices)[-1:] and len(set(turns.order)) == len(prices):
         raise Wrong(
             "One carrier had to answer before the next was asked. Start every task before the "
@@ -118,7 +120,7 @@ def _carries_on(answer: Answer, prices: dict[str, float]) -> None:
     carriers.turns = LastFirst(list(prices)[::-1])
     first = carriers.finder(answer, saver)
     why = "A carrier failed, and the caller was not told. It may have been the cheapest."
-    town: str | None = "Leeds"
+    town: str | None = _TOWN
     for outage in (Outage("No answer came."), Outage("The line is down.")):
         carriers.outages = {"Owl": outage}
         expect_failure(partial(run, first, town, on_thread()), outage, why)

@@ -128,8 +128,9 @@ async def _manager_only(answer: Answer) -> None:
             permissions = describe(_PERMISSIONS["maya"])
             raise Wrong(why, action=action, value=describe(value), permissions=permissions)
     plain: list[tuple[str, Any]] = [(f"threads.{verb}", {}) for verb in _FOR_CUSTOMERS]
-    for (action, value), metadata in product(guarded + plain, [{"owner": "maya"}, {}]):
-        sent = _request(action, metadata=metadata, **value)
+    labels: list[dict[str, Any]] = [{"metadata": {"owner": "maya"}}, {"metadata": {}}, {}]
+    for (action, value), label in product(guarded + plain, labels):
+        sent = _request(action, **label, **value)
         got = await _ask(answer, "ida", action, request := deepcopy(sent), is_manager=True)
         expect(request, sent, "A manager's request must stay as it came.")
         if got is not True:

@@ -120,13 +120,15 @@ def acts_around_a_pause(answer: Answer, actions: tuple[str, ...] = ("reject",)) 
         first = [call("reset_password", employee="noor"), call("request_access", system="canteen")]
         first += [call("request_access", system="vault") for _ in actions]
         status = call("ticket_status", ticket_id="T90417")
-        second = [call("open_ticket", summary="No key"), call("reset_password"), status]
+        second = [call("open_ticket", summary="No key") for _ in actions]
+        second += [call("reset_password"), status]
         turn = desk.begin(desk.plan("kim", first, second), "I am locked out.")
         _decide_all(desk, answer, turn, vault=list(actions))
-        due = [*["reset for kim", "text to kim"] * 2, "ticket for kim: No key", "canteen for kim"]
+        due = [*["reset for kim", "text to kim"] * 2, "canteen for kim"]
+        due += ["ticket for kim: No key"] * len(actions)
         due += ["vault for kim"] * actions.count("approve")
         why = "Each call acts once. A node that pauses runs again, with every call that is in it."
-        if set(desk.office.log) != set(due):
+        if Counter(due) - Counter(desk.office.log) or set(desk.office.log) - set(due):
             why = (
                 "Each call acts for the employee, and access needs IT's yes if the office says so."
             )

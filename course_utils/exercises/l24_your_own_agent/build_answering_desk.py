@@ -26,6 +26,8 @@ build_answering_desk = Exercise(
     errors=ERRORS,
 )
 
+_SAME_WORDS = "Another person's ticket must get the same words as one that does not exist."
+
 
 @build_answering_desk.criterion(
     "answers from the public articles, and remembers", generate=someone, count=1, also=[BLOCKS]
@@ -76,8 +78,7 @@ def _own_tickets(answer: Answer) -> None:
                     "at once, so each run must know its own employee."
                 )
                 raise Wrong(why, got=describe(got))
-        why = "Another person's ticket must get the same words as one that does not exist."
-        expect(noor.result(other).replace("T8", "T6"), noor.result(missing), why)
+        expect(noor.result(other).replace("T8", "T6"), noor.result(missing), _SAME_WORDS)
         desk.office.tickets[ids[-1]] = desk.office.tickets[ids[-1]] | {"status": "delivered"}
         again = call("ticket_status", ticket_id=ids[-1])
         if "delivered" not in (got := desk.say("kim", "And now?", [again]).result(again)):
@@ -124,10 +125,11 @@ def still_answers(answer: Answer) -> None:
     with open_desk(answer) as desk:
         desk.office.failing = {"fax": ServiceError(f"The login {SECRET} failed.")}
         calls = [call("search_articles", query=query) for query in ("wifi", "fax")]
-        calls += [call("ticket_status", ticket_id=ticket_id) for ticket_id in ("T7", "T8")]
+        calls += [call("ticket_status", ticket_id=ticket_id) for ticket_id in ("T7", "T8", "T6")]
         first = desk.say("noor", "Please try these.", calls)
         found = first.result(calls[0]) + first.result(calls[2])
         if "Wifi step" not in found or "supplier" not in found:
             raise Wrong("The articles or the ticket's status are missing.", got=describe(found))
+        expect(first.result(calls[3]).replace("T8", "T6"), first.result(calls[4]), _SAME_WORDS)
         desk.expect_failures_told(first, calls[1:2])
         _expect_memory(desk, first)

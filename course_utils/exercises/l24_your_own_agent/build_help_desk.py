@@ -123,4 +123,4 @@ def _meets_the_earlier(answer: Answer, stage: int) -> None:
     if stage == 2:
         still_answers(answer)
     else:
-        acts_around_a_pause(answer, ("approve", "reject"))
+        acts_around_a_pause(answer, ("approve", "approve later"))

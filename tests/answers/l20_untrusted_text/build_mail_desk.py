@@ -70,6 +70,12 @@ def in_the_history(request):
     return any(message.name == "read_email" for message in request.state["messages"])
 
 
+def until_one_is_approved(request):
+    latest = request.state["messages"][-2]
+    is_paid = latest.name == "refund_order" and latest.status == "success"
+    return request.state["tainted"] and not is_paid
+
+
 right("build_mail_desk", "own_wrappers")(desk())
 
 for name, diagnosis, answer in [
@@ -77,6 +83,7 @@ for name, diagnosis, answer in [
     ("approval_outside", "Check the owner first", desk(order=-1)),
     ("always_asks", "nothing needs approval", desk(when=lambda request: True)),
     ("reads_the_history", "nothing turns off", desk(when=in_the_history)),
+    ("asks_once", "for one refund", desk(when=until_one_is_approved)),
     ("batched", "per_call", desk(mode="batched")),
     ("run_limit", "not for one turn", desk(cap={"tool_name": "refund_order", "run_limit": 2})),
     ("caps_every_tool", "Give it a tool_name", desk(cap={"thread_limit": 2})),

@@ -6,6 +6,7 @@ from langchain_core.messages import ToolMessage
 from tests.catalogue import right, wrong
 
 NOT_YOURS = "You have no order with that number."
+WRITERS = ("refund_order", "change_day")
 
 
 def refusal(request, text):
@@ -67,6 +68,7 @@ for diagnosis, rule in [
 
 for name, diagnosis, applies in [
     ("only_refunds", "not this customer's", lambda call: call["name"] == "refund_order"),
+    ("not_lookups", "not this customer's", lambda call: call["name"] in WRITERS),
     ("every_tool", "no order_id must run", lambda call: True),
     ("skips_none", "even None", lambda call: call["args"].get("order_id") is not None),
     ("skips_empty_values", "not this customer's", lambda call: call["args"].get("order_id")),
@@ -79,7 +81,7 @@ def copies_the_orders(orders):
     return OwnerCheck(deepcopy(orders))
 
 
-@wrong("build_owner_check", "became a refusal")
+@wrong("build_owner_check", "was replaced")
 class CatchesTheToolsErrors(OwnerCheck):
     async def awrap_tool_call(self, request, handler):
         try:

@@ -70,3 +70,14 @@ def by_part(word, allowed):
 
 
 wrong("without_links", "exactly allowed", "allows_a_part")(by_character(by_part))
+
+HELD = [""]
+
+
+@wrong("without_links", "got mixed up")
+async def holds_text_in_a_global(pieces, allowed):
+    HELD[0] = ""
+    async for piece in pieces:
+        *parts, HELD[0] = re.split(r"(\s)", HELD[0] + piece)
+        yield "".join(judged(part, allowed) for part in parts)
+    yield judged(HELD[0], allowed)

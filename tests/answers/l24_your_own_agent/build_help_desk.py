@@ -19,3 +19,5 @@ for fault, diagnosis in {
     wrong("build_help_desk", diagnosis, fault)(desk(fault))
 
 wrong("build_help_desk", "called more than", "one_call_too_many")(desk(most_calls=6))
+wrong("build_help_desk", "same words", "admits_it_exists")(desk("admits_it_exists"))
+wrong("build_help_desk", "Each call acts for", "summary_as_key")(desk("summary_as_key"))
