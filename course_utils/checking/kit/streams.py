@@ -56,6 +56,9 @@ class Reader:
             self.held_back = not await comes_true(lambda: len(self.got) >= self._due)
 
 
+_THOUGHT = {"type": "reasoning", "reasoning": "Thinking.", "index": 0}
+
+
 class PiecesModel(BaseChatModel):
     """Streams exactly these pieces. When async, it awaits `after_piece` after each with text.
 
@@ -75,14 +78,14 @@ class PiecesModel(BaseChatModel):
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
     def _stream(self, *args: Any, **kwargs: Any) -> Iterator[ChatGenerationChunk]:
-        # A provider opens with an empty chunk, too.
+        # A provider opens with a chunk that has no text, too.
         for place, piece in enumerate(["", *self.pieces]):
             ending: dict[str, Any] = {}
             if place == len(self.pieces):
                 call = {"name": self.calls, "args": "{}", "id": "call_0", "index": 0}
                 ending["tool_call_chunks"] = [call] if self.calls else []
                 ending["response_metadata"] = {"finish_reason": "stop"}
-            blocks: Any = [{"type": "text", "text": piece, "index": 0}] if piece else []
+            blocks: Any = [{"type": "text", "text": piece, "index": 1}] if piece else [_THOUGHT]
             in_blocks = BLOCKS in current_trial().conditions
             yield ChatGenerationChunk(
                 message=AIMessageChunk(content=blocks if in_blocks else piece, **ending)

@@ -117,11 +117,15 @@ def _sweeps(
     endings: dict[str, list[str]] | None = None,
     cutoff: datetime = _CUTOFF,
     other_threads: int = 0,
+    more_old_threads: int = 0,
 ) -> None:
     endings = endings or {}
     with _database(hours_from_cutoff, endings) as graph:
         others = (f"bank-{number}" for number in range(other_threads))
         copy_latest(graph.checkpointer, "shop-old", others)
+        copies = {f"shop-{number}": [-1.0] for number in range(more_old_threads)}
+        copy_latest(graph.checkpointer, "shop-old", copies)
+        hours_from_cutoff = hours_from_cutoff | copies
         returned = answer(graph, prefix, cutoff)
         deleted = [it for it in hours_from_cutoff if not graph.checkpointer.get(on_thread(it))]
     for thread_id, runs in hours_from_cutoff.items():
@@ -159,7 +163,7 @@ def _shop(hours: dict[str, list[float]], **others: Any) -> Case:
 
 expire_threads.criterion(
     "deletes old threads, and returns their ids",
-    examples=[{"prefix": "shop-", "hours_from_cutoff": {}}],
+    examples=[{"prefix": "shop-", "hours_from_cutoff": {}}, _shop({}, more_old_threads=11)],
     generate=_old_and_new,
     count=1,
     points=2,

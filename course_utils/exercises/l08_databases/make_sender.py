@@ -172,8 +172,8 @@ def _customer(rng: Random) -> Case:
     "answers one message after another", generate=_customer, count=1, also=[BLOCKS]
 )
 def _in_turn(answer: Answer, thread_id: str) -> None:
-    desk, texts = _Desk(answer), [" Send a {Mug}\n"] * 2
-    for text, opening in zip(texts, ["Noted", "Understood"], strict=True):
+    desk, texts = _Desk(answer), [" Send a {Mug}\n"] * 2 + [""]
+    for text, opening in zip(texts, ["Noted", "Understood", "Pardon"], strict=True):
         desk.opening = opening
         desk.expect_reply(thread_id, text, "No run was in progress. Release the lock after a run.")
     expect(desk.questions(thread_id), texts, "Each text is saved once, on the thread given.")

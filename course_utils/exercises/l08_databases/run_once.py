@@ -55,7 +55,10 @@ class _DyingSaver(InMemorySaver):
 class _Job:
     def __init__(self, order_id: str) -> None:
         self.inputs: Any = {"order_id": order_id, "done": ["open"]}
-        self.config: Any = on_thread(f"return-{order_id}", shop="Leeds") | {"tags": ["returns"]}
+        self.config: Any = on_thread(f"return-{order_id}", shop="Leeds") | {
+            "tags": ["returns"],
+            "metadata": {"till": 2},
+        }
         self.saver = _DyingSaver()
         self.ran: list[str] = []
         self.durabilities: set[str] = set()
@@ -69,7 +72,9 @@ class _Job:
     def _step(self, name: str, state: _Progress) -> dict[str, Any]:
         config = get_config()
         self.durabilities.add(config["configurable"].get("__pregel_durability", "async"))
-        self.lost_config |= "returns" not in config.get("tags", [])
+        self.lost_config |= (
+            "returns" not in config.get("tags", []) or "till" not in config["metadata"]
+        )
         self.lost_config |= (
             "shop" not in config["configurable"] or config.get("recursion_limit") != 40
         )

@@ -209,7 +209,11 @@ build_careful_agent.criterion(
 build_careful_agent.criterion(
     "runs an edited call",
     examples=[
-        {"rounds": [[_payment("refund", it) for it in (_edit(0, note=None), _NO_CHANGE)]]},
+        {
+            "rounds": [
+                [_payment("refund", _edit(0, note=None)), _payment("quote_refund", _NO_CHANGE)]
+            ]
+        },
     ],
 )(_serves)
 build_careful_agent.criterion(

@@ -94,7 +94,7 @@ def _pays(answer: Answer, claim_id: str, amount: int) -> None:
     ]
     # The ids differ only in the middle, so no short part of one will do as a key.
     for number, (thread, decision, payments, why) in enumerate(claims):
-        office.submit(f"{claim_id}-from-the-web-{number}-for-the-Leeds-shop", amount, thread)
+        office.submit(f"{claim_id}-from-the-web-{'abcdDef'[number]}-for-the-shop", amount, thread)
         office.resume(decision, thread)
         office.expect_paid([amount] * payments, why)
     office.submit(f"{claim_id}8", 5, "maya")
@@ -119,7 +119,10 @@ def _notifies(answer: Answer, claim_id: str, amount: int) -> None:
     )
     expect(office.notified, [claim_id], why)
     office.submit("C2", 5)
-    expect(office.notified, [claim_id, "C2"], "The thread's next claim needs a notice of its own.")
+    office.resume(REJECT)
+    expect(
+        office.notified, [claim_id, "C2"], "Each claim gets one notice of its own, approved or not."
+    )
 
 
 @build_payout.criterion("pays once, whatever fails on the way", generate=_claim, count=1)

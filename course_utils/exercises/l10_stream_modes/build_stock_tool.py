@@ -35,8 +35,8 @@ _HIDDEN = ("", ", unobtainable: 0", ", unobtainable: None")
 
 
 def _stock(rng: Random) -> Case:
-    counts = [rng.randint(1, 99), 0, rng.randint(1000, 9999)]
-    products = [*rng.sample(list(PRODUCTS), 2), "Earl Grey"]
+    counts = [rng.randint(1, 99), 0, rng.randint(1000, 9999), 1]
+    products = [*rng.sample(list(PRODUCTS), 2), "Earl Grey", "Assam"]
     return {"stock": dict(zip(products, counts, strict=True))}
 
 
@@ -117,7 +117,7 @@ async def _counts(answer: Answer, stock: dict[str, int]) -> None:
         if stocktake.asked.count("unobtainable") > 1:
             raise Wrong(f"{once} If the warehouse raises, do not try again.")
 
-    lists = [products[:2], products[:1:-1] + products[:1]]
+    lists = [products[:2], [products[2], products[0]]]
     stale = {"The stock has changed since. Ask on every call.": list(map(stocktake.listed, lists))}
     stock[products[0]] += 1
     stocktake.company = products[2]

@@ -46,8 +46,8 @@ class _Turn(MessagesState):
 
 def _turn(rng: Random) -> Case:
     return {
-        "tool": rng.choice(["track_parcel", "ask_warehouse", "find_invoice"]),
-        "progress": f"Number {rng.randint(2, 9)} in the queue",
+        "tool": rng.choice(["track_UPS", "ask_DHL", "find_PDF"]),
+        "progress": f"Number {rng.randint(2, 9)} in the queue... ",
         "pieces": [f"{rng.randint(10, 99)}", " ", "tins", "\n", "\n"],
     }
 

@@ -123,9 +123,10 @@ class _AuditedShop:
         self.runs, self.tokens = 0, Counter()
         record = expect_type(await result(answer(self.graph, text, on_thread(shop="Leeds"))), dict)
         expect(self.runs, 1, "The graph must run exactly once.", show="runs: {}".format)
-        if key not in record:
+        if key not in record or (key == "notes" and len(record) > 3):
             raise Wrong(
-                "The record needs the keys messages, notes and tokens.", got=describe(record)
+                "The record needs the keys messages, notes and tokens, and no others.",
+                got=describe(record),
             )
         return record[key]
 

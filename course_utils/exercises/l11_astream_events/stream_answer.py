@@ -172,6 +172,8 @@ async def _nothing_else(answer: Answer, node: str, pieces: list[str]) -> None:
     failing = _alone(node, _speaker()).add_node(fail).add_edge(node, "fail").compile()
     with suppress(ConnectionError):
         await _read(answer, failing, node, list(pieces), reader)
+        if not reader.got[len(pieces) :]:
+            raise Wrong("The run failed, and the stream ended as if it had not. Do not catch that.")
     if reader.got[len(pieces) :]:
         raise Wrong("An error is not the model's text. Let it be raised.", got=describe(reader.got))
 

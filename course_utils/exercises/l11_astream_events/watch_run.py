@@ -3,12 +3,14 @@ from random import Random
 from typing import Any, TypedDict
 
 from langchain_core.callbacks import adispatch_custom_event
-from langchain_core.runnables import RunnableLambda, ensure_config
+from langchain_core.runnables import ensure_config
+from langchain_core.tools import StructuredTool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect
 from course_utils.checking.kit.graphs import on_thread
+from course_utils.checking.kit.streams import PiecesModel
 from course_utils.exercises.l11_astream_events._shared import result
 
 watch_run = Exercise(
@@ -21,7 +23,7 @@ watch_run = Exercise(
     errors={
         "Checkpointer requires": "The config never reached the graph. Pass it on.",
         "No checkpointer set": "The graph may have no checkpointer. Take the state from an event.",
-        "NoneType.*await": "on_event is an ordinary function. Call it without await.",
+        "(NoneType|bool).*await": "on_event is an ordinary function. Call it without await.",
         "The line is dead": "The graph handled this error. An error event does not end a run.",
         "KeyError: 'output'": "Only an end event has an output. Test the event's kind too.",
     },
@@ -37,25 +39,35 @@ def _bill(rng: Random) -> Case:
     return {"total": rng.randint(10, 99)}
 
 
-async def _ask_carrier(order_id: str) -> None:
-    await adispatch_custom_event("audit", order_id)
+async def _ask_carrier() -> None:
+    await adispatch_custom_event("audit", "A1")
+    await PiecesModel(pieces=["Hi"]).ainvoke("Hi")
     raise ConnectionError("The line is dead.")
 
 
-_CARRIER = RunnableLambda(_ask_carrier)
+_CARRIER = StructuredTool(
+    coroutine=_ask_carrier, name="carrier", description="Asks.", args_schema={}
+)
 _POSTAGE = (
     StateGraph(_Bill).add_node("post", lambda state: {"total": 5}).add_edge(START, "post").compile()
 )
 
 
-async def _watch(answer: Answer, total: int, name: str, thread: str | None = None) -> None:
+async def _watch(
+    answer: Answer, total: int, name: str, thread: str | None = None, asks_carrier: bool = False
+) -> None:
     runs: list[Any] = []
     events: list[Any] = []
 
+    def on_event(event: Any) -> bool:
+        events.append(event)
+        return True
+
     async def add_postage(state: _Bill) -> dict[str, Any]:
         runs.append(ensure_config())
-        with suppress(ConnectionError):
-            await _CARRIER.ainvoke("A1")
+        if asks_carrier:
+            with suppress(ConnectionError):
+                await _CARRIER.ainvoke({})
         postage = await _POSTAGE.ainvoke(state)
         return {"total": state["total"] + postage["total"]}
 
@@ -66,7 +78,7 @@ async def _watch(answer: Answer, total: int, name: str, thread: str | None = Non
         if thread
         else {}
     )
-    state = await result(answer(graph, {"total": total, "order_id": "A1"}, config, events.append))
+    state = await result(answer(graph, {"total": total, "order_id": "A1"}, config, on_event))
     mistakes = {
         "No event matched. The root ends with on_chain_end, whatever its name, and its "
         "parent_ids is an empty list.": None,
@@ -79,8 +91,10 @@ async def _watch(answer: Answer, total: int, name: str, thread: str | None = Non
     expect(state, {"total": total + 5, "order_id": "A1"}, why, mistakes)
     expect(len(runs), 1, "The graph must run only once.", show="runs: {}".format)
     depths = [len(e["parent_ids"]) for e in events if e["event"].endswith(("_start", "_end"))]
-    others = {e["event"].rpartition("_")[2] for e in events} >= {"stream", "error", "event"}
-    if depths != [0, 1, 2, 2, 3, 3, 2, 1, 0] or not others:
+    kinds, due = {event["event"] for event in events}, {"on_chain_stream"}
+    if asks_carrier:
+        due |= {"on_chat_model_stream", "on_custom_event", "on_tool_error"}
+    if depths != [0, 1, *[2, 3, 3] * asks_carrier, 2, 3, 3, 2, 1, 0] or not due <= kinds:
         raise Wrong("on_event must be given every event, once, the last one included.")
     [seen] = runs
     kept = "shop" in seen["tags"] and "shop" in seen["configurable"] and "till" in seen["metadata"]
@@ -90,7 +104,15 @@ async def _watch(answer: Answer, total: int, name: str, thread: str | None = Non
 
 @watch_run.criterion("passes on the events and returns the final state", generate=_bill, count=1)
 async def _default_name(answer: Answer, total: int) -> None:
-    await _watch(answer, total, "LangGraph")
+    await _watch(answer, total, "LangGraph", asks_carrier=True)
+
+    async def fail(state: _Bill) -> None:
+        raise TimeoutError
+
+    failing = StateGraph(_Bill).add_node(fail).add_edge(START, "fail").compile()
+    with suppress(TimeoutError):
+        await result(answer(failing, {"total": total}, {}, lambda event: None))
+        raise Wrong("The run failed, so there is no final state. Let the error through.")
 
 
 @watch_run.criterion("finds the root under any name", generate=_bill, count=1)

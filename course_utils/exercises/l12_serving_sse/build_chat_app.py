@@ -143,6 +143,10 @@ async def _remembers(answer: Answer, **visit: Any) -> None:
         if len({*ids, first, second}) < 4:
             why = "An id was given twice, by one app or across a restart."
             raise Wrong(why, got=describe([*ids, first, second]))
+        if max(len(it.removeprefix("/threads/")) for it in (*ids, first, second)) < 7:
+            raise Wrong(
+                "Ids this short will soon repeat. Use a whole uuid4().", got=describe(first)
+            )
         await shop.say(second, "One")
         if await shop.client.status(f"{first}/messages", shop.token, text="Two") == 404:
             raise Wrong("A customer's new thread shut her out of her old one. She may own many.")
@@ -260,5 +264,8 @@ async def _stops(answer: Answer, **visit: Any) -> None:
             )
         if isinstance(events, asyncio.CancelledError) or "error" in dict(other.result()):
             raise Wrong("One customer left, and another's turn was stopped too.")
-        if await shop.client.status(f"{thread}/messages", shop.token, text="Back") == 404:
-            raise Wrong("The client left in mid-reply, and her thread was gone when she came back.")
+        for _ in range(20):  # The stopped run may still be tidying up.
+            if await shop.client.status(f"{thread}/messages", shop.token, text="Back") == 200:
+                return
+            await asyncio.sleep(0.03)
+        raise Wrong("The client left in mid-reply, and was refused her thread when she came back.")

@@ -91,10 +91,21 @@ async def _cancelled(answer: Answer, pairs: list[Any]) -> None:
 
 @with_ending.criterion("can be closed halfway", generate=_tokens, count=1)
 async def _closed(answer: Answer, pairs: list[Any]) -> None:
-    stream = answer(_then_cancelled(pairs))
+    async def broken() -> AsyncIterator[Any]:
+        for pair in pairs:
+            yield pair
+        raise ConnectionError("The line is dead.")
+
+    await _close_after(1, answer(_then_cancelled(pairs)))
+    with suppress(ConnectionError, StopAsyncIteration):  # Those are the first criterion's to judge.
+        await _close_after(len(pairs) + 1, answer(broken()))
+
+
+async def _close_after(count: int, stream: Any) -> None:
     if not hasattr(stream, "athrow"):
         await Reader().read(stream)
-    await anext(stream)
+    for _ in range(count):
+        await anext(stream)
     # As aclose() does, but until it has ended: one left open would complain in a later cell.
     late: list[Any] = []
     with suppress(GeneratorExit, StopAsyncIteration):

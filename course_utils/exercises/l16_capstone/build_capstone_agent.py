@@ -117,7 +117,8 @@ async def _asks(answer: Answer, orders: dict[str, Any]) -> None:
     first, second, _ = orders
     refunds = [("refund_order", first, "c1"), ("refund_order", second, "c2")]
     twins = about_orders(("refund_order", first, "c1"), ("refund_order", first, "c2"))
-    script = [about_orders(("lookup_order", first, "c0"), *refunds), "Done."]
+    look_ups = [("lookup_order", first, call_id) for call_id in ("c0", "c3")]
+    script = [about_orders(refunds[0], *look_ups, refunds[1]), "Done."]
     agent = _Agent(answer, orders, [*script, twins, about_orders(*refunds), "No.", "One."])
     why = "The graph pauses once for each refund, in order, with its order_id."
     expect(_asked(await agent.say("Refund both.")), [{"order_id": first}], why)
@@ -156,10 +157,16 @@ async def _moves_on(answer: Answer, orders: dict[str, Any]) -> None:
     unasked = (
         "Ask about every refund_order call, whichever order it names. The tool tests the rest."
     )
-    for number, action in [(mine, "approve"), (omars, "reject")]:
+    for number, action in [(mine, "approve"), (omars, "edit")]:
         expect(_asked(await agent.say("A refund, please.")), [{"order_id": number}], unasked)
         result = await agent.decide(action)
-    expect(result.get("approved"), [], "An old approval is still there. Replace it at each review.")
+    known = {"Only the action approve approves a call.": [omars]}
+    expect(
+        result.get("approved"),
+        [],
+        "An old approval is still there. Replace it at each review.",
+        known,
+    )
     expect(_asked(await agent.say("And another.")), [{"order_id": "A1000"}], unasked)
     result = await agent.say(f"Never mind {mine} and A1234", blocks=True)
     expect((result.get("orders") or [])[-2:], [mine, "A1234"], _EVERY_NUMBER)
@@ -173,7 +180,7 @@ async def _summarizes(answer: Answer, orders: dict[str, Any]) -> None:
     number = next(iter(orders))
     look_ups = [("lookup_order", number, f"c{place}") for place in range(4)]
     scripts = [["Is it A1999?", about_orders(*look_ups[:calls]), "There."] for calls in (3, 4)]
-    agent = _Agent(answer, orders, [*scripts[0], *scripts[1]])
+    agent = _Agent(answer, orders, [*scripts[0], *scripts[1], "Bye."])
     for calls, summary in [(3, None), (4, SUMMARY)]:
         await agent.say("Hello.", f"{calls} calls")
         text = f"{PADDING}Where is {number}? Not a1400, B1300, 1200 or A110."
@@ -191,3 +198,9 @@ async def _summarizes(answer: Answer, orders: dict[str, Any]) -> None:
                 expected=f"summary {summary!r}",
                 got=f"summary {describe(result.get('summary'))}",
             )
+    asked = len(agent.requests)
+    result = await agent.say("Thanks.", "4 calls")
+    if SUMMARY not in agent.requests[asked].messages[0].text:
+        raise Wrong("The model was not shown the summary. Send it prompt_for(state).")
+    why = "The thread grew long again, in a turn with no calls. Summarize after any such turn."
+    expect(outline(result["messages"]), "[human, ai]", why, show=str)

@@ -131,7 +131,7 @@ def _needs_approval(answer: Answer, orders: dict[str, Any]) -> None:
         raise Wrong("The result must tell the model the amount.", got=describe(text))
 
     number, excuses = list(orders)[1], {}
-    for fault in outages():
+    for fault in outages()[:2] + outages()[-2:]:
         tools.shop.bank_fault = fault
         with suppress(type(fault), ToolException):
             excuses[tools.call("refund_order", number, approved=["call_1"])] = fault

@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, outline
-from course_utils.checking.kit.conditions import REAL_MESSAGES, dressed, scripted_model
+from course_utils.checking.kit.conditions import PADDING, REAL_MESSAGES, dressed, scripted_model
 from course_utils.checking.kit.faults import ServiceError
 from course_utils.checking.kit.graphs import arun
 from course_utils.exercises.l16_capstone._shared import MustAwait, about_orders
@@ -24,6 +24,7 @@ build_summary_node = Exercise(
     errors={
         "^OpenAI|^ServiceError": "The summary failed, and took with it a turn that had gone "
         "well. Catch any Exception.",
+        "^IndexError": "The latest turn may be the only one, with nothing before it.",
         "KeyError: 'summary'": "There is no summary until the first one is written.",
     },
 )
@@ -73,10 +74,12 @@ async def _summarized(
     **state: str,
 ) -> tuple[Any, ...]:
     """`said` is what the older turns say. The last turn has this many `rounds` of calls."""
-    first_reply = about_orders(("refund_order", "A1", "c0")) if left_open else AIMessage(said[1])
-    history: list[Any] = [HumanMessage(said[0]), first_reply]
-    history += [(HumanMessage, AIMessage)[at % 2](text) for at, text in enumerate(said[2:-1])]
-    history += [*_round("c1"), AIMessage(said[-1]), HumanMessage("And now?")]
+    history: list[Any] = [(HumanMessage, AIMessage)[at % 2](text) for at, text in enumerate(said)]
+    if len(said) > 2:
+        history[-1:-1] = _round("c1")
+    if left_open:
+        history[1] = about_orders(("refund_order", "A1", "c0"))
+    history.append(HumanMessage("And now?"))
     for number in range(rounds):
         history += _round(f"c{number + 2}", "Packed.")
     history.append(AIMessage("Done."))
@@ -101,14 +104,10 @@ async def _summarized(
 )
 async def _extends(answer: Answer, earlier: str, said: list[str]) -> None:
     earlier = dressed(HumanMessage(earlier)).text.strip()
-    history, result, sent = await _summarized(answer, said, "New.", summary=earlier)
+    history, result, sent = await _summarized(answer, said, f"{PADDING}New.", summary=earlier)
     if earlier not in sent:
         raise Wrong("The model was not shown the earlier summary.", sent=describe(sent))
-    leaving = [
-        it.text.strip()
-        for it in history[:-4]
-        if it.type != "tool" and not getattr(it, "tool_calls", None)
-    ]
+    leaving = [it.text.strip() for it in history[:-4] if it.type != "tool"]
     if not all(text in sent for text in leaving):
         raise Wrong("The model was not shown the messages that go.", sent=describe(sent))
     if _RESULT not in sent:
@@ -117,10 +116,14 @@ async def _extends(answer: Answer, earlier: str, said: list[str]) -> None:
         raise Wrong("The model was shown the messages out of order.", sent=describe(sent))
     if "And now?" in sent:
         raise Wrong("The latest turn stays, so leave it out of the request.", sent=describe(sent))
-    expect(result["summary"], "New.", "The text of the model's answer is the new summary.")
+    expect(
+        result["summary"], f"{PADDING}New.", "The text of the model's answer is the new summary."
+    )
 
 
-@build_summary_node.criterion("keeps the whole last turn", generate=_history, count=1)
+@build_summary_node.criterion(
+    "keeps the whole last turn", generate=lambda rng: _history(rng, 14), count=1
+)
 async def _cuts(answer: Answer, earlier: str, said: list[str]) -> None:
     history, result, _ = await _summarized(answer, said, "New.")
     orphan = {"The last two messages begin with a result whose call is gone.": history[-2:]}
@@ -131,10 +134,14 @@ async def _cuts(answer: Answer, earlier: str, said: list[str]) -> None:
     if len(result["messages"]) < 12:
         why = "The last turn may be long. Keep all of it, from the latest HumanMessage on."
     expect(result["messages"], history[-12:], why, show=outline)
-    history, result, _ = await _summarized(answer, said, "New.", left_open=True, rounds=0)
+    history, result, sent = await _summarized(answer, said[:2], "New.", left_open=True, rounds=0)
     refused = "An old call has no result, so the provider refuses these messages. Send their text."
+    if not sent:
+        refused = "Even one old turn is summarized and removed."
     why = "Remove all before the latest HumanMessage, even a call that has no result."
     expect(result["messages"], history[-2:], why, {refused: history}, show=outline)
+    history, result, _ = await _summarized(answer, [], "New.")
+    expect(result["messages"], history, "A thread's only turn stays whole.", show=outline)
 
 
 @build_summary_node.criterion("changes nothing if the model fails", generate=_history, count=1)

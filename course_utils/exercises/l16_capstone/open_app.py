@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackHandler
+from langchain_core.messages import AIMessage
 from langchain_core.runnables import ensure_config
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect
@@ -93,7 +94,10 @@ class _Visit:
         name = "refund_order" if last.text.startswith("Refund") else "lookup_order"
         numbers = re.findall(r"A\d{4}", last.text)
         calls = [(name, number, f"c{next(self._call_numbers)}") for number in numbers]
-        return about_orders(*calls) if calls else f"Re: {last.text}"
+        reply = about_orders(*calls) if calls else AIMessage(f"Re: {last.text}")
+        if last.text.endswith("Never mind."):
+            reply.content = "Never fear."
+        return reply
 
     async def send(self, thread: str, text: str, token: str = MAYA) -> str:
         """Runs a turn, and gives its stream without judging it."""
@@ -330,11 +334,9 @@ async def _races(visit: _Visit, mine: str, other: str, _: str) -> None:
         abandoned = await client.new_thread()
         await visit.send(abandoned, f"Refund {mine}, {other}, {other} and {other}.")
         await visit.decide(abandoned, mine)
-        paced = _Paced()
+        paced, text = _Paced(), f"Refund just {mine}. Never mind."
         visit.model.callbacks = [paced]
-        events = await client.events(
-            f"{abandoned}/messages", MAYA, paced.reader, text="Never mind."
-        )
+        events = await client.events(f"{abandoned}/messages", MAYA, paced.reader, text=text)
         stream = "".join(data["text"] for name, data in events if name == "token")
         why = "The customer wrote while a second refund waited. "
         if not visit.shop.paid:
@@ -342,11 +344,13 @@ async def _races(visit: _Visit, mine: str, other: str, _: str) -> None:
         else:
             why += "Only the first was approved. Reject what is still open."
         visit.expect_paid([mine], why)
-        expect(visit.heard()[-1:], ["Never mind."], "Then her new message needs its own reply.")
+        expect(visit.heard()[-1:], [text], "Then her new message needs its own reply.")
         if "Done" not in stream:
             raise Wrong("The refund was paid, and nobody told her. Stream the old turn's end too.")
         if "done" in dict(events[:-1]) or "Never" not in stream:
             raise Wrong("One stream holds the old turn's end, her own reply, and only then done.")
+        why = "Her new message led to a refund of its own, so its stream ends with that approval."
+        expect(dict(events).get("approval"), {"order_id": mine}, why)
         if paced.held_back:
             raise Wrong("The old turn's tokens were held back. Send each as it arrives.")
         if 30 in visit.limits:  # With no limit anywhere, other criteria have said so.
@@ -376,6 +380,8 @@ async def _restart(visit: _Visit, mine: str, *_: str) -> None:
         expect(await client.status(f"{thread}/messages", OMAR, text="Hi"), 404, why)
         if await client.status(f"{unused}/messages", OMAR, text="Hi") == 404:
             raise Wrong("After a restart, Omar was refused. Is the owner saved with the thread?")
+        why = "Omar's message made his thread someone else's. Pass on the caller as customer."
+        expect(await client.status(unused, MAYA), 404, why)
         if await client.new_thread() in (thread, unused):
             raise Wrong("After a restart, a saved thread's id was given out again.")
         why = "A thread shows the value of the interrupt that is waiting."

@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import suppress
 
 from langchain_core.messages import AIMessage, AIMessageChunk
 
@@ -202,4 +203,11 @@ async def stops_after_one_call(graph, inputs, node):
 async def skips_chunks_with_a_call(graph, inputs, node):
     async for event, at, text in model_events(graph, inputs):
         if text and at == node and not event["data"]["chunk"].tool_call_chunks:
+            yield text
+
+
+@wrong("stream_answer", "ended as if it had not")
+async def hides_a_failure(graph, inputs, node):
+    with suppress(ConnectionError):
+        async for text in by_expression(graph, inputs, node):
             yield text

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 from tests.catalogue import harmless, right, wrong
 
 
@@ -88,3 +90,9 @@ async def raises_at_an_error_event(graph, inputs, config, on_event):
             raise event["data"]["error"]
 
     return await last_end(graph, inputs, config, pass_on)
+
+
+@wrong("watch_run", "no final state")
+async def hides_a_failure(graph, inputs, config, on_event):
+    with suppress(Exception):
+        return await last_end(graph, inputs, config, on_event)

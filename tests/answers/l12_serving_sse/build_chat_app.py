@@ -209,3 +209,8 @@ def escapes_the_tokens(graph):
             yield name, {"text": html.escape(data["text"])}
 
     return by_hand(graph, turn)
+
+
+@wrong("build_chat_app", "will soon repeat")
+def makes_short_ids(graph):
+    return by_hand(graph, new_id=lambda: uuid4().hex[:6])

@@ -83,3 +83,15 @@ async def knows_a_failure_by_its_text(events):
     if reason:
         yield APOLOGY
     yield DONE
+
+
+@wrong("with_ending", "yielded again")
+async def insists_on_done_after_an_apology(events):
+    async for pair in pair_by_pair(events):
+        if tuple(pair) == APOLOGY:
+            try:
+                yield pair
+            except GeneratorExit:
+                yield DONE
+        else:
+            yield pair

@@ -108,3 +108,12 @@ def shows_only_recent_messages(model):
 @wrong("build_summary_node", "nothing wider")
 def catches_a_cancellation(model):
     return summary_node(model, caught=BaseException)
+
+
+@wrong("build_summary_node", "Even one old turn")
+def waits_for_two_old_turns(model):
+    async def node(state):
+        is_due = sum(message.type == "human" for message in state["messages"]) > 2
+        return await summary_node(model)(state) if is_due else {}
+
+    return node
