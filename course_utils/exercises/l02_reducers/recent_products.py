@@ -78,7 +78,6 @@ def _newest(answer: Answer, limit: int, current: list[str], update: list[str]) -
         {"limit": 2, "current": ["mug"], "update": ["oolong", "teapot", "teapot"]},
         {"limit": 3, "current": ["mug"], "update": ["oolong", "teapot", "oolong"]},
         {"limit": 2, "current": ["mug", "oolong"], "update": ["teapot", "kettle", "mug"]},
-        {"limit": 3, "current": ["Mug", "oolong"], "update": ["mug", "oolong"]},
     ],
     generate=_with_repeats,
     count=8,

@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from random import Random
 from typing import Any
@@ -128,7 +129,7 @@ def _too_late(answer: Answer) -> None:
 @build_cancel_tool.criterion("treats another customer's order as missing", points=2)
 def _not_theirs(answer: Answer) -> None:
     others = _orders(
-        [(owner, "packing") for owner in ("omari", "mar", "Omar")]
+        [(owner, "packing") for owner in ("omari", "mar")]
         + [("ada", "shipped"), ("ada", "cancelled")]
     )
     orders = {"A1": _order("omar", "packing")}
@@ -142,5 +143,7 @@ def _not_theirs(answer: Answer) -> None:
         if theirs != missing.replace("A2001", order_id):
             why = "The two refusals differ, which tells a stranger that the order exists."
             raise Wrong(why, missing=missing, another=theirs)
+    with suppress(PermissionError, ValueError):  # The exercise does not say how to refuse this.
+        cancel("A1", "")
     why = "With an empty customer, nobody is logged in, and every order is someone else's."
-    _refusal(cancel, orders, "A1", "", LookupError, why)
+    expect(orders["A1"]["status"], "packing", why)

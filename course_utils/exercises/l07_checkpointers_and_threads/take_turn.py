@@ -76,7 +76,8 @@ def _own_thread(answer: Answer, threads: list[str]) -> None:
 
 
 @take_turn.criterion(
-    "adds each message once", examples=[{"lines": ["Yes.", "Yes.", f" Hello,\n{{you}}. {PADDING}"]}]
+    "adds each message once",
+    examples=[{"lines": ["Yes.", "Yes.", f"Hello,\n{{you}}. {PADDING}Bye."]}],
 )
 def _no_repeats(answer: Answer, lines: list[str]) -> None:
     listener = _Listener(answer)

@@ -87,3 +87,13 @@ def drops_only_one(limit):
 @wrong("recent_products", "moves it to the end")
 def cuts_the_update_first(limit):
     return lambda current, update: newest(current, update[-limit:], limit)
+
+
+@right("recent_products")
+def ignores_case(limit):
+    def reducer(current, update):
+        names = {name.lower(): name for name in current + update}
+        keys = newest([], [name.lower() for name in current + update], limit)
+        return [names[key] for key in keys]
+
+    return reducer

@@ -157,7 +157,7 @@ def one_refusal_for_all(orders):
     return cancel
 
 
-@wrong("build_cancel_tool", "Test the owner before")
+@right("build_cancel_tool")
 def ignores_case(orders):
     def act(order_id, customer):
         owner = orders.get(order_id, {}).get("customer", "")
@@ -171,3 +171,13 @@ def trusts_a_guest(orders):
     return as_tool(
         lambda order_id, who: cancel(orders, order_id, who or orders[order_id]["customer"])
     )
+
+
+@right("build_cancel_tool")
+def asks_a_guest_to_log_in(orders):
+    def act(order_id, customer):
+        if not customer:
+            raise PermissionError("Please log in.")
+        return cancel(orders, order_id, customer)
+
+    return as_tool(act)

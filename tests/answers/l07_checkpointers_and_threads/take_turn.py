@@ -73,6 +73,11 @@ def remembers_the_threads_itself(graph, thread_id, text):
     return turn(graph, thread_id, text, language=language)
 
 
-@wrong("take_turn", "just as it came")
+@right("take_turn")
 def strips_the_text(graph, thread_id, text):
     return turn(graph, thread_id, text.strip())
+
+
+@wrong("take_turn", "just as it came")
+def cuts_the_text(graph, thread_id, text):
+    return turn(graph, thread_id, text[:200])
