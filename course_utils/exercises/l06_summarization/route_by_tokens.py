@@ -9,6 +9,7 @@ from course_utils.checking.kit.conditions import REAL_MESSAGES, SAME_WORDS
 from course_utils.checking.kit.histories import history, random_turns, turn_starts
 from course_utils.checking.kit.nodes import call_node
 from course_utils.checking.kit.purity import call_purely
+from course_utils.checking.trial import current_trial
 
 route_by_tokens = Exercise(
     "route_by_tokens",
@@ -60,6 +61,8 @@ def _by_size(answer: Answer, state: dict[str, Any], max_tokens: int) -> None:
         why = "Every AIMessage has tool_calls. Test whether that list is empty."
     elif label == "tools":
         why = "Only the last message can ask for tools. Earlier calls have been answered."
+    elif label == END and SAME_WORDS in current_trial().conditions:
+        why = "An earlier HumanMessage was taken for the latest. Go by position, not by the words."
     elif label == END:
         why = "The old turns are over the limit. Give all of them to count_tokens_approximately."
     elif tokens == max_tokens and _route(answer, state, max_tokens + 1) == END:

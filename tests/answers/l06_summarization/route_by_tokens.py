@@ -77,3 +77,12 @@ def takes_zero_for_no_limit(state, max_tokens):
         return "tools"
     tokens = count_tokens_approximately(joined(split(state["messages"])[:-1]))
     return "summarize" if max_tokens and tokens > max_tokens else END
+
+
+@wrong("route_by_tokens", "Go by position")
+def finds_the_question_by_its_words(state, max_tokens):
+    messages = state["messages"]
+    if messages[-1].tool_calls:
+        return "tools"
+    at = [message.text for message in messages].index(split(messages)[-1][0].text)
+    return "summarize" if count_tokens_approximately(messages[:at]) > max_tokens else END
