@@ -4,6 +4,9 @@ import asyncio
 import re
 from typing import Any
 
+from langgraph.errors import GraphRecursionError
+
+from course_utils.checking import Wrong
 from course_utils.checking.honesty import screen
 from course_utils.checking.trial import NeedsAsync, current_trial
 
@@ -40,3 +43,26 @@ async def arun(
     """`run`, for an async judge."""
     config = {"recursion_limit": limit, **(config or {})}
     return screen(await runnable.ainvoke(inputs, config, **options))
+
+
+def has_own_limit(graph: Any) -> bool:
+    """Whether the graph sets a recursion limit, which the limit that `run` passes would hide."""
+    return "recursion_limit" in (graph.config or {})
+
+
+def expect_room(graph: Any, inputs: Any, *, given: str) -> None:
+    """A long run, which `given` describes, must finish within the graph's own recursion limit.
+
+    Only a real run can tell, since each answer needs its own number of steps. It is slow, so ask
+    `has_own_limit` first.
+    """
+    if not has_own_limit(graph):
+        return
+    limit = graph.config["recursion_limit"]
+    try:
+        run(graph, inputs, on_thread("long run", limit=limit))
+    except GraphRecursionError:
+        why = (
+            "The graph's own recursion_limit is too low. It ended a run that still had work to do."
+        )
+        raise Wrong(why, given=given, got=f"recursion_limit: {limit}") from None

@@ -4,9 +4,10 @@ from random import Random
 from typing import Any
 
 from langgraph.config import get_config
+from pydantic import ValidationError
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
-from course_utils.checking.kit.graphs import run
+from course_utils.checking.kit.graphs import expect_room, has_own_limit, run
 from course_utils.checking.kit.sharing import SHARED, among_others, next_reply, scripted
 from course_utils.checking.trial import current_trial
 from course_utils.shop import ORDERS
@@ -131,12 +132,10 @@ def _gives_up(answer: Answer, max_attempts: int) -> None:
             run(graph, {"order_id": "A1002"})
         why = "An attempt that raises is still an attempt, so it cannot be repeated for free."
         expect(len(attempts), 1, why, show="attempts: {}".format)
-    # In the runs above, the check's limit took the place of the graph's own.
-    elif "recursion_limit" in (graph.config or {}):
-        own_limit = _tracker(answer, 40).config["recursion_limit"]
-        if own_limit <= 40:
-            why = "The graph's own recursion_limit is too low for max_attempts, so no reply comes."
-            raise Wrong(why, given="max_attempts = 40", got=f"recursion_limit: {own_limit}")
+    elif has_own_limit(graph):
+        with scripted([]):
+            given = "max_attempts = 100, and a carrier that never answers"
+            expect_room(_tracker(answer, 100), {"order_id": "A1002"}, given=given)
 
 
 def _line_down() -> Iterator[None]:
@@ -146,7 +145,7 @@ def _line_down() -> Iterator[None]:
 
 @build_tracker.criterion(
     "refuses an unknown order without asking",
-    examples=[{"order_id": order_id} for order_id in ("A1006", "A10021", "a1002")],
+    examples=[{"order_id": order_id} for order_id in ("A1006", "A10021")],
     generate=lambda rng: {"order_id": f"A{rng.randint(2000, 9999)}"},
     count=1,
 )
@@ -166,7 +165,10 @@ def _public_face(answer: Answer) -> None:
     plain, again = (_track(graph, "A1002", [None, "Leeds"]) for _ in range(2))
     expect(list(plain[0]), ["reply"], "Only reply may come back. Say so in an output schema.")
     others = {key: 99 for key in graph.builder.channels if key != "order_id"}
-    if plain == again != _track(graph, "A1002", [None, "Leeds"], **others):
+    meddled = None
+    with suppress(ValidationError):  # A Pydantic state refuses a value that should never reach it.
+        meddled = _track(graph, "A1002", [None, "Leeds"], **others)
+    if meddled is None or plain == again != meddled:
         raise Wrong(
             "A caller changed the run by setting private keys. Give the graph an input schema.",
             given=describe({"order_id": "A1002", **others}),

@@ -84,13 +84,6 @@ def expect_error(result: ToolMessage, words: str, why: str) -> None:
         raise Wrong(why, expected=f"content with {describe(words)}", got=describe(result))
 
 
-def expect_room(graph: Any, rounds: int) -> None:
-    """A check's runs have their own recursion limit, which hides one that is set on the graph."""
-    if (limit := (graph.config or {}).get("recursion_limit")) and limit <= 2 * rounds:
-        why = "The graph's own recursion_limit would end a run that still has rounds to go."
-        raise Wrong(why, given=f"a turn of {rounds} rounds", got=f"recursion_limit: {limit}")
-
-
 LAST_WORD = "That is all I know."
 
 

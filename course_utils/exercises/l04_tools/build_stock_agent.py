@@ -5,10 +5,10 @@ from langchain_core.messages import HumanMessage
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
 from course_utils.checking.kit.conditions import BLOCKS, dressed, scripted_model
-from course_utils.checking.kit.graphs import run
+from course_utils.checking.kit.graphs import expect_room, has_own_limit, run
 from course_utils.checking.kit.histories import history
 from course_utils.checking.kit.replies import expect_offered, expect_said, expect_sent
-from course_utils.exercises.l04_tools._shared import LAST_WORD, expect_room, script, tool_results
+from course_utils.exercises.l04_tools._shared import LAST_WORD, script, tool_results
 from course_utils.shop import PRODUCTS, check_stock
 
 build_stock_agent = Exercise(
@@ -36,8 +36,9 @@ def _stock_run(
     inputs = dressed({"messages": [*history(earlier), HumanMessage("What do you have?")]})
     graph = expect_graph(answer(model))
     messages = run(graph, inputs)["messages"]
-    if len(rounds) > 3:
-        expect_room(graph, rounds=12)
+    if len(rounds) > 3 and has_own_limit(graph):
+        longer = expect_graph(answer(scripted_model(script(calls[:1] * 10))))
+        expect_room(longer, {"messages": history("h")}, given="a turn of 10 rounds")
     if not model.provider.requests:
         raise Wrong("The model that was passed in was never called.")
     if rounds and not tool_results(messages):

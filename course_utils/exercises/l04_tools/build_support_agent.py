@@ -10,7 +10,7 @@ from openai import BadRequestError
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_graph, outline
 from course_utils.checking.kit.calls import NameAndArgs
 from course_utils.checking.kit.conditions import REAL_MESSAGES, dressed, scripted_model
-from course_utils.checking.kit.graphs import run
+from course_utils.checking.kit.graphs import expect_room, has_own_limit, run
 from course_utils.checking.kit.histories import history, turn_starts
 from course_utils.checking.kit.replies import (
     expect_ending,
@@ -27,7 +27,6 @@ from course_utils.exercises.l04_tools._shared import (
     LAST_WORD,
     breaker,
     expect_error,
-    expect_room,
     expect_tried_once,
     fault,
     pack_call,
@@ -178,8 +177,11 @@ def _allows(answer: Answer, max_rounds: int, rounds: list[list[NameAndArgs]]) ->
         why,
         show="results: {}".format,
     )
-    if max_rounds > 1 and "recursion_limit" in (agent.graph.config or {}):
-        expect_room(_Agent(answer, max_rounds=30).graph, rounds=30)
+    if max_rounds > 1 and has_own_limit(agent.graph):
+        with scripted(script([[pack_call(1)]] * 31)):
+            inputs = {"customer": "lena", "messages": history("h")}
+            given = "max_rounds = 30, and a model that keeps asking for tools"
+            expect_room(_Agent(answer, max_rounds=30).graph, inputs, given=given)
 
 
 @build_support_agent.criterion(

@@ -7,7 +7,7 @@ from langchain_core.tools import tool
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect, expect_graph, outline
 from course_utils.checking.kit.conditions import REAL_MESSAGES, dressed, scripted_model
-from course_utils.checking.kit.graphs import run
+from course_utils.checking.kit.graphs import expect_room, has_own_limit, run
 from course_utils.checking.kit.histories import (
     asking_for,
     expect_messages,
@@ -63,10 +63,6 @@ def _run_agent(
         message.content = "One moment."
     model = scripted_model([*["Hello."] * bool(earlier), *asking, "Done."])
     graph = expect_graph(answer(model, [check_stock, trace_parcel], max_tokens))
-    # These runs have their own recursion limit, which hides one that is set on the graph.
-    if tool_rounds > 1 and (limit := (graph.config or {}).get("recursion_limit", 25)) < 25:
-        why = "The graph's own recursion_limit would end a run while the model still needs tools."
-        raise Wrong(why, got=f"recursion_limit: {limit}")
     if earlier:
         run(graph, {"messages": history(earlier)})
         model.provider.requests.clear()
@@ -79,6 +75,12 @@ def _run_agent(
             expected=f"calls: {tool_rounds + 1}",
             got=f"calls: {len(requests)}",
         )
+    if tool_rounds > 1 and has_own_limit(graph):
+        script = [asking_for([f"call_{n}"], "trace_parcel") for n in range(10)]
+        longer = expect_graph(
+            answer(scripted_model([*script, "Done."]), [trace_parcel], max_tokens)
+        )
+        expect_room(longer, {"messages": history("h")}, given="a turn of 10 rounds")
     return expect_messages(result.get("messages")), requests
 
 
@@ -118,6 +120,8 @@ def _judge_prompts(
             why = "After the system prompt come whole turns, from a HumanMessage on, with no gap."
         elif len(got) < len(expected):
             why = "Another turn would have fitted. Exactly max_tokens is allowed."
+        elif not fitting and len(prompts) > 2 and gist(got) == gist(prompts[0]):
+            why = "Every turn was sent. When even the latest does not fit, send that turn alone."
         else:
             why = (
                 "The prompt is over budget. Trim before every call, and count the system prompt "

@@ -8,7 +8,7 @@ from openai import APIError
 from course_utils.checking import Answer, Exercise, Wrong, expect, expect_graph
 from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.checking.kit.conditions import REAL_MESSAGES, dressed, scripted_model
-from course_utils.checking.kit.graphs import on_thread, run
+from course_utils.checking.kit.graphs import expect_room, has_own_limit, on_thread, run
 from course_utils.checking.kit.histories import expect_messages, history
 from course_utils.checking.kit.replies import (
     expect_ending,
@@ -135,12 +135,10 @@ def _trips(answer: Answer, max_calls: int) -> None:
             run(desk.graph, {"messages": [HumanMessage("Help.")]}, on_thread("omar"))
         why = "A call that fails is still a call, so a retry may not go past max_calls."
         expect(len(requests), 1, why, show="calls: {}".format)
-    # These runs have their own recursion limit, which hides one that is set on the graph.
-    elif "recursion_limit" in (desk.graph.config or {}):
-        limit = _Desk(answer, max_calls=30).graph.config["recursion_limit"]
-        if limit <= 60:
-            why = "The graph's own recursion_limit would end a run before max_calls is reached."
-            raise Wrong(why, given="max_calls = 30", got=f"recursion_limit: {limit}")
+    elif has_own_limit(desk.graph):
+        with scripted([_TWO_CALLS] * 30):
+            given = "max_calls = 30, and a model that keeps asking for tools"
+            expect_room(_Desk(answer, max_calls=30).graph, {"messages": history("h")}, given=given)
 
 
 @build_lasting_agent.criterion("gives every turn a fresh allowance", points=2, also=SHARED)

@@ -4,6 +4,7 @@ from typing import TypedDict
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command
+from pydantic import BaseModel
 
 from course_utils.shop import ORDERS
 from tests.catalogue import right, wrong
@@ -161,7 +162,7 @@ def with_a_limit_that_grows(ask_carrier, max_attempts):
 
 @wrong("build_tracker", "own recursion_limit is too low")
 def has_a_fixed_limit(ask_carrier, max_attempts):
-    return tracker(ask_carrier, max_attempts).with_config(recursion_limit=25)
+    return tracker(ask_carrier, max_attempts).with_config(recursion_limit=50)
 
 
 @wrong("build_tracker", "still an attempt")
@@ -173,3 +174,20 @@ def repeats_after_an_exception(ask_carrier, max_attempts):
             return ask_carrier(order_id)
 
     return tracker(attempt, max_attempts)
+
+
+@right("build_tracker")
+def tidies_the_number(ask_carrier, max_attempts):
+    return tracker(ask_carrier, max_attempts, {*ORDERS, *map(str.lower, ORDERS)})
+
+
+@wrong("build_tracker", "input schema")
+def validates_its_private_keys(ask_carrier, max_attempts):
+    class Checked(BaseModel):
+        order_id: str
+        reply: str = ""
+
+    loop = tracker(ask_carrier, max_attempts)
+    builder = StateGraph(Checked, output_schema=Reply).add_edge(START, "track")
+    builder.add_node("track", lambda state: loop.invoke({"order_id": state.order_id}))
+    return builder.compile()

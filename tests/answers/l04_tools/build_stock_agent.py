@@ -95,3 +95,8 @@ def gives_up_on_an_error(model):
     builder = StateGraph(MessagesState).add_node(think).add_edge(START, "think")
     builder.add_node(ToolNode([check_stock], handle_tool_errors=True)).add_edge("tools", "think")
     return builder.add_conditional_edges("think", tools_condition).compile()
+
+
+@right("build_stock_agent")
+def has_a_generous_limit(model):
+    return handles_one_kind(model).with_config(recursion_limit=25)

@@ -96,7 +96,7 @@ def stores_the_prompt(model, tools, max_tokens):
     return agent(model, tools, lambda messages: fitted(messages, max_tokens), lambda _: [SYSTEM])
 
 
-@wrong("build_trimming_agent", "count the system prompt")
+@wrong("build_trimming_agent", "send that turn alone")
 def falls_back_on_everything(model, tools, max_tokens):
     def choose(messages):
         prompt = fitted(messages, max_tokens)
@@ -123,3 +123,14 @@ def also_has_a_window(model, tools, max_tokens):
 @wrong("build_trimming_agent", "own recursion_limit")
 def has_a_low_limit(model, tools, max_tokens):
     return by_hand_and_async(model, tools, max_tokens).with_config(recursion_limit=10)
+
+
+@right("build_trimming_agent")
+def needs_only_one_step(model, tools, max_tokens):
+    loop = by_hand_and_async(model, tools, max_tokens)
+
+    async def whole_turn(state):
+        return await loop.ainvoke(state, {"recursion_limit": 100})
+
+    builder = StateGraph(MessagesState).add_node(whole_turn).add_edge(START, "whole_turn")
+    return builder.compile().with_config(recursion_limit=5)
