@@ -1,5 +1,4 @@
 from collections import Counter
-from contextlib import suppress
 from random import Random
 from typing import Any
 
@@ -8,6 +7,7 @@ from langgraph.store.memory import InMemoryStore
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
 from course_utils.checking.kit.faults import MORE_THAN_A_PAGE, outages
+from course_utils.exercises.l13_long_term_memory._shared import may_raise
 
 forget_customer = Exercise(
     "forget_customer",
@@ -117,10 +117,10 @@ def _beyond_any_limit(answer: Answer) -> None:
     if MORE_THAN_A_PAGE <= store.most_namespaces <= 1000:
         erased(1, store.most_namespaces)
     for outage in outages():
-        with suppress(type(outage)):
+        with may_raise(outage):
             _forgets(answer, "maya", {"customers/maya": 2}, outage)
         store.read_outage = outage
-        with suppress(type(outage)):
+        with may_raise(outage):
             answer(store, "maya")
             raise Wrong("The search failed, and that was taken for nothing left. Let it raise.")
 

@@ -1,6 +1,5 @@
 import json
 from collections.abc import Callable
-from contextlib import suppress
 from random import Random
 from typing import Any
 
@@ -19,6 +18,7 @@ from langchain_core.messages import (
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect
 from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.checking.kit.conditions import PADDING
+from course_utils.exercises.l13_long_term_memory._shared import may_raise
 
 record_turn = Exercise(
     "record_turn",
@@ -222,7 +222,7 @@ def _atomic(answer: Answer) -> None:
     why = "All the writes must go through one pipeline(), and be sent by its execute()."
     expect(writes, ["a transaction"], why, show=lambda sent: ", ".join(sent) or "no write")
     for kind in (redis.ConnectionError, redis.TimeoutError, redis.ResponseError):
-        with suppress(kind):
-            if not _Transcript(answer, [], [], [1], meanwhile=kind("Redis failed.")).numbers:
+        with may_raise(outage := kind("Redis failed.")):
+            if not _Transcript(answer, [], [], [1], meanwhile=outage).numbers:
                 why = "Redis failed, and the turn was lost in silence. Let the error through."
                 raise Wrong(why, redis=f"raises {kind.__name__}")

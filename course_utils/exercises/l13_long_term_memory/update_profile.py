@@ -1,4 +1,3 @@
-from contextlib import suppress
 from copy import deepcopy
 from random import Random
 from typing import Any
@@ -9,6 +8,7 @@ from pydantic import BaseModel
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect, expect_type
 from course_utils.checking.kit.faults import outages
+from course_utils.exercises.l13_long_term_memory._shared import may_raise
 
 update_profile = Exercise(
     "update_profile",
@@ -125,7 +125,7 @@ def _lets_errors_through(answer: Answer, saved: dict[str, Any], found: dict[str,
     ]:
         for outage in outages():
             store.fails_to, store.outage = action, outage
-            with suppress(type(outage)):
+            with may_raise(outage):
                 answer(store, "u1", _Profile(**found))
                 raise Wrong(why, store=f"raises {outage!r}")
 

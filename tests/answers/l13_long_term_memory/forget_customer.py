@@ -112,3 +112,11 @@ def leaves_a_marker(store, user_id):
     deleted = lists_pages_first(store, user_id)
     store.put(("customers", user_id), "erased", {"items": deleted})
     return deleted
+
+
+@right("forget_customer")
+def raises_its_own_error(*arguments):
+    try:
+        return lists_pages_first(*arguments)
+    except Exception as error:
+        raise LookupError("The storage failed.") from error

@@ -126,3 +126,11 @@ def retries_and_then_gives_up(*arguments):
     for _ in range(3):
         with suppress(Exception):
             return one_push_a_message(*arguments)
+
+
+@right("record_turn")
+def raises_its_own_error(*arguments):
+    try:
+        return one_push_a_message(*arguments)
+    except Exception as error:
+        raise LookupError("The storage failed.") from error

@@ -105,3 +105,11 @@ def changes_the_id(store, user_id, found):
 def looks_among_ten_items(store, user_id, found):
     saved = {item.key: item.value for item in store.search(("customers", user_id))}
     store.put(("customers", user_id), "profile", merge_into(saved.get("profile", {}), found))
+
+
+@right("update_profile")
+def raises_its_own_error(*arguments):
+    try:
+        return field_by_field(*arguments)
+    except Exception as error:
+        raise LookupError("The storage failed.") from error
