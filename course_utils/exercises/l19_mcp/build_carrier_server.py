@@ -3,6 +3,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from fastmcp import FastMCP
+from fastmcp.exceptions import ToolError
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
 
@@ -16,7 +17,8 @@ build_carrier_server = Exercise(
     hints=[
         "Make the server inside the function, with `mask_error_details=True`, and define both "
         "tools there, where they can see `depot`.",
-        "With masking on, only a `ToolError` keeps its text. Raise it before `depot.set_day`.",
+        "With masking on, only a `ToolError` keeps its text. Raise it before `depot.set_day`. "
+        "The depot's own would keep its text too, so put a `try` around each call to the depot.",
         'Type the day as `Literal["Monday", ...]`, and mark the first tool with '
         '`annotations={"readOnlyHint": True}`.',
     ],
@@ -143,14 +145,16 @@ async def _refuses(carrier: _Carrier) -> None:
 @build_carrier_server.criterion("keeps the depot's own errors to itself")
 @_connected
 async def _masks(carrier: _Carrier) -> None:
-    kinds = [type(error) for error in outages()]
+    kinds = [*(type(error) for error in outages() if type(error) is not OSError), ToolError]
     for method, name, args, tried in [
         ("find", "track_parcel", {}, kinds),
-        ("find", "change_day", {"day": "Friday"}, [ConnectionError, ValueError]),
+        ("find", "change_day", {"day": "Friday"}, [ValueError, ToolError]),
         ("set_day", "change_day", {"day": "Friday"}, kinds),
     ]:
         for kind in tried:
             carrier.depot.faults = {method: kind("s3cret is refused. The password is s3cret.")}
             if "s3cret" in (text := await carrier.fails(name, order_id="A1002", **args)):
                 why = "The depot's error reached the client. Mask it, and copy it into no message."
+                if kind is ToolError:
+                    why = "The depot raised a ToolError, which is never masked. Raise your own."
                 raise Wrong(why, got=describe(text))

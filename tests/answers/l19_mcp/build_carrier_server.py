@@ -15,13 +15,22 @@ def carrier(
     read_only=True,
     changes_first=False,
     arrived="delivered".__eq__,
+    guarded=("find", "set_day"),
 ):
     def build(depot):
         server = FastMCP("Parcels", mask_error_details=mask)
 
+        def ask(method, *args):
+            try:
+                return getattr(depot, method)(*args)
+            except ToolError:
+                if method not in guarded:
+                    raise
+                raise ToolError("Try again later.") from None
+
         @server.tool(description="Track.", annotations={"readOnlyHint": read_only})
         async def track_parcel(order_id: str):
-            if parcel := depot.find(order_id):
+            if parcel := ask("find", order_id):
                 return parcel
             if error is None:
                 return f"Unknown: {order_id}"
@@ -30,11 +39,11 @@ def carrier(
         @server.tool(description="Change.", annotations={"readOnlyHint": False})
         async def change_day(order_id: str, day: day_type):
             if changes_first:
-                depot.set_day(order_id, day)
+                ask("set_day", order_id, day)
             if arrived((await track_parcel(order_id))["place"]):
                 raise ToolError("Delivered already.")
             if not changes_first:
-                depot.set_day(order_id, day)
+                ask("set_day", order_id, day)
             return "Changed."
 
         return server
@@ -46,6 +55,8 @@ right("build_carrier_server", "async_with_an_enum")(carrier())
 
 for name, diagnosis, answer in [
     ("unmasked", "reached the client", carrier(mask=False)),
+    ("only_masks", "never masked", carrier(guarded=())),
+    ("guards_only_find", "never masked", carrier(guarded=["find"])),
     ("value_error", "not told the reason", carrier(error=ValueError)),
     ("returns_the_error", "is a success", carrier(error=None)),
     ("any_day", "Use a Literal", carrier(day_type=str)),
