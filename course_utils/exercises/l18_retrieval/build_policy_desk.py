@@ -80,7 +80,9 @@ class _Desk:
         expect(added, ["ai"], "A turn adds one AIMessage. Save no passages and no refused reply.")
         expect(self.thread.reply, reply, why)
         why = "sources is what this turn's reply cites: sorted, without repeats, and [] for none."
-        expect(self.thread.state.get("sources"), sources, why)
+        plain = [name for name in sources if "/" not in name]
+        narrow = {"A citation was missed. A name may hold any character but a bracket.": plain}
+        expect(self.thread.state.get("sources"), sources, why, narrow)
 
 
 @build_policy_desk.criterion(
@@ -116,9 +118,10 @@ async def _retrieves(answer: Answer, source_owner_score: list[Row], min_score: f
         },
         *(
             {"reply": it, "_cited": []}
-            for it in ("See gifts.md.", "No [tea.md].", "No [Care_2.md].", "No [Gifts.md].")
+            for it in ("See gifts.md.", "No [Care_2.md].", "No [Gifts.md].")
         ),
-        {"reply": f"Free [gifts.md].\n{PADDING}\nFor ever [gift rules.md].", "_cited": []},
+        {"reply": "Free [gifts.md], for ever [gift rules.md].", "_cited": []},
+        {"reply": f"Free [gifts.md].\n{PADDING}\nFor ever [tea.md].", "_cited": []},
     ],
     points=2,
 )
@@ -126,7 +129,8 @@ async def _verifies(answer: Answer, reply: str, _cited: list[str]) -> None:
     if _cited:
         why = "Every citation here was retrieved, so the model's reply stands as it is."
     elif "[" in reply:
-        why = "The reply cites a page that this turn did not retrieve, so it becomes NOT_FOUND."
+        last = reply[reply.rindex("[") : -1]
+        why = f"The reply ends by citing {last}, which this turn did not retrieve. Give NOT_FOUND."
     else:
         why = "A reply with no citation becomes NOT_FOUND."
     await _Desk(answer, [reply]).expect_turn(QUESTION, reply if _cited else NOT_FOUND, _cited, why)

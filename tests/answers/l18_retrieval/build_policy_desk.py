@@ -22,6 +22,7 @@ def desk(
     always_calls=False,
     shown=slice(None),
     citable_from=None,
+    pattern=r"\[(.*?)\]",
 ):
     def build(model, store, min_score, saver):
         def retrieve(state, runtime: Runtime[Customer]):
@@ -39,7 +40,7 @@ def desk(
                 return refusal([])
             system = ("system", f"Use these: {state['passages']}")
             reply = await model.ainvoke([system, *state["messages"][shown]])
-            cited = [it for it in re.findall(r"\[(.*?)\]", reply.text) if it.endswith(".md")]
+            cited = [it for it in re.findall(pattern, reply.text) if it.endswith(".md")]
             if passes(cited, state["retrieved"]):
                 return {"messages": [("ai", reply.text)], "sources": sorted(set(cited))}
             return refusal([reply])
@@ -61,6 +62,8 @@ for name, diagnosis, answer in [
     ("no_citation", "with no citation", desk(passes=lambda a, b: set(a) <= set(b))),
     ("one_is_enough", "did not retrieve", desk(passes=lambda a, b: set(a) & set(b))),
     ("old_sources", "[] for none", desk(refusal=lambda _: {"messages": [AIMessage(NOT_FOUND)]})),
+    ("no_slashes", "any character", desk(pattern=r"\[([\w .-]+)\]")),
+    ("no_spaces", "did not retrieve", desk(pattern=r"\[(\S+?)\]")),
     ("keeps_the_reply", "no refused reply", desk(refusal=keeps_the_reply)),
     ("remembers", "an earlier turn", desk(remembers=True)),
     ("always_calls", "not at all", desk(always_calls=True)),
