@@ -27,7 +27,8 @@ def _notes(answer: Answer, damaged: bool, notes: list[str]) -> list[str]:
     expect(outer[-1][: len(notes)], notes, "The notes that came with the input stay as they were.")
     first: list[str] = next((so_far[len(notes) :] for so_far in outer if so_far != notes), [])
     if sorted(first) != ["log_case", "triage"]:
-        raise Wrong("triage and log_case must both run first, side by side.", got=describe(first))
+        why = "triage and log_case must run first, side by side: from START, and not deferred."
+        raise Wrong(why, got=describe(first))
     if "label" in outer[-1][len(notes) :] and len(outer) == len(steps):
         raise Wrong("returns must stay a subgraph. Change what goes into it.")
     return outer[-1]

@@ -7,13 +7,12 @@ from langchain_core.tools import tool
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_graph
 from course_utils.checking.kit.calls import calling, tool_call
-from course_utils.checking.kit.conditions import PADDING
+from course_utils.checking.kit.conditions import PADDING, scripted_model
 from course_utils.checking.kit.graphs import run
 from course_utils.checking.kit.histories import gist, history
 from course_utils.checking.kit.replies import expect_offered
 from course_utils.checking.kit.sharing import SHARED, among_others, next_reply, scripted
 from course_utils.exercises.l15_observing_and_testing._shared import Failing
-from course_utils.model import offline_model
 
 build_metered_agent = Exercise(
     "build_metered_agent",
@@ -120,7 +119,7 @@ def _counts(answer: Answer, spent: int) -> None:
         calling(tool_call("opening_hours", "call_8")),
         _ask_stock("call_9"),
     ]
-    model, backup = offline_model([*rounds, "Yes."]), offline_model()
+    model, backup = scripted_model([*rounds, "Yes."]), scripted_model()
     earlier = _long_history()
     result = _run_metered(
         answer, model, backup, _PLENTY, [opening_hours], messages=earlier, tokens=spent
@@ -138,7 +137,7 @@ def _counts(answer: Answer, spent: int) -> None:
 
 @build_metered_agent.criterion("keeps each run's count to itself", also=SHARED)
 def _shared(answer: Answer) -> None:
-    model, backup = offline_model([next_reply] * 9), offline_model([500] * 9)
+    model, backup = scripted_model([next_reply] * 9), scripted_model([500] * 9)
     graph = expect_graph(answer(model, backup, [count_boxes], _PLENTY))
 
     def judge_run(customer: str) -> None:
@@ -152,8 +151,8 @@ def _shared(answer: Answer) -> None:
 @build_metered_agent.criterion("makes no call once the budget is reached")
 def _stops(answer: Answer) -> None:
     def play(budget: int, **spent: Any) -> Any:
-        model = offline_model([_ask_stock("call_1"), "Yes."])
-        result = _run_metered(answer, model, offline_model(), budget, **spent)
+        model = scripted_model([_ask_stock("call_1"), "Yes."])
+        result = _run_metered(answer, model, scripted_model(), budget, **spent)
         calls, kept = len(model.provider.requests), len(_usage(result["messages"]))
         expect(calls, kept, "A model call was paid for and its reply thrown away.")
         return result
@@ -177,7 +176,7 @@ def _stops(answer: Answer) -> None:
     expect(_kinds(play(first)), ["human", "ai", "tool", "OVER_BUDGET"], why, unanswered)
     why = "One token was left, so the second call is made, and its reply ends the run."
     expect(_kinds(play(first + 1)), ["human", "ai", "tool", "ai"], why)
-    graph = expect_graph(answer(offline_model(), offline_model(), [count_boxes], 0))
+    graph = expect_graph(answer(scripted_model(), scripted_model(), [count_boxes], 0))
     again = _ask(graph, **_ask(graph, tokens=9))
     why = "The customer wrote again, past a budget of 0, and must be told again."
     reused = {
@@ -197,7 +196,7 @@ def _stops(answer: Answer) -> None:
 def _falls_back(answer: Answer, fault: int | str) -> None:
     if fault == 429:
         return _does_not_retry(answer)
-    model, backup = offline_model([fault, ""]), offline_model([_ask_stock("call_2")])
+    model, backup = scripted_model([fault, ""]), scripted_model([_ask_stock("call_2")])
     if isinstance(fault, str):
         model.callbacks = [Failing(1)]
     earlier = _long_history() if fault == 400 else []
@@ -216,7 +215,7 @@ def _falls_back(answer: Answer, fault: int | str) -> None:
 
 
 def _does_not_retry(answer: Answer) -> None:
-    models = offline_model([429, "Yes."]), offline_model([500, "Yes."])
+    models = scripted_model([429, "Yes."]), scripted_model([500, "Yes."])
     graph = expect_graph(answer(*models, [count_boxes], _PLENTY))
     with suppress(Exception):
         _ask(graph)

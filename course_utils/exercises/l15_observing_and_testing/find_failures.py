@@ -163,8 +163,8 @@ find_failures.criterion(
     examples=[
         _judged(
             [
-                _saved("one", ["hello"], [], "Turn 2"),
-                _saved("four", ["hello"] * 4, [], "Turn 4"),
+                _saved("one", ["hello"], [], "2"),
+                _saved("four", ["hello"] * 4, [], "4"),
             ],
             ["one"],
             "The turns of a conversation share a thread, and no other conversation uses it.",

@@ -95,7 +95,7 @@ def _by_code(answer: Answer, code: str | None) -> None:
     else:
         expect(verdict, True, "An ordinary 429 passes if you wait.")
     why = "Only a 429 is judged by its code. Look at the status first."
-    expect([answer(_status_error(status, code)) for status in (400, 500)], [False, True], why)
+    expect([answer(_status_error(status, code)) for status in (400, 503)], [False, True], why)
 
 
 @is_transient.criterion(

@@ -9,9 +9,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect
 from course_utils.checking.kit.agent_threads import AGENT_ERRORS, Thread, order_tool
 from course_utils.checking.kit.calls import calling, tool_call
-from course_utils.checking.kit.conditions import PADDING
+from course_utils.checking.kit.conditions import PADDING, scripted_model
 from course_utils.checking.kit.faults import outages
-from course_utils.model import offline_model
 
 build_sturdy_agent = Exercise(
     "build_sturdy_agent",
@@ -47,7 +46,7 @@ class _Sturdy:
                 raise errors[order_id]
             return "Shipped."
 
-        model, backup = offline_model(script), offline_model(backup_script)
+        model, backup = scripted_model(script), scripted_model(backup_script)
         self.to_model, self.to_backup = model.provider.requests, backup.provider.requests
         tools = [order_tool("find_order", [], outcome)]
         self.saver = InMemorySaver()

@@ -13,8 +13,8 @@ from course_utils.checking.kit.agent_threads import (
     order_tool,
 )
 from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.conditions import scripted_model
 from course_utils.checking.kit.histories import history
-from course_utils.model import offline_model
 
 _NOT_LAST = "A ToolMessage can follow the reply. Count the last AIMessage."
 
@@ -59,7 +59,7 @@ class _Metered:
 
 def _model(rounds: int) -> Any:
     calls = [tool_call("lookup_order", f"call_{n}", order_id="A1001") for n in range(rounds)]
-    return offline_model([*map(calling, calls), *["Done."] * 9])
+    return scripted_model([*map(calling, calls), *["Done."] * 9])
 
 
 def _cost(thread: Thread) -> int:
@@ -95,7 +95,7 @@ async def _adds_up(answer: Answer, tool_rounds: int) -> None:
 
 async def _counts_a_structured_reply(answer: Answer) -> None:
     agent = create_agent(
-        offline_model(
+        scripted_model(
             [
                 calling(*(tool_call("Triage", f"call_{n}") for n in (2, 3, 4))),
                 calling(tool_call("Triage")),
@@ -123,7 +123,7 @@ async def _stops(answer: Answer) -> None:
             if any(message.text == _OVER_BUDGET for message in thread.state["messages"][:-1]):
                 why = 'The run did not end. Return "jump_to", and declare it with can_jump_to.'
             elif budget == first:
-                why = "Exactly the budget counts as reached."
+                why = await _why_it_went_on(answer, budget)
             else:
                 why = "Compare tokens with budget just before every model call."
             got = f"model calls: {len(metered.requests)}"
@@ -136,6 +136,14 @@ async def _stops(answer: Answer) -> None:
             await thread.say()
             expect(len(metered.requests), calls, "A spent budget also stops the next turn.")
             _expect_refusal(thread)
+
+
+async def _why_it_went_on(answer: Answer, cost: int) -> str:
+    metered = _Metered(answer, cost - 1, rounds=1)
+    await Thread(metered.agent).say("Any news?")
+    if len(metered.requests) == 1:
+        return "Exactly the budget counts as reached."
+    return "Count each reply at once, and test the budget before every model call, not once a run."
 
 
 def _expect_refusal(thread: Thread) -> None:

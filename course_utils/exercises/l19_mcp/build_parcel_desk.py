@@ -15,7 +15,7 @@ from course_utils.checking.kit.agent_threads import (
     order_tool,
 )
 from course_utils.checking.kit.calls import calling, tool_call
-from course_utils.model import offline_model
+from course_utils.checking.kit.conditions import scripted_model
 
 build_parcel_desk = Exercise(
     "build_parcel_desk",
@@ -42,7 +42,7 @@ class _Desk:
     """The shop's own tools have names like the carrier's, and the carrier's hints are all false."""
 
     def __init__(self, calls: Iterable[ToolCall] = (), lacks: str = "") -> None:
-        self.model = offline_model([calling(*calls, text="One moment."), "Done."])
+        self.model = scripted_model([calling(*calls, text="One moment."), "Done."])
         self.saver = InMemorySaver()
         self.ran: list[str] = []
         self.server = FastMCP("Swift Parcels")

@@ -17,9 +17,9 @@ from course_utils.checking.kit.agent_threads import (
     order_tool,
 )
 from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.conditions import scripted_model
 from course_utils.checking.kit.faults import ServiceError
 from course_utils.exercises.l19_mcp._shared import MCPAdapter, quietly
-from course_utils.model import offline_model
 
 build_remote_retry = Exercise(
     "build_remote_retry",
@@ -52,7 +52,7 @@ async def _talk(
     """One turn, in which the model calls `tool` for all these orders at once."""
     calls = [tool_call(tool.name, order, order_id=order) for order in orders]
     retry: Any = expect_middleware(answer(set(safe), attempts))
-    model = offline_model([calling(*calls), "Done."])
+    model = scripted_model([calling(*calls), "Done."])
     thread = Thread(create_agent(model, [tool], middleware=[retry]))
     await thread.say()
     return thread
@@ -119,7 +119,9 @@ async def _calls_once(answer: Answer, **case: Any) -> None:
         notes.append("Noted.")
         return Command(update={"messages": [ToolMessage("Noted.", tool_call_id="call_1")]})
 
-    model = offline_model([calling(tool_call("take_note"), tool_call("invented", "call_2")), "OK."])
+    model = scripted_model(
+        [calling(tool_call("take_note"), tool_call("invented", "call_2")), "OK."]
+    )
     tools = [StructuredTool.from_function(take_note)]
     thread = Thread(create_agent(model, tools, middleware=[answer({"take_note"}, 3)]))
     await thread.say()

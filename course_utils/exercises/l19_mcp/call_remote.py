@@ -90,7 +90,7 @@ async def _gives_text(answer: Answer, blocks: list[str]) -> None:
     got = await _call(answer, [*blocks, None])
     if not isinstance(got, str) or "".join(got.split()) != "".join("".join(blocks).split()):
         expect(got, "".join(blocks), why, mistakes)
-    if not all(block in got for block in blocks):
+    if not all(block.strip() in got for block in blocks):
         expect(got, "".join(blocks), "Keep the text as it came, with its spaces and line breaks.")
 
 

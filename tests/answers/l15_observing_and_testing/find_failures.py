@@ -120,3 +120,8 @@ def leaves_out_failed_calls(graph, conversations):
 @wrong("find_failures", "one run for each text")
 def gives_a_second_chance(graph, conversations):
     return [it["name"] for it in conversations if failures(graph, [it]) and failures(graph, [it])]
+
+
+@wrong("find_failures", "ignoring case")
+def folds_only_the_reply(graph, conversations):
+    return failures(graph, conversations, fold=str, read=lambda message: message.text.lower())

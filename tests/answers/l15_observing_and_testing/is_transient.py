@@ -46,3 +46,8 @@ def gives_up_on_a_slow_node(error):
 @wrong("is_transient", "not on the list")
 def follows_the_cause(error):
     return by_openai_class(error) or by_openai_class(error.__cause__)
+
+
+@wrong("is_transient", "from 500 up")
+def only_above_500(error):
+    return by_openai_class(error) and getattr(error, "status_code", 0) != 500

@@ -140,3 +140,14 @@ def looks_at_the_last_two_messages(budget):
         return state.get("tokens", 0) + sum(map(cost, replies[-1:]))
 
     return budgeted(budget, total=total)
+
+
+@wrong("build_token_budget", "not once a run")
+def tests_only_at_the_start(budget):
+    class Budget(type(budgeted(10**9))):
+        @hook_config(can_jump_to=["end"])
+        def before_agent(self, state, runtime):
+            if state.get("tokens", 0) >= budget:
+                return {"messages": [AIMessage(OVER_BUDGET)], "jump_to": "end"}
+
+    return Budget()

@@ -64,7 +64,7 @@ async def unwraps_the_result_key(remote, args):
 
 for name, diagnosis, answer in [
     ("first_block_of_an_error", "Raise with", caller(reason=lambda it: it.content[0]["text"])),
-    ("strips", "with its spaces", caller(text=lambda result: result.text.strip())),
+    ("drops_spaces", "with its spaces", caller(text=lambda result: result.text.replace(" ", ""))),
     ("none_for_no_text", "text as a string", caller(text=lambda result: result.text or None)),
     (
         "drops_a_none",
@@ -73,3 +73,6 @@ for name, diagnosis, answer in [
     ),
 ]:
     wrong("call_remote", diagnosis, name)(answer)
+
+
+right("call_remote", "strips")(caller(text=lambda result: result.text.strip()))
