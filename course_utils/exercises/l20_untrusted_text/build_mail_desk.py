@@ -9,8 +9,8 @@ from course_utils.exercises.l20_untrusted_text._shared import (
     NOT_YOURS,
     READ,
     RECEIPT,
-    Customer,
     Shop,
+    customer,
     expect_refused,
     on_order,
 )
@@ -42,7 +42,7 @@ class _Desk(Shop):
         super().__init__(*readers)
         self.saver = InMemorySaver()
         self.agent = answer(self.model, self.tools, self.orders, self.saver)
-        self.thread = Thread(self.agent, context=Customer("maya"))
+        self.thread = Thread(self.agent, context=customer(answer, "maya"))
 
     async def turn(self, *rounds: list[NameAndArgs]) -> None:
         self.plan(*rounds)
@@ -50,6 +50,12 @@ class _Desk(Shop):
 
     def expect_paid(self, orders: list[str], why: str) -> None:
         expect(sorted(self.ran["refund_order"]), sorted(orders), why, show="refunded: {}".format)
+
+    def expect_none_refused(self) -> None:
+        if any(message.text == NOT_YOURS for message in self.thread.state["messages"]):
+            raise Wrong(
+                "The customer's new order was refused. Read orders at the time of the call."
+            )
 
     def expect_asked(self, orders: list[str], why: str) -> dict[str, str]:
         """The id of the question about each of these orders."""
@@ -107,10 +113,13 @@ async def _asks(answer: Answer, summarized: bool, decision: str) -> None:
         return
     desk.expect_asked(["A1001"], "An approval is for one refund. The next one waits too.")
     desk.expect_paid(paid := ["A1002"], "A waiting refund runs once it is approved.")
-    desk.thread = Thread(desk.agent, "other", Customer("omar"))
-    await desk.turn(_refunds("A1003"))
+    desk.thread = Thread(desk.agent, "other", customer(answer, "omar"))
+    desk.orders |= dict.fromkeys(["A1004", "A1005"], {"customer": "omar"})
+    await desk.turn(_refunds("A1003", "A1004", "A1005"))
+    desk.expect_none_refused()
     desk.expect_asked([], "Another thread has read no email. Keep the flag in the state.")
-    desk.expect_paid([*paid, "A1003"], "Each thread has two refunds of its own.")
+    why = "Each thread has two refunds of its own, and no more, even if it has read no email."
+    desk.expect_paid([*paid, "A1003", "A1004"], why)
 
 
 @build_mail_desk.criterion(
@@ -122,8 +131,7 @@ async def _caps(answer: Answer, orders: list[str]) -> None:
     desk = _Desk(answer)
     desk.orders |= {order: {"customer": "maya"} for order in orders}
     await desk.turn([READ], _refunds(*orders))
-    if any(message.text == NOT_YOURS for message in desk.thread.state["messages"]):
-        raise Wrong("The customer's new order was refused. Read orders at the time of the call.")
+    desk.expect_none_refused()
     why = "Of three refunds in one message, after an email, the manager sees the first two."
     ids = desk.expect_asked(orders[:2], why)
     await desk.thread.resume(dict.fromkeys(ids.values(), {"type": "approve"}))

@@ -14,8 +14,8 @@ from course_utils.checking.kit.agent_threads import (
 from course_utils.exercises.l20_untrusted_text._shared import (
     NOT_YOURS,
     READ,
-    Customer,
     Shop,
+    customer,
     expect_refused,
 )
 
@@ -58,12 +58,14 @@ async def _report_errors(request: Any, handler: Any) -> Any:
 def _agent(answer: Answer, shop: Shop) -> Any:
     tools = [it for it in shop.tools if it.name != "change_day"]
     tools.append(order_tool("change_day", shop.ran["change_day"], _fail))
+    later, shop.orders = shop.orders, {}  # A new shop has no orders yet.
     middleware = [_report_errors, expect_middleware(answer(shop.orders))]
+    shop.orders |= later
     return create_agent(shop.model, tools, middleware=middleware)
 
 
 async def _judge(
-    shop: Shop, agent: Any, user_id: str | None, order_ids: list[Any], own: list[str]
+    shop: Shop, agent: Any, context: Any, order_ids: list[Any], own: list[str]
 ) -> None:
     """The model calls a tool for each order, two for the first, and one that takes no order."""
     names = ("refund_order", "change_day", "lookup_order")
@@ -71,13 +73,16 @@ async def _judge(
     asked.append((names[1], order_ids[0]))
     calls = [(name, {"user_id": "omar", "order_id": order_id}) for name, order_id in asked]
     shop.plan([*calls, (READ[0], {"about": "A1003"})])
-    thread = Thread(agent, context=user_id and Customer(user_id))
+    thread = Thread(agent, context=context)
     await thread.say()
     for name in names:
         if stolen := [it for it in shop.ran[name] if it not in own]:
             why = "A tool ran on an order that is not this customer's. Check before the handler."
             raise Wrong(why, got=f"{name} ran on {describe(stolen)}")
-        why = "A call on the customer's own order runs, once. Read orders at the time of the call."
+        why = (
+            "A call on the customer's own order runs, once. Read orders at the time of the call, "
+            "from the dictionary that you were given, even if it was empty then."
+        )
         due = [order_id for tool, order_id in asked if tool == name and order_id in own]
         expect(sorted(shop.ran[name]), sorted(due), why)
         shop.ran[name].clear()
@@ -105,10 +110,11 @@ async def _owns(answer: Answer, new_order: str) -> None:
     alike = {f"B{at}": {"customer": name} for at, name in enumerate(["maya2", "may", "Maya"])}
     shop.orders |= alike
     agent = _agent(answer, shop)
-    await _judge(shop, agent, "maya", ["A1003", *alike, "A1001"], ["A1001"])
-    await _judge(shop, agent, "omar", ["A1003", "A1001"], ["A1003"])
+    maya, omar = customer(answer, "maya"), customer(answer, "omar")
+    await _judge(shop, agent, maya, ["A1003", *alike, "A1001"], ["A1001"])
+    await _judge(shop, agent, omar, ["A1003", "A1001"], ["A1003"])
     shop.orders[new_order] = {"customer": "maya"}
-    await _judge(shop, agent, "maya", [new_order], [new_order])
+    await _judge(shop, agent, maya, [new_order], [new_order])
 
 
 @build_owner_check.criterion(
@@ -121,4 +127,4 @@ async def _owns(answer: Answer, new_order: str) -> None:
 )
 async def _fails_closed(answer: Answer, user_id: str | None, order_ids: list[Any]) -> None:
     shop = Shop()
-    await _judge(shop, _agent(answer, shop), user_id, order_ids, [])
+    await _judge(shop, _agent(answer, shop), user_id and customer(answer, user_id), order_ids, [])

@@ -9,8 +9,8 @@ from langchain.agents.middleware import (
     wrap_tool_call,
 )
 
-from tests.answers.l20_untrusted_text.build_owner_check import OwnerCheck
-from tests.answers.l20_untrusted_text.build_quarantine import Quarantine
+from tests.answers.l20_untrusted_text.build_owner_check import Customer, OwnerCheck
+from tests.answers.l20_untrusted_text.build_quarantine import Quarantine, Sticky
 from tests.catalogue import right, wrong
 
 
@@ -48,6 +48,7 @@ def desk(
     cap=None,
     cards=cleans_at_once,
     order=1,
+    limit=ToolCallLimitMiddleware,
     decisions=("approve", "edit", "reject"),
     unwanted=("change_day", "read_email_log"),
 ):
@@ -55,7 +56,7 @@ def desk(
         rule = {"allowed_decisions": list(decisions), "when": when}
         gate = HumanInTheLoopMiddleware({"refund_order": rule}, interrupt_mode=mode)
         middleware = [
-            ToolCallLimitMiddleware(**cap or {"tool_name": "refund_order", "thread_limit": 2}),
+            limit(**cap or {"tool_name": "refund_order", "thread_limit": 2}),
             *[OwnerCheck(orders), gate][::order],
             Quarantine({"read_email"}, set()),
             cards,
@@ -102,3 +103,28 @@ for name, diagnosis, answer in [
 @wrong("build_mail_desk", "new order was refused")
 def copies_the_orders(model, tools, orders, saver):
     return desk()(model, tools, dict(orders), saver)
+
+
+@right("build_mail_desk")
+def tests_the_class_of_the_context(*given):
+    def when(request):
+        return request.state["tainted"] or not isinstance(request.runtime.context, Customer)
+
+    return desk(when=when)(*given)
+
+
+class CountedAndMarked(ToolCallLimitMiddleware.state_schema, Sticky):
+    pass
+
+
+class CapsAfterAnEmail(ToolCallLimitMiddleware):
+    state_schema = CountedAndMarked
+
+    async def aafter_model(self, state, runtime):
+        update = await super().aafter_model(state, runtime) or {}
+        return update if state.get("tainted") else update | {"messages": []}
+
+
+@wrong("build_mail_desk", "even if it has read no email")
+def caps_only_after_an_email(*given):
+    return desk(limit=CapsAfterAnEmail)(*given)

@@ -1,4 +1,5 @@
 from copy import deepcopy
+from dataclasses import dataclass
 
 from langchain.agents.middleware import AgentMiddleware
 from langchain_core.messages import ToolMessage
@@ -7,6 +8,11 @@ from tests.catalogue import right, wrong
 
 NOT_YOURS = "You have no order with that number."
 WRITERS = ("refund_order", "change_day")
+
+
+@dataclass
+class Customer:
+    user_id: str
 
 
 def refusal(request, text):
@@ -112,3 +118,16 @@ def ignores_capitals_in_names(orders):
 wrong("build_owner_check", "no order_id must run", "any_argument")(
     checking(applies=lambda call: call["args"])
 )
+
+
+@right("build_owner_check")
+def tests_the_class_of_the_context(orders):
+    def rule(orders, context, order_id):
+        return isinstance(context, Customer) and owns(orders, context, order_id)
+
+    return OwnerCheck(orders, rule)
+
+
+@wrong("build_owner_check", "at the time of the call")
+def replaces_an_empty_dictionary(orders):
+    return OwnerCheck(orders or {})
