@@ -83,6 +83,10 @@ class _Office:
             raise Wrong("No question should be waiting now.", got=got)
         if not isinstance(self.result, dict) or "prices" not in self.result:
             raise Wrong("The result has no key prices.", got=describe(self.result))
+        for digits in (0, 1, 2):
+            rounded = {key: round(price, digits) for key, price in due.items()}
+            if self.result["prices"] == rounded:
+                why = "The prices were rounded. Keep every digit."
         expect(self.result["prices"], due, why, mistakes)
 
 
@@ -150,7 +154,8 @@ def _expires(answer: Answer, seconds_later: int) -> None:
         office.start("maya", {"P1": "Leeds"})
     office.start("maya", {"P1": "Leeds"})
     if seconds_later > _RATE_SECONDS:
-        expect(office.towns_asked, ["Leeds"], "An old rate was used. Give the policy a ttl.")
+        why = "An old rate was used. Give the policy a ttl of RATE_SECONDS. It is in seconds."
+        expect(office.towns_asked, ["Leeds"], why)
     else:
         expect(office.towns_asked, [], "A rate was asked for again while it was still fresh.")
 

@@ -72,7 +72,7 @@ def _is_safe(answer: Answer, **rates: float) -> None:
 @plan_gate.criterion(
     "uses as few plays as it can",
     examples=[_rates(0.95, 0.1, 0.2), _rates(0.99, 0.5, 0.1), _rates(0.75, 0.25, 0.25)]
-    + [_rates(0.5, 0.01, 0.1), _rates(0.6, 0.45, 0.4), _rates(0.9, 0.8, 0.07)],
+    + [_rates(0.5, 0.01, 0.1), _rates(0.6, 0.45, 0.4), _rates(0.85, 0.73, 0.07)],  # 100 plays.
     generate=_random_rates,
     count=3,
     points=2,

@@ -38,6 +38,8 @@ class _User(dict[str, Any]):
     """The server's user can be read by key or by attribute."""
 
     def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
         return self[name]
 
 
@@ -52,7 +54,9 @@ async def _ask(
     if not handlers:
         return True
     permissions = ["chat", "manager", "mail"] if is_manager else _PERMISSIONS.get(name, [])
-    user = _User(identity=name, display_name="A customer", permissions=permissions)
+    user = _User(
+        identity=name, display_name="A customer", permissions=permissions, is_authenticated=True
+    )
     ctx: Any = SimpleNamespace(user=user, permissions=permissions, resource=resource, action=verb)
     try:
         verdict = await handlers[-1](ctx=ctx, value=value)

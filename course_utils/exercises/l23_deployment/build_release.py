@@ -121,9 +121,9 @@ build_release.criterion(
     "gives each answer to the person who was asked",
     examples=[
         *_on("Monday", amount=51, manager="approve", finance="approve"),
+        *_on("Wednesday", amount=51, manager="approve", finance="reject"),
         *_on("Wednesday", amount=51, block="lifted", manager="approve", finance="approve"),
         *_on("Monday", amount=79, manager="approve", finance="approve later"),
-        *_on("Wednesday", amount=79, manager="approve", finance="reject"),
         *_on("Monday", amount=34, manager="reject"),
         *_on("Wednesday", amount=79, manager="approve later"),
     ],

@@ -127,7 +127,7 @@ def never_goes_below_zero(*given):
     return price_list(*given, off=off)
 
 
-@wrong("build_price_list", "rate minus the customer's discount")
+@wrong("build_price_list", "were rounded")
 def drops_the_cents(rate, *given):
     return price_list(lambda town: int(rate(town)), *given)
 
@@ -145,3 +145,13 @@ def compares_whole_dollars(*given):
 @wrong("build_price_list", "discount was used again")
 def remembers_the_discount_in_the_builder(rate, discount, *given):
     return price_list(rate, functools.cache(discount), *given)
+
+
+@wrong("build_price_list", "Give the policy a ttl")
+def counts_in_milliseconds(*given):
+    return price_list(*given, policy=CachePolicy(ttl=3600_000, key_func=BY_TOWN.key_func))
+
+
+@wrong("build_price_list", "were rounded")
+def rounds_to_cents(rate, *given):
+    return price_list(lambda town: round(rate(town), 2), *given)

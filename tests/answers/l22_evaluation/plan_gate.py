@@ -56,11 +56,16 @@ harmless(
 
 
 @wrong("plan_gate", "search gave up")
-def stops_at_100_plays(good, bad, risk):
+def stops_one_play_short(good, bad, risk):
     gate = search(good, bad, risk, count(1))
-    return gate if gate[0] <= 100 else None
+    return gate if gate[0] < 100 else None
 
 
 @wrong("plan_gate", "bad agent passes")
 def rounds_the_chances(good, bad, risk):
     return search(good, bad, round(risk, 3) + 0.0005, count(1))
+
+
+@right("plan_gate")
+def stops_at_100_plays(good, bad, risk):
+    return search(good, bad, risk, range(1, 101))

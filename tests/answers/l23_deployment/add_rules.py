@@ -66,3 +66,12 @@ for name, diagnosis, options in [
     ("knows_the_manager_by_name", "no filter", {"is_manager": lambda c: c.user.identity == "ines"}),
 ]:
     wrong("add_rules", diagnosis, name)(rules(**options))
+
+
+@right("add_rules")
+def asks_more_about_the_user(auth):
+    def is_manager(ctx):
+        is_active = ctx.user.is_authenticated and not getattr(ctx.user, "has_left", False)
+        return is_active and "manager" in ctx.permissions
+
+    rules(is_manager=is_manager)(auth)

@@ -69,6 +69,11 @@ for name, diagnosis, options in [
         {"blocked": lambda s, shop: s.get("blocked") or shop.is_blocked(s["order_id"])},
     ),
     ("still_asks_finance_first", "wrong question", {"first": finance_first, "then": bool}),
+    (
+        "takes_the_fee_off_first",
+        "wrong question",
+        {"then": lambda s: s["amount"] - s.get("fee", 0) <= 50 or agrees("finance")},
+    ),
     ("pays_unless_rejected", "wrong question", {"first": not_rejected}),
     (
         "ignores_finance",
