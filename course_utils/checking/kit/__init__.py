@@ -6,6 +6,7 @@
 | `histories` | Made-up conversations |
 | `graphs` | Thread configs, and running a graph or tool whether it is sync or async |
 | `conditions` | The same case again in a harsher world: blocks, long text, failed results |
+| `customers` | A run's context, of the notebook's own class |
 | `nodes` | A node or a router, called outside a graph |
 | `replies` | What a model was offered and sent, and how its run ended |
 | `sharing` | One graph used again after a failed run, and by two runs at once |

@@ -1,7 +1,6 @@
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import dropwhile
 from random import Random
 from typing import Any
@@ -14,6 +13,7 @@ from langgraph.store.memory import InMemoryStore
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
 from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.checking.kit.conditions import PADDING, REAL_MESSAGES, dressed, scripted_model
+from course_utils.checking.kit.customers import customer
 from course_utils.checking.kit.faults import MORE_THAN_A_PAGE
 from course_utils.checking.kit.graphs import on_thread, run
 from course_utils.checking.kit.histories import history
@@ -40,11 +40,6 @@ build_remembering_agent = Exercise(
 
 _QUESTION = "What would you suggest?"
 _DIMS = 200
-
-
-@dataclass
-class _Customer:
-    user_id: str
 
 
 def _takes_notes(request: Request) -> bool:
@@ -78,6 +73,7 @@ class _Shop:
         self.start(answer)
 
     def start(self, answer: Answer) -> None:
+        self.answer = answer
         self.graph = expect_graph(answer(self.model, self.store, InMemorySaver()))
 
     def _embed(self, texts: Any) -> list[list[float]]:
@@ -107,7 +103,8 @@ class _Shop:
         self.turns += 1
         self.model.provider.requests.clear()
         inputs = {"messages": dressed([*after, HumanMessage(text)])}
-        return run(self.graph, inputs, on_thread(thread_id), context=_Customer(user_id))["messages"]
+        context = customer(self.answer, user_id)
+        return run(self.graph, inputs, on_thread(thread_id), context=context)["messages"]
 
     def sent(self, for_notes: bool) -> list[Any]:
         requests = [r for r in self.model.provider.requests if _takes_notes(r) == for_notes]

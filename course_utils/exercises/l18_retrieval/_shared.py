@@ -2,7 +2,6 @@
 
 import math
 import re
-from dataclasses import dataclass
 from random import Random
 
 from langchain_core.embeddings import Embeddings
@@ -21,11 +20,6 @@ SEARCH_ERRORS = {
     "'tuple' object has no attribute": "similarity_search_with_score gives (chunk, score) pairs.",
     "'Customer' object is not subscriptable": "The context is an object: context.user_id.",
 }
-
-
-@dataclass
-class Customer:
-    user_id: str
 
 
 class _Scores(Embeddings):

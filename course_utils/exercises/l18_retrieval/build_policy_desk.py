@@ -14,6 +14,7 @@ from course_utils.checking.kit.conditions import (
     UNTIDY_TEXT,
     scripted_model,
 )
+from course_utils.checking.kit.customers import customer
 from course_utils.checking.kit.histories import history
 from course_utils.checking.kit.replies import expect_sent
 from course_utils.exercises.l18_retrieval._shared import (
@@ -22,7 +23,6 @@ from course_utils.exercises.l18_retrieval._shared import (
     NOT_FOUND,
     QUESTION,
     SEARCH_ERRORS,
-    Customer,
     Row,
     askers,
     expect_passages,
@@ -65,7 +65,7 @@ class _Desk:
         self.requests = self.model.provider.requests
         self.store = store_of(rows)
         self.graph = answer(self.model, self.store, min_score, self.saver)
-        self.thread = Thread(self.graph, context=Customer("maya"))
+        self.thread = Thread(self.graph, context=customer(answer, "maya"))
 
     async def expect_turn(
         self, text: str, reply: str, sources: list[str], why: str, after: Sequence[Any] = ()
@@ -96,7 +96,7 @@ async def _retrieves(answer: Answer, source_owner_score: list[Row], min_score: f
     desk = _Desk(answer, [_GOOD] * 4, source_owner_score, min_score)
     for user_id in askers(source_owner_score):
         desk.requests.clear()
-        await Thread(desk.graph, user_id, Customer(user_id)).say(QUESTION)
+        await Thread(desk.graph, user_id, customer(answer, user_id)).say(QUESTION)
         sent = [message for request in desk.requests[:1] for message in request.messages]
         system = _system_text(sent)
         if sent and not system:

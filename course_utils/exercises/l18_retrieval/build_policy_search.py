@@ -4,6 +4,7 @@ from langgraph.prebuilt import ToolNode
 
 from course_utils.checking import Answer, Exercise, expect, expect_type
 from course_utils.checking.kit.calls import calling, tool_call
+from course_utils.checking.kit.customers import customer
 from course_utils.checking.kit.graphs import arun
 from course_utils.exercises.l18_retrieval._shared import (
     BY_OWNER,
@@ -11,7 +12,6 @@ from course_utils.exercises.l18_retrieval._shared import (
     NOT_FOUND,
     QUESTION,
     SEARCH_ERRORS,
-    Customer,
     Row,
     askers,
     expect_passages,
@@ -42,7 +42,8 @@ async def _judge(answer: Answer, source_owner_score: list[Row], min_score: float
     graph = builder.add_edge(START, "tools").compile()
     for user_id in askers(source_owner_score):
         inputs = {"messages": [calling(tool_call(search.name, query=QUESTION))]}
-        text = str((await arun(graph, inputs, context=Customer(user_id)))["messages"][-1].text)
+        state = await arun(graph, inputs, context=customer(answer, user_id))
+        text = str(state["messages"][-1].text)
         if due := expect_passages(text, source_owner_score, min_score, user_id):
             expect(text, quoted(due), "The result is quoted(chunks), with nothing added.")
         else:

@@ -3,6 +3,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect
 from course_utils.checking.kit.agent_threads import AGENT_ERRORS, Thread, expect_tools, prompt_text
 from course_utils.checking.kit.calls import NameAndArgs
+from course_utils.checking.kit.customers import customer
 from course_utils.exercises.l20_untrusted_text._shared import (
     CARDS,
     EMAIL,
@@ -10,7 +11,6 @@ from course_utils.exercises.l20_untrusted_text._shared import (
     READ,
     RECEIPT,
     Shop,
-    customer,
     expect_refused,
     on_order,
 )

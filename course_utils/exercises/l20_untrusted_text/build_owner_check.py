@@ -11,11 +11,11 @@ from course_utils.checking.kit.agent_threads import (
     expect_middleware,
     order_tool,
 )
+from course_utils.checking.kit.customers import customer
 from course_utils.exercises.l20_untrusted_text._shared import (
     NOT_YOURS,
     READ,
     Shop,
-    customer,
     expect_refused,
 )
 

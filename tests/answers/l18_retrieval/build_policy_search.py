@@ -26,6 +26,7 @@ def searching(find=scored, nothing=NOT_FOUND):
         @tool(response_format="content_and_artifact")
         async def look_up(query: str, runtime: ToolRuntime[Customer]):
             """Search."""
+            assert isinstance(runtime.context, Customer)
             owners = {"everyone", runtime.context.user_id}
             chunks = find(store, query, lambda it: it.metadata["owner"] in owners, min_score)
             return quoted(chunks) if chunks else nothing, len(chunks)
