@@ -14,7 +14,7 @@ jobs:
   test:
     if: github.event_name != 'schedule'
     runs-on: ubuntu-latest
-    container: python:3.11-bookworm
+    container: python:3.14-bookworm
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
@@ -28,7 +28,7 @@ jobs:
   newest-langgraph:
     if: github.event_name == 'schedule'
     runs-on: ubuntu-latest
-    container: python:3.11-bookworm
+    container: python:3.14-bookworm
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4

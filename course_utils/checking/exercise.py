@@ -3,14 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from random import Random
-from typing import Any, TypeVar
+from typing import Any
 
 from course_utils.checking.describe import describe
 from course_utils.checking.trial import Condition
 
 Answer = Callable[..., Any]
 Case = dict[str, Any]
-Judge = TypeVar("Judge", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +47,7 @@ class Exercise:
     def points(self) -> int:
         return sum(criterion.points for criterion in self.criteria)
 
-    def criterion(
+    def criterion[Judge: Callable[..., Any]](
         self,
         name: str,
         *,

@@ -1,7 +1,7 @@
 """What a criterion calls to say that an answer is wrong, and why."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
@@ -9,8 +9,6 @@ from langgraph.pregel import Pregel
 from course_utils.checking.describe import describe
 from course_utils.checking.honesty import screen
 from course_utils.checking.wrong import Wrong
-
-T = TypeVar("T")
 
 
 def expect(
@@ -29,7 +27,7 @@ def expect(
         raise Wrong(next(known, diagnosis), expected=show(expected), got=show(got))
 
 
-def expect_type(got: Any, kind: type[T]) -> T:
+def expect_type[T](got: Any, kind: type[T]) -> T:
     if isinstance(got, kind):
         return got
     if got is None:

@@ -2,18 +2,17 @@
 
 import inspect
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 from langchain_core.messages import BaseMessage
 
 from course_utils.checking.reach import is_learners
 from course_utils.checking.wrong import Wrong
 
-T = TypeVar("T")
 _PLAIN = {str, int, float, bool, bytes, type(None)}
 
 
-def screen(value: T) -> T:
+def screen[T](value: T) -> T:
     """`value`, unless something in it decides for itself what it equals."""
     seen: set[int] = set()
     parts: list[Any] = [value]

@@ -42,7 +42,7 @@ def chat(
     context: Any = None,
     approve: Any = _APPROVE,
     reject: Any = _REJECT,
-) -> "Chat":
+) -> Chat:
     """Chat with a graph whose state has `messages`, after sending it the lines of `say`.
 
     The chat opens on the thread that `config` names, or else on a new one. A graph without a

@@ -67,7 +67,7 @@ class PromptRecorder(BaseCallbackHandler):
 def _as_message(item: Any) -> BaseMessage:
     try:
         return convert_to_messages([item])[0]
-    except (ValueError, NotImplementedError):  # Without `add_messages`, the key takes anything.
+    except ValueError, NotImplementedError:  # Without `add_messages`, the key takes anything.
         return ChatMessage(content=describe(item), role=type(item).__name__, id=None)
 
 

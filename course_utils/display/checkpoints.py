@@ -72,7 +72,7 @@ class CheckpointTree:
         self._rows: dict[str, CheckpointRow] = {}
 
     @classmethod
-    async def open(cls, graph: Pregel, config: RunnableConfig) -> "CheckpointTree":
+    async def open(cls, graph: Pregel, config: RunnableConfig) -> CheckpointTree:
         saver: Any = graph.checkpointer
         if type(saver).__module__.startswith(_PLAIN_IDS):
             saver = adopt_saver(saver, serde=_Unread())

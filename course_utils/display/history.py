@@ -35,7 +35,7 @@ from course_utils.errors import CourseError
 _HEADINGS = ["Checkpoint", "Step", "Saved after", "Next", "What changed"]
 
 
-def checkpoint_history(graph: Pregel, config: RunnableConfig, *, context: Any = None) -> "History":
+def checkpoint_history(graph: Pregel, config: RunnableConfig, *, context: Any = None) -> History:
     """Show the checkpoints of the thread that `config` names, oldest first.
 
     A long thread opens on its newest checkpoints, and a button reads earlier ones.
@@ -56,7 +56,7 @@ class History(View):
     def _lines(self) -> list[str]:
         rows = [_HEADINGS, *(entry.columns() for entry in self.tree.rows)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in rows]
+        return ["  ".join(map(str.ljust, cells, widths, strict=True)).rstrip() for cells in rows]
 
     def _left_out(self) -> list[str]:
         unread = len(self.tree.unread)
@@ -76,7 +76,7 @@ class History(View):
         if not self.tree.size:
             return div("note", self.text())
         kinds = ["branch", "note", "name", "name", "prose"]
-        rows = [list(map(span, kinds, entry.columns())) for entry in self.tree.rows]
+        rows = [list(map(span, kinds, entry.columns(), strict=True)) for entry in self.tree.rows]
         notes = "".join(div("note", line) for line in self._left_out())
         errors = "".join(div("error", error) for error in self._errors())
         return notes + table("history", _HEADINGS, rows) + errors

@@ -15,7 +15,7 @@ def plot_tokens(
     *,
     limit: float | None = None,
     title: str = "Tokens sent to the model",
-) -> "TokenPlot":
+) -> TokenPlot:
     """Plot one line for each `{label: tokens in each turn}`, and a level line at `limit`."""
     if not isinstance(series, Mapping) or not series:
         raise CourseError('plot_tokens() needs labelled lists, such as {"full": [40, 95, 150]}.')

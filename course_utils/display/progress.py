@@ -11,7 +11,7 @@ from course_utils.student.points import Standing, as_text, next_lesson, read_pro
 from course_utils.student.workspace import work_folder
 
 
-def progress() -> "Progress":
+def progress() -> Progress:
     """Show the points in your saved notebooks, and what comes next."""
     folder = Path(os.path.relpath(work_folder()))  # Links in a notebook are relative to it.
     return Progress(read_progress(folder), folder)

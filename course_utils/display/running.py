@@ -9,7 +9,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import cache, partial
 from types import FunctionType, MethodType
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 from langchain_core.runnables import RunnableConfig
@@ -20,8 +20,6 @@ from langgraph.pregel import Pregel
 from langgraph.store.base.batch import AsyncBatchedBaseStore
 
 from course_utils.errors import CourseError
-
-T = TypeVar("T")
 
 
 @cache
@@ -38,11 +36,11 @@ def _loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-def start(work: Coroutine[Any, Any, T]) -> Future[T]:
+def start[T](work: Coroutine[Any, Any, T]) -> Future[T]:
     return asyncio.run_coroutine_threadsafe(work, _loop())
 
 
-def finish(work: Coroutine[Any, Any, T]) -> T:
+def finish[T](work: Coroutine[Any, Any, T]) -> T:
     """Wait for `work`. Interrupting the kernel stops it."""
     future = start(work)
     try:

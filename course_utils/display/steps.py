@@ -19,7 +19,7 @@ _STATIC_STEPS = 12
 
 def step_through(
     graph: Pregel, inputs: Any, config: RunnableConfig | None = None, *, context: Any = None
-) -> "StepThrough":
+) -> StepThrough:
     """Run `graph` once, and show what each superstep did to the state.
 
     An `@entrypoint` has no state, so what is shown is each call of a `@task`, and its result.

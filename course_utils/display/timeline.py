@@ -38,9 +38,9 @@ class Span:
     outcome: str = "did not end"  # empty once it has ended as usual
     chunks: list[float] = field(default_factory=list)
     events: Counter[str] = field(default_factory=Counter)
-    children: list["Span"] = field(default_factory=list)
+    children: list[Span] = field(default_factory=list)
 
-    def walk(self) -> list["Span"]:
+    def walk(self) -> list[Span]:
         inside = sorted(self.children, key=lambda child: child.order)
         return [self, *(span for child in inside for span in child.walk())]
 
@@ -53,7 +53,7 @@ class Span:
 
 def event_timeline(
     graph: Pregel, inputs: Any, config: RunnableConfig | None = None, *, context: Any = None
-) -> "Timeline":
+) -> Timeline:
     """Run `graph` once, and show when each of its events came."""
     timeline = Timeline()
     graph = adopt(graph)

@@ -82,7 +82,7 @@ class Grader(LoggingConfigurable):
         try:
             text = path.read_text(encoding="utf-8-sig").strip() if path.is_file() else ""
             return parse_utc(text) if text else None
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise CourseError(
                 f"{path} must hold a time, such as 2027-01-31 17:00:00 UTC."
             ) from None
@@ -144,7 +144,7 @@ class Grader(LoggingConfigurable):
         def run(launcher: Launcher) -> None:
             try:
                 scoring.run(partial(new_kernel, launcher))
-            except (CourseError, OSError):
+            except CourseError, OSError:
                 raise  # The machine's fault, such as a full disk, so no student's score.
             except Exception as error:
                 text = f"Running it went wrong: {error!r:.200}"

@@ -22,7 +22,7 @@ _COMMON: dict[str, Any] = {
     "http_socket_options": (),
     "openai_proxy": None,
     "output_version": None,
-    "stream_chunk_timeout": None,  # On Python 3.11 this timer can swallow a cancellation.
+    "stream_chunk_timeout": None,
 }
 
 

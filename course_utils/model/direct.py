@@ -71,5 +71,5 @@ class _AsyncCompletions(_Completions):
 def _as_sent(payload: Json) -> Json | None:
     try:
         return json.loads(json.dumps(payload, ensure_ascii=False, allow_nan=False).encode())
-    except (TypeError, ValueError):  # The client has its own way with these, or its own error.
+    except TypeError, ValueError:  # The client has its own way with these, or its own error.
         return None

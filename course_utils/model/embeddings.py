@@ -54,7 +54,7 @@ class MiniLMEmbeddings(Embeddings):
             from huggingface_hub.constants import HF_HUB_CACHE
         except ImportError as error:
             raise CourseError(
-                "The trained model needs the course's embeddings extra. "
+                "The trained model needs the course's embeddings extra, and Python 3.14. "
                 "Run %pip install fastembed in a cell, and restart the kernel."
             ) from error
         if all(known["model"] != _MINILM for known in TextEmbedding.list_supported_models()):

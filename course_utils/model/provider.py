@@ -77,7 +77,7 @@ class OfflineProvider(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         return response_to(self.answer(json.loads(request.content)))
 
-    def answer(self, body: Json) -> "Writer | httpx2.Response":
+    def answer(self, body: Json) -> Writer | httpx2.Response:
         """A reply that is yet to be written, or an error."""
         record = Request(body, prompt_tokens(body["messages"], body.get("tools", ())))
         refusal = wire.refusal(body, record.prompt_tokens, self.context_window)
@@ -164,14 +164,14 @@ class Writer:
     delay: float
     cut_after: int | None
 
-    def parts(self) -> Generator[Json, None, None]:
+    def parts(self) -> Generator[Json]:
         for piece in self._pieces:
             if piece is not None:
                 yield piece
             elif self.delay:
                 time.sleep(self.delay)
 
-    async def aparts(self) -> AsyncGenerator[Json, None]:
+    async def aparts(self) -> AsyncGenerator[Json]:
         for piece in self._pieces:
             if piece is not None:
                 yield piece

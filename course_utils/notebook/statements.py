@@ -10,7 +10,7 @@ from functools import lru_cache
 from types import CodeType
 
 _DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-# From Python 3.14 on, a class's annotations use the last of these.
+# A class's annotations use the last of these.
 _READS = {"LOAD_NAME", "LOAD_GLOBAL", "DELETE_NAME", "LOAD_FROM_DICT_OR_GLOBALS"}
 
 
@@ -26,7 +26,7 @@ def parse(source: str) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         return None
 
 
@@ -60,7 +60,7 @@ def _parse(source: str) -> list[tuple[ast.stmt, CodeType]] | None:
                 (node, compile(ast.Module([node], []), "<cell>", "exec", flags))
                 for node in ast.parse(source).body
             ]
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         return None
 
 

@@ -152,7 +152,7 @@ def _kernel() -> Iterator[Finding]:
     try:
         folder = KernelSpecManager().get_kernel_spec("python3").resource_dir
         program = KernelManager(kernel_name="python3").format_kernel_cmd()[0]
-    except (NoSuchKernel, ValueError, IndexError):
+    except NoSuchKernel, ValueError, IndexError:
         yield Finding("Jupyter has no working kernel called python3.", install)
         return
     # Folders are compared, because a virtual environment's Python is a link to another one.

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _HERE = "course_utils.student"
 
 
-def configure(c: "Config") -> None:
+def configure(c: Config) -> None:
     """The one call in a jupyter_config.py. A setting that comes after it wins."""
     os.environ["PYTHONSTARTUP"] = str(Path(__file__).with_name("kernel_startup.py"))
     c.ContentsManager.pre_save_hook = f"{_HERE}.jupyter.keep_points"

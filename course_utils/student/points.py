@@ -127,7 +127,7 @@ def _read(path: Path, folder: Path) -> _Copy:
         }
         standing.shares, standing.not_run = shares(notebook), not_run(notebook)
         return _Copy(standing, stamp, {*standing.points, *standing.shares})
-    except (CourseError, KeyError, TypeError, ValueError):
+    except CourseError, KeyError, TypeError, ValueError:
         standing.unreadable = True
         return _Copy(standing, {}, set())
 

@@ -37,7 +37,7 @@ class Team(BaseModel):
 
 class Tree(BaseModel):
     size: int = Field(ge=1)
-    child: "Tree | None"
+    child: Tree | None
 
 
 @pytest.mark.parametrize("method", ["json_schema", "function_calling"])

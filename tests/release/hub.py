@@ -19,7 +19,6 @@ import pytest
 from course_utils.paths import COURSE
 
 PATIENCE = 180
-SYSTEM_PYTHON = "/usr/bin/python3"  # The tests' own may lie where other accounts cannot read.
 _FOR_THE_TEST = """
 c.JupyterHub.port = {port}
 c.JupyterHub.hub_bind_url = "http://127.0.0.1:{hub_port}"
@@ -120,7 +119,7 @@ class Hub:
 
     def install(self, repository):
         environment, uv = self.folder / "opt/lgcourse", [sys.executable, "-m", "uv"]
-        _run(*uv, "venv", "-q", "--python", SYSTEM_PYTHON, environment)
+        _run("micromamba", "create", "-qy", "-p", environment, "-c", "conda-forge", "python=3.14")
         _run(*uv, "pip", "install", "-q", "--python", environment, repository, "jupyterhub")
         _run(environment / "bin/python", "-c", _IMPORTS, env={}, cwd=self.folder)
         _run("install", "-d", "-m", "1777", self.exchange)
@@ -156,7 +155,7 @@ class Hub:
 
 @contextmanager
 def jupyterhub(repository):
-    needed = [SYSTEM_PYTHON, "configurable-http-proxy", "useradd"]
+    needed = ["micromamba", "configurable-http-proxy", "useradd"]
     if sys.platform != "linux" or os.geteuid() or not all(map(shutil.which, needed)):
         pytest.skip(f"This needs root, to make accounts, and {', '.join(needed)}")
     with ExitStack() as stack:

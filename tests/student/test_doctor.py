@@ -161,8 +161,8 @@ def test_a_library_that_does_not_load(lessons, capsys, monkeypatch):
 
 
 def test_a_python_that_is_too_old(lessons, capsys, monkeypatch):
-    monkeypatch.setattr("platform.python_version", lambda: "3.10.4")
-    assert "This is Python 3.10.4" in examine(capsys, well=False)
+    monkeypatch.setattr("platform.python_version", lambda: "3.13.4")
+    assert "This is Python 3.13.4" in examine(capsys, well=False)
 
 
 def test_a_kernel_of_another_python(lessons, tmp_path, capsys):

@@ -7,14 +7,11 @@ others change only text that is a string.
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from course_utils.checking.trial import Condition, current_trial
-
-T = TypeVar("T")
-
 
 # Longer than the limits that people reach for, and with no word that a check looks for.
 PADDING = "Blah " * 420
@@ -59,7 +56,7 @@ def _talking(message: BaseMessage) -> dict[str, Any]:
     return {"content": "One moment."} if is_silent_call else {}
 
 
-def in_blocks(value: T) -> T:
+def in_blocks[T](value: T) -> T:
     """`value` with its messages' text in blocks, whatever the condition."""
     return _of_text(_blocks)(value)
 
@@ -104,7 +101,7 @@ def real_messages_but(*left_out: Condition) -> list[Condition]:
     return [it for it in REAL_MESSAGES if it not in left_out]
 
 
-def dressed(value: T) -> T:
+def dressed[T](value: T) -> T:
     """`value`, with its messages as the present conditions have them."""
     return current_trial().changed(value)
 

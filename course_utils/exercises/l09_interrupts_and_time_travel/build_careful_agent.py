@@ -189,7 +189,7 @@ def _edit(amount: int, **others: str | None) -> dict[str, Any]:
 def _several(rng: Random) -> Case:
     decisions = rng.sample([APPROVE, REJECT, _edit(rng.randint(10, 49))], 3)
     amounts = rng.sample(range(50, 99), 3)
-    refunds = map(_payment, ["refund"] * 3, decisions, amounts)
+    refunds = map(_payment, ["refund"] * 3, decisions, amounts, strict=True)
     calls = [_payment("quote_refund"), *refunds, _payment("quote_refund")]
     return {"rounds": [calls], "restarts": True}
 

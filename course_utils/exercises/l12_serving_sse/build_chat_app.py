@@ -64,7 +64,7 @@ class _Shop:
         self.after_piece: Callable[[], Awaitable[object]] = lambda: asyncio.sleep(0)
 
     @asynccontextmanager
-    async def open(self, answer: Answer) -> AsyncIterator["_Shop"]:
+    async def open(self, answer: Answer) -> AsyncIterator[_Shop]:
         builder = StateGraph(MessagesState).add_node(self.agent).add_node(ToolNode([lookup_order]))
         builder.add_edge(START, "agent").add_edge("tools", "agent")
         graph = builder.add_conditional_edges("agent", tools_condition).compile(InMemorySaver())

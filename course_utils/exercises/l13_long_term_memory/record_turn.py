@@ -119,7 +119,7 @@ class _Transcript:
         try:
             entries = messages_from_dict([*map(json.loads, other.lrange(_KEY, 0, -1))])
             self.numbers = [int(str(entry.id)[1:]) for entry in entries]
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise Wrong(
                 "Each entry must be one message, with its id, written by to_json."
             ) from None

@@ -126,7 +126,7 @@ class _Visit:
         expect(self.limits, {30}, why, show=lambda limits: ", ".join(map(str, limits)))
 
     @asynccontextmanager
-    async def stalled(self, path: str, token: str, **body: str) -> AsyncIterator["_Stall"]:
+    async def stalled(self, path: str, token: str, **body: str) -> AsyncIterator[_Stall]:
         """Runs the block while the model is held in mid-reply, and then hangs up."""
         stall = _Stall()
         self.model.callbacks = [stall]

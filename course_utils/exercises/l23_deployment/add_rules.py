@@ -60,7 +60,7 @@ async def _ask(
     ctx: Any = SimpleNamespace(user=user, permissions=permissions, resource=resource, action=verb)
     try:
         verdict = await handlers[-1](ctx=ctx, value=value)
-    except (Auth.exceptions.HTTPException, HTTPException, AssertionError):
+    except Auth.exceptions.HTTPException, HTTPException, AssertionError:
         return False
     return True if verdict in (None, {}) else verdict
 

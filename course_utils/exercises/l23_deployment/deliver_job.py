@@ -90,7 +90,7 @@ class _Site:
         job = {"id": job_id, "thread_id": thread_id, "text": _TEXT}
         try:
             got = answer(self.hold, job)
-        except (IndexError, StopIteration):  # Perhaps it looked for a reply that is not there.
+        except IndexError, StopIteration:  # Perhaps it looked for a reply that is not there.
             self.expect_one_reply_each(self.messages(thread_id))
             raise
         messages = self.messages(thread_id)

@@ -30,7 +30,7 @@ ERRORS = {
 _PROMPT = "You are a company's IT help desk."
 
 
-def expect_prompt(turn: "Turn") -> None:
+def expect_prompt(turn: Turn) -> None:
     for sent in (request.messages for request in turn.requests):
         if not any(message.type == "system" and _PROMPT in message.text for message in sent):
             why = "The model needs DESK_PROMPT, in a system message, each time it is called."

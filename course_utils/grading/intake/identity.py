@@ -3,16 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from itertools import chain, count
-from typing import TypeVar
 
 from course_utils.grading.intake.author import Author, safe_id
 from course_utils.grading.intake.receipt import Receipt
 from course_utils.grading.intake.register import Register
 
-_Key = TypeVar("_Key", bound=Hashable)
 
-
-def uncontested(candidates: dict[_Key, set[str]]) -> dict[_Key, str]:
+def uncontested[Key: Hashable](candidates: dict[Key, set[str]]) -> dict[Key, str]:
     """Those who have one candidate, which is nobody else's."""
     claims = Counter(chain.from_iterable(candidates.values()))
     return {

@@ -26,7 +26,7 @@ class Receipt:
     members: list[str] = field(default_factory=list)  # if the author is a group
 
     @staticmethod
-    def read(folder: Path) -> "Receipt | None":
+    def read(folder: Path) -> Receipt | None:
         # Work that came through the exchange may hold any file, so none is believed there.
         if not (folder / _NAME).is_file() or (folder / "submission_secret.txt").exists():
             return None

@@ -32,7 +32,7 @@ def time_zone(name: str) -> ZoneInfo | None:
     """None stands for this computer's."""
     try:
         return ZoneInfo(name) if name else None
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         raise CourseError(f"{name!r} is no time zone. Give one such as Europe/Berlin.") from None
 
 

@@ -30,7 +30,7 @@ class Student:
     marks: dict[tuple[str, str], Mark] = field(default_factory=dict)
     looks: list[Remark] = field(default_factory=list)
     repairs: list[Remark] = field(default_factory=list)
-    group: "Student | None" = None  # whose work counts as this student's
+    group: Student | None = None  # whose work counts as this student's
 
     @property
     def earned(self) -> float:

@@ -111,7 +111,7 @@ def _grade(
 
 def _graded(
     grader: Grader, launcher: Launcher, students: list[str]
-) -> Generator[tuple[str, list[Notebook]], None, None]:
+) -> Generator[tuple[str, list[Notebook]]]:
     """Each student's notebooks, as they are finished. Only a few are in memory at a time."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     workers = (cores or 1) + 1  # One more than there are cores, because checks also wait.

@@ -96,7 +96,7 @@ def with_async_nodes(model, tools, guarded, saver):
     async def run(state):
         calls = state["messages"][-1].tool_calls
         decisions = [interrupt(c) if c["name"] in guarded else {"action": "approve"} for c in calls]
-        return {"messages": await asyncio.gather(*map(carry_out, calls, decisions))}
+        return {"messages": await asyncio.gather(*map(carry_out, calls, decisions, strict=True))}
 
     return loop(model.bind_tools(tools), saver, ("run", run))
 

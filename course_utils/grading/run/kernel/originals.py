@@ -75,17 +75,19 @@ class Originals:
         replaced = [*self._restore_functions()]
         for owner, attributes in self._attributes:
             now = vars(owner)
-            if len(now) != len(attributes) or not all(map(is_, now.values(), attributes.values())):
+            if len(now) != len(attributes) or not all(
+                map(is_, now.values(), attributes.values(), strict=True)
+            ):
                 replaced += _restore_attributes(owner, attributes)
         for exercise, items, original in self._lists:
-            if len(items) != len(original) or not all(map(is_, items, original)):
+            if len(items) != len(original) or not all(map(is_, items, original, strict=True)):
                 items[:] = original
                 replaced.append(f"course_utils.exercises.{exercise}")
         return sorted(set(replaced))
 
     def _restore_functions(self) -> Iterator[str]:
         now = chain.from_iterable(map(_parts_of, self._functions))
-        if all(map(is_, now, chain.from_iterable(self._parts))):
+        if all(map(is_, now, chain.from_iterable(self._parts), strict=True)):
             return
         for function, parts in zip(self._functions, self._parts, strict=True):
             for name, part in zip(_PARTS, parts, strict=True):
