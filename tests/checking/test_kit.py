@@ -1,5 +1,6 @@
 """The harsher world, and the diagnoses that every exercise gets."""
 
+import asyncio
 import os
 import time
 import uuid
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
 from threading import Lock
+from types import SimpleNamespace
 from unittest.mock import ANY
 
 import pytest
@@ -18,7 +20,7 @@ from langgraph.graph import START, StateGraph
 
 from course_utils import check, offline_model
 from course_utils.checking import Exercise, Wrong, expect
-from course_utils.checking.kit import conditions
+from course_utils.checking.kit import conditions, streams
 from course_utils.checking.kit.conditions import BLOCKS, BRACES, scripted_model
 from course_utils.checking.kit.graphs import run
 from course_utils.checking.kit.histories import history
@@ -299,3 +301,12 @@ def test_a_value_that_equals_anything_passes_no_comparison(value):
 def test_a_dataclass_is_plain_data():
     exercise = exercise_with(lambda answer: expect(answer(), Total(34), "No."))
     assert diagnosis(exercise, lambda: Total(34)) is None
+
+
+def test_until_idle_does_not_count_the_time_in_which_the_process_works(monkeypatch):
+    # Two readings to a glance: three busy glances, an idle one, a busy one, and an idle one.
+    readings = iter([0, 1, 1, 2, 2, 3, 3, 3, 3, 4, 4, 4])
+    monkeypatch.setattr(streams, "time", SimpleNamespace(process_time=readings.__next__))
+    monkeypatch.setattr(streams, "_GLANCE", 0.001)
+    asyncio.run(streams.until_idle(0.002))
+    assert list(readings) == []

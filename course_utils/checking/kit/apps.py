@@ -65,7 +65,8 @@ class ChatClient:
         method = "POST" if body or path == "/threads" else "GET"
         self.transcript.append(f"{token or 'no token'}: {method} {_short(path)} {body or ''}")
         headers = bearer(token) if token else {}
-        return self.http.stream(method, path, json=body or None, headers=headers)
+        url = f"http://localhost{path}"  # Joining a path to the base is slow.
+        return self.http.stream(method, url, json=body or None, headers=headers)
 
     async def request(self, path: str, token: str | None, **body: Any) -> httpx2.Response:
         """The whole response, whatever its status."""
@@ -94,12 +95,21 @@ class ChatClient:
         self, path: str, token: str, reader: Reader | None = None, **body: Any
     ) -> list[Event]:
         async with self.stream(path, token, **body) as response:
-            try:
-                events = await (reader or Reader()).read(read_events(accepted(response)))
-            except JSONDecodeError:
-                raise Wrong("The data of every event must be JSON, done's too.") from None
+            return await self.events_in(response, reader)
+
+    async def events_in(
+        self, response: httpx2.Response, reader: Reader | None = None
+    ) -> list[Event]:
+        try:
+            events = await (reader or Reader()).read(read_events(accepted(response)))
+        except JSONDecodeError:
+            raise Wrong("The data of every event must be JSON, done's too.") from None
         self.transcript.append(f"  {describe(_gist(events))}")
         return events
+
+    async def turn_in(self, response: httpx2.Response) -> dict[str, Any]:
+        """As `say`, for a response that `request` gave."""
+        return _whole_turn(await self.events_in(response))
 
     async def say(self, thread: str, text: str, token: str = MAYA) -> dict[str, Any]:
         """The tokens joined as "reply", and the data of any "approval" or "error"."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import Any
 
@@ -18,6 +19,8 @@ from course_utils.checking.wrong import Wrong
 # Turns of the event loop, not a deadline, so a busy machine cannot fail a right answer.
 # The slow turns are for an answer that sleeps, or uses a thread.
 _PAUSES = [0.0] * 50 + [0.005] * 120
+_GLANCE = 0.25
+_IDLE_SHARE = 0.02  # of one core
 
 
 async def comes_true(condition: Callable[[], object]) -> bool:
@@ -27,6 +30,18 @@ async def comes_true(condition: Callable[[], object]) -> bool:
             return True
         await asyncio.sleep(pause)
     return False
+
+
+async def until_idle(seconds: float) -> None:
+    """Sleep until this process has had nothing to do for that long, in all.
+
+    Time in which it works does not count, so a busy machine makes the wait longer.
+    """
+    while seconds > 0:
+        used = time.process_time()
+        await asyncio.sleep(_GLANCE)
+        if time.process_time() - used < _GLANCE * _IDLE_SHARE:
+            seconds -= _GLANCE
 
 
 class Reader:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
 from course_utils.checking.kit.calls import calling, tool_call
-from course_utils.checking.kit.conditions import CALLS_WITH_TEXT
+from course_utils.checking.kit.conditions import CALLS_WITH_TEXT, scripted_model
 from course_utils.checking.kit.graphs import on_thread, run
 from course_utils.checking.kit.histories import history
 from course_utils.checking.kit.replies import expect_said, expect_sent
@@ -20,7 +20,6 @@ from course_utils.exercises.l09_interrupts_and_time_travel._shared import (
     UNKNOWN,
     expect_question,
 )
-from course_utils.model import offline_model
 
 
 def _show(value: Any) -> str:
@@ -83,7 +82,7 @@ class _Desk:
         ]
         for message in script[1::2]:
             message.content = "One moment."  # A message with text may have calls too.
-        self.model, self.saver = offline_model([*script, "All done."]), InMemorySaver()
+        self.model, self.saver = scripted_model([*script, "All done."]), InMemorySaver()
         self.answer, self.tools = answer, [self._tool("quote_refund"), self._tool("refund")]
         self.guarded = {call["name"] for calls in rounds for call in calls if "decision" in call}
         self.unguarded = [it.name for it in self.tools if it.name not in self.guarded]

@@ -34,6 +34,7 @@ class _Office:
     def __init__(self, answer: Answer) -> None:
         self.saver = InMemorySaver()
         self.payments: dict[str, int] = {}
+        self.ignored: list[int] = []  # Amounts that came with a key already used.
         self.notified: list[str] = []
         self.before_paying: list[BaseException] = []
         self.after_paying: list[BaseException] = []
@@ -47,6 +48,8 @@ class _Office:
     def pay(self, amount: int, key: str) -> None:
         if self.before_paying:
             raise self.before_paying.pop()
+        if key in self.payments:
+            self.ignored.append(amount)
         self.payments.setdefault(key, amount)
         if self.after_paying:
             raise self.after_paying.pop()
@@ -143,6 +146,8 @@ def _retries(answer: Answer, claim_id: str, amount: int) -> None:
     office.before_paying.clear()
     office.resume(None)
     why = "The bank was down, and a resume did not pay. Let its error end the run."
+    if amount + 1 in office.ignored:
+        why = _SAME_THREAD
     office.expect_paid([amount, amount + 1], why)
 
     with earlier_process(answer) as earlier, suppress(_Killed):

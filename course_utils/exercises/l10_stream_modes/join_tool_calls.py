@@ -28,6 +28,9 @@ join_tool_calls = Exercise(
 )
 
 
+_SEVERAL = "One reply can hold several calls, even equal ones. Return them all."
+
+
 def _replies(rng: Random, *sizes: int) -> Case:
     numbers = iter(rng.sample(range(10, 99), sum(sizes)))
 
@@ -88,6 +91,8 @@ def _joined(answer: Answer, replies: list[list[ToolCall]], why: str) -> None:
         why = "A space in the arguments was lost or added. Join the fragments just as they are."
     elif got == [call for call in expected if call["args"]]:
         why = "A call with no arguments was lost. It may come in one fragment, beside some text."
+    elif got in ([_essentials(calls[at]) for calls in replies if calls] for at in (0, -1)):
+        why = _SEVERAL
     expect(got, expected, why)
 
 
@@ -118,7 +123,7 @@ def _one_call(answer: Answer, replies: list[Any]) -> None:
     count=1,
 )
 def _parallel(answer: Answer, replies: list[Any]) -> None:
-    _joined(answer, replies, "One reply can hold several calls, even equal ones. Return them all.")
+    _joined(answer, replies, _SEVERAL)
 
 
 @join_tool_calls.criterion(

@@ -70,6 +70,7 @@ class _AuditedShop:
     def __init__(self, tools: list[str], saver: InMemorySaver | None = None) -> None:
         self.tools, self.runs, self.lost_config = tools, 0, False
         self.tokens: Counter[str] = Counter()
+        self.costs: list[int] = []
         builder = StateGraph(MessagesState).add_edge(START, "agent")
         tool_node = ToolNode(
             [self.tool(name) for name in dict.fromkeys(tools)], handle_tool_errors=True
@@ -81,6 +82,7 @@ class _AuditedShop:
     async def spend(self, spender: str) -> None:
         cost = 10 + self.tokens.total()
         self.tokens[spender] += cost
+        self.costs.append(cost)
         tags = ["nostream"] if spender == "tidy" else []
         await _Paid(pieces=["OK"], cost=cost).ainvoke("Hi", {"tags": tags}, stream=True)
 
@@ -184,4 +186,8 @@ async def _tool_tokens(answer: Answer, text: str, tools: list[str]) -> None:
     elif "tools" in got:
         why = "A tool may be any of a call's parents, not just the last. Use the tool's own name."
     of_tools = {name: count for name, count in got.items() if name not in ("agent", "tidy")}
-    expect(of_tools, {name: shop.tokens[name] for name in tools}, why)
+    expected = {name: shop.tokens[name] for name in tools}
+    twice = tools[0]
+    if of_tools.get(twice) in shop.costs and of_tools | {twice: expected[twice]} == expected:
+        why = "A tool ran twice, and only one of its runs was counted. Add up all its calls."
+    expect(of_tools, expected, why)

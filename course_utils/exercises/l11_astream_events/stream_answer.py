@@ -12,9 +12,8 @@ from langgraph.graph import START, MessagesState, StateGraph
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
 from course_utils.checking.kit.calls import calling, tool_call
-from course_utils.checking.kit.conditions import BLOCKS
+from course_utils.checking.kit.conditions import BLOCKS, scripted_model
 from course_utils.checking.kit.streams import PiecesModel, Reader, comes_true
-from course_utils.model import offline_model
 from course_utils.shop import PRODUCTS
 
 stream_answer = Exercise(
@@ -156,7 +155,7 @@ async def _nothing_else(answer: Answer, node: str, pieces: list[str]) -> None:
         await adispatch_custom_event("note", {"chunk": AIMessage("(custom event)")})
         result = ToolMessage(await look_up.ainvoke({}), tool_call_id="call_1")
         await PiecesModel(pieces=["(not streamed)"], disable_streaming=True).ainvoke("Hi")
-        await offline_model([calling(tool_call("look_up"))]).ainvoke("Hi")
+        await scripted_model([calling(tool_call("look_up"))]).ainvoke("Hi")
         # The parser streams each piece a second time, in events of its own.
         async for _ in (PiecesModel(pieces=state["pieces"]) | StrOutputParser()).astream("Hi"):
             pass

@@ -150,8 +150,12 @@ async def _remembers(answer: Answer, **visit: Any) -> None:
         await shop.say(second, "One")
         if await shop.client.status(f"{first}/messages", shop.token, text="Two") == 404:
             raise Wrong("A customer's new thread shut her out of her old one. She may own many.")
-        untidy = f" {PADDING}<b>{{Three}}</b>\n"
-        alone = await shop.say(second, untidy)
+        # An app may strip a text's ends, or refuse a long one, but may not cut it short.
+        for untidy in (f"{start}<b>{{Three}}</b>\n  x" for start in (PADDING, "")):
+            response = await shop.client.request(f"{second}/messages", shop.token, text=untidy)
+            if response.status_code not in (400, 413, 422):
+                break
+        alone = await shop.client.events_in(response)
         why = "Each message must run once, on the thread that its path names."
         if [len(it) for it in shop.heard] == [1, 1, 2] and shop.heard[2][0] == "One":
             why = "The graph must get the customer's text whole, just as she sent it."

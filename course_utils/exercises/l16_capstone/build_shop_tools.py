@@ -158,7 +158,12 @@ def _pays_once(answer: Answer, orders: dict[str, Any]) -> None:
         for call_id, number in enumerate([first, first, second]):
             tools.call("refund_order", number, str(call_id), approved=[str(call_id)])
     why = "A key must be the same for one order, and differ between two, even at one price."
-    expect(shop.paid, [total, total], why)
+    known = {
+        "A second call, on another thread, paid an order again. The key must be the same for one "
+        "order, whichever call or thread asks.": [total] * 3,
+        "Two orders at one price shared a key, so one was not paid. Use its number.": [total],
+    }
+    expect(shop.paid, [total, total], why, known)
     tools = _Tools(answer, shop)
     tools.call("refund_order", first, approved=["call_1"])
     why = "After a restart it paid again. The clock, hash() and variables all differ by then."

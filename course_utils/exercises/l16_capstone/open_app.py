@@ -2,13 +2,16 @@
 
 import asyncio
 import inspect
+import logging
 import re
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+import sqlite3
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 from langchain_core.callbacks import AsyncCallbackHandler
 from langchain_core.messages import AIMessage
@@ -27,7 +30,7 @@ from course_utils.checking.kit.apps import (
 )
 from course_utils.checking.kit.conditions import BLOCKS
 from course_utils.checking.kit.restarts import earlier_process
-from course_utils.checking.kit.streams import Reader, comes_true
+from course_utils.checking.kit.streams import Reader, comes_true, until_idle
 from course_utils.exercises.l16_capstone._shared import (
     SUMMARY,
     Shop,
@@ -35,6 +38,9 @@ from course_utils.exercises.l16_capstone._shared import (
     agent_model,
     some_orders,
 )
+from course_utils.model.provider import Writer
+from course_utils.model.tokens import split_tokens, text_of
+from course_utils.model.wire import Completion, Json
 from course_utils.scaffold.serving import MANAGER_TOKEN
 
 open_app = Exercise(
@@ -61,22 +67,49 @@ open_app = Exercise(
 
 
 _STALLING = "Well STALL then."
+_FAILED = {"error": {"text": SORRY}}
+
+
+class _Terse(Completion):
+    """A chunk for each token of text, the last with the calls in it. Every chunk costs time."""
+
+    def chunks(self, with_usage: bool) -> Iterator[tuple[Json, bool]]:
+        *tokens, last = split_tokens(text_of(self.message)) or [""]
+        for token in tokens:
+            yield self._chunk({"role": "assistant", "content": token}), True
+        calls = [it | {"index": at} for at, it in enumerate(self.message.get("tool_calls", ()))]
+        rest = {"role": "assistant", "content": last, "tool_calls": calls}
+        usage = self.usage() if with_usage else None
+        yield self._chunk(rest, self.finish_reason) | {"usage": usage}, True
+
+
+def _made_terse(model: Any) -> Any:
+    answer = model.provider.answer
+
+    def answer_tersely(body: Json) -> Any:
+        if isinstance(outcome := answer(body), Writer):
+            outcome.completion = _Terse(**vars(outcome.completion))
+        return outcome
+
+    model.provider.answer = answer_tersely
+    return model
 
 
 class _Visit:
-    """The learner's app, on one database. Its model follows a script, and then `_obey`."""
+    """The learner's app, on one database. Its model's replies come from `_obey`."""
 
     client: ChatClient
 
     def __init__(self, answer: Answer, shop: Shop, path: Path, transcript: list[str]) -> None:
         self.answer, self.shop, self.path, self.transcript = answer, shop, path, transcript
         self.limits: set[int] = set()
-        self.after_tools: Any = "Done."
+        self.after_tools: Any = "Done"
         self._call_numbers = count(1)
 
     @asynccontextmanager
     async def open(self, *script: Any, answer: Answer | None = None) -> AsyncIterator[ChatClient]:
-        self.model = agent_model([*script, *[self._obey] * 20])
+        self._script = list(script)
+        self.model = _made_terse(agent_model([self._obey] * 20))
         self.transcript.append("(the app starts)")
         app = (answer or self.answer)(self.model, self.shop, str(self.path))
         if inspect.iscoroutine(body := getattr(app, "gen", None)):
@@ -86,17 +119,18 @@ class _Visit:
             yield self.client
 
     def _obey(self, request: Any) -> Any:
-        """Refunds or looks up each order that it is told to. Otherwise it repeats the message."""
+        """Follows the script while that lasts. Then it refunds each order named, or says OK."""
         self.limits.add(ensure_config()["recursion_limit"])
+        if self._script:
+            return self._script.pop(0)
         last = request.messages[-1]
         if last.type == "tool":
             return self.after_tools
-        name = "refund_order" if last.text.startswith("Refund") else "lookup_order"
         numbers = re.findall(r"A\d{4}", last.text)
-        calls = [(name, number, f"c{next(self._call_numbers)}") for number in numbers]
-        reply = about_orders(*calls) if calls else AIMessage(f"Re: {last.text}")
+        calls = [("refund_order", number, f"c{next(self._call_numbers)}") for number in numbers]
+        reply = about_orders(*calls) if calls else AIMessage("OK")
         if last.text.endswith("Never mind."):
-            reply.content = "Never fear."
+            reply.content = "Sure"
         return reply
 
     async def send(self, thread: str, text: str, token: str = MAYA) -> str:
@@ -153,6 +187,13 @@ class _Visit:
             expect(await self.client.status(thread + suffix, token, **body), 401, why)
 
 
+def _unsynced(*args: Any, _connect: Any = sqlite3.connect, **kwargs: Any) -> Any:
+    """A check's file need not survive a power cut, and a wait for the disk would look idle."""
+    connection = _connect(*args, **kwargs)
+    connection.execute("PRAGMA synchronous = OFF")
+    return connection
+
+
 def _conversation(name: str) -> Callable[[Any], None]:
     """Register `play(visit, *order numbers)`. If it fails, the feedback has its transcript."""
 
@@ -161,12 +202,29 @@ def _conversation(name: str) -> Callable[[Any], None]:
         async def judge(answer: Answer, orders: dict[str, Any]) -> None:
             with (
                 TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+                patch("sqlite3.connect", _unsynced),
                 transcribed(open_app.errors) as transcript,
             ):
                 path = Path(folder) / "threads.db"
                 await play(_Visit(answer, Shop(orders), path, transcript), *orders)
 
     return register
+
+
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    """For a planned fault, whose traceback would crowd the learner's own out of the feedback."""
+    before = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        yield
+    finally:
+        logging.disable(before)
+
+
+def _many_lookups(order_id: str) -> AIMessage:
+    """Enough calls that a thread's second turn ends with a summary."""
+    return about_orders(*(("lookup_order", order_id, call_id) for call_id in "abcd"))
 
 
 def _said(*texts: str) -> list[dict[str, str]]:
@@ -183,31 +241,29 @@ async def _page(visit: _Visit, *_: str) -> None:
 
 @_conversation("messages: streams each reply or failure, and no summary")
 async def _faults(visit: _Visit, mine: str, *_: str) -> None:
-    first, second = (about_orders(("lookup_order", mine, call_id)) for call_id in ("a", "b"))
-    async with visit.open(first, "It is down.", second, 500, "Back again.\n🍵") as client:
-        thread, failed = await client.new_thread(), {"error": {"text": SORRY}}
-        visit.shop.fault = ConnectionError("The order system is down.")
-        why = "The tokens are the model's reply, without the tools' results."
-        silent = "No token came. Does your filter have the name of your model's node?"
-        said = await client.say(thread, f"Where is {mine}?")
-        expect(said, {"reply": "It is down."}, why, {silent: {}})
+    script = about_orders(("lookup_order", mine, "first")), _many_lookups(mine), "Back\n🍵"
+    async with visit.open(*script) as client:
+        thread = await client.new_thread()
         visit.shop.fault = ZeroDivisionError("A bug in the shop's code.")
-        why = "A run that fails gives an error event with the text SORRY."
-        expect(await client.say(thread, "Try again. (The tool has a bug.)"), failed, why)
-        expect(await client.say(thread, "Hello? (The provider answers 500.)"), failed, why)
-        reply = {"reply": "Back again.\n🍵"}
-        leak = {"reply": reply["reply"] + SUMMARY}
-        known = {"The summary's tokens reached the customer. Filter by node.": leak}
-        why = "After a failure, the thread must work again."
-        expect(await client.say(thread, "Hello?"), reply, why, known)
-        await client.say(thread, "Which order was it?")
-    if not any(mine in message.text for message in visit.model.provider.requests[-1].messages):
-        raise Wrong("The order number must reach the model, though the summary lost it.")
+        with _unlogged():
+            said = await client.say(thread, f"Where is {mine}? (The tool has a bug.)")
+        expect(said, _FAILED, "A run that fails gives an error event with the text SORRY.")
+        visit.shop.fault = ConnectionError("The order system is down.")
+        said = await client.say(thread, "Try again. (The order system is down.)")
+    reply = script[-1]
+    known = {
+        "No token came. Does your filter have the name of your model's node?": {},
+        "The summary's tokens reached the customer. Filter by node.": {"reply": reply + SUMMARY},
+        "This turn should end with a reply, though the last one failed. Log the error to see what "
+        "was raised.": _FAILED,
+    }
+    why = "The tokens are the model's reply, without the tools' results."
+    expect(said, {"reply": reply}, why, known)
     visit.expect_limit()
 
 
 class _Stall(AsyncCallbackHandler):
-    """Holds the model in the middle of a reply, until the run is cancelled."""
+    """Holds the model in the middle of a reply, until the run is cancelled or all else is stuck."""
 
     def __init__(self) -> None:
         self.has_begun = False
@@ -217,7 +273,7 @@ class _Stall(AsyncCallbackHandler):
         if "STALL" in token:
             self.has_begun = True
             try:
-                await asyncio.sleep(2.5)
+                await until_idle(2.5)
             except asyncio.CancelledError:
                 self.outcomes.append("stopped")
                 raise
@@ -230,10 +286,10 @@ async def _turns(visit: _Visit, *_: str) -> None:
         hers, her_other = await client.new_thread(), await client.new_thread()
         await visit.expect_private(hers, "/messages", text="Hi")
         async with visit.stalled(f"{hers}/messages", MAYA, text="Slowly") as stall:
-            await visit.send(her_other, " Hi\n")
+            await visit.send(her_other, "Hi,\n you")
             expect(stall.outcomes, [], "Her other thread had to wait. Give each its own lock.")
             why = "Each message runs, just as it was sent, on the thread that its path names."
-            expect(visit.heard(), [" Hi\n"], why)
+            expect(visit.heard(), ["Hi,\n you"], why)
         one, two = (asyncio.create_task(visit.send(hers, text)) for text in ("One", "Two"))
         await asyncio.wait([one, two], return_when=asyncio.FIRST_COMPLETED)
         await asyncio.gather(one, two, visit.send(hers, "Three"))
@@ -243,21 +299,23 @@ async def _turns(visit: _Visit, *_: str) -> None:
 
 @_conversation("the thread: shows its owner the whole conversation")
 async def _shows(visit: _Visit, mine: str, *_: str) -> None:
-    async with visit.open() as client:
+    looking = _many_lookups(mine)
+    looking.content = "Wait"
+    async with visit.open("Hello", looking, "Hello") as client:
         visit.model.output_version = "v1"  # In blocks. A second trial would start a second app.
-        thread, long_turn = await client.new_thread(), f"Find {mine} and {mine}."
+        thread = await client.new_thread()
         why = "A new thread shows no messages, and None for its approval."
         expect(await client.shown(thread), {"messages": [], "approval": None}, why)
         await visit.expect_private(thread)
-        for text in ("Hi", "Hi", long_turn):
+        for text in ("Hi", "Hi"):
             await visit.send(thread, text)
         got = (await client.shown(thread)).get("messages")
     if "'type': 'text'" in str(got):
         raise Wrong(BLOCKS.diagnosis, got=describe(got))
-    said = _said("Hi", "Re: Hi", "Hi", "Re: Hi", long_turn, "Done.")
-    cut = "The summary removed the first turns from the state. Show the transcript."
+    said = [*_said("Hi", "Hello", "Hi", "Wait"), {"role": "ai", "text": "Hello"}]
+    cut = "The summary removed the first turn from the state. Show the transcript."
     why = "A thread shows each human and AI message that has text, once, in order."
-    expect(got, said, why, {cut: said[4:]})
+    expect(got, said, why, {cut: said[2:]})
 
 
 @_conversation("approval: lets only the manager decide, and only on what is waiting")
@@ -277,18 +335,11 @@ async def _decides(visit: _Visit, mine: str, other: str, _: str) -> None:
         why = "A resumed run may pause again, and then it sends the next approval event."
         got = await client.decide(thread, order_id=mine, action="reject")
         expect(got, {"approval": {"order_id": other}}, why)
-        why = "A decision resumes the run, and the rest of the turn streams."
-        got = await client.decide(thread, order_id=other, action="approve")
-        expect(got, {"reply": "Done."}, why)
-        why = "No approval was waiting, so a decision is a 409."
-        expect(await visit.decide(thread, other), 409, why)
-        visit.expect_paid([other], "The approved refund is paid, and the rejected one is not.")
-        visit.expect_limit()
-
         visit.after_tools, path = _STALLING, f"{thread}/approval"
-        await visit.send(thread, f"Refund {mine}.")
-        async with visit.stalled(path, MANAGER_TOKEN, order_id=mine, action="reject"):
+        async with visit.stalled(path, MANAGER_TOKEN, order_id=other, action="approve"):
             pass
+    visit.expect_paid([other], "The approved refund is paid, and the rejected one is not.")
+    visit.expect_limit()
 
 
 class _Pause(AsyncCallbackHandler):
@@ -317,26 +368,30 @@ class _Paced(AsyncCallbackHandler):
 
 @_conversation("approval: pays just what was approved, whatever comes in between")
 async def _races(visit: _Visit, mine: str, other: str, _: str) -> None:
+    third = "A1999"
+    visit.shop.orders[third] = visit.shop.orders[mine] | {"total": 50}
     async with visit.open() as client:
         thread = await client.new_thread()
-        await visit.send(thread, f"Refund {mine} and {other}.")
+        await visit.send(thread, f"Refund {mine}, {other}, {third} and {third}.")
         visit.transcript.append("(a double click)")
-        statuses = await asyncio.gather(visit.decide(thread, mine), visit.decide(thread, mine))
-        why = (
-            "Two approvals of one refund came at once, and the second paid the next refund. Take "
-            "the lock before you test what is waiting, and hold it through the run."
-        )
-        visit.expect_paid([], why)
+        path, body = f"{thread}/approval", {"order_id": mine, "action": "approve"}
+        clicks = await asyncio.gather(*(client.request(path, MANAGER_TOKEN, **body) for _ in "12"))
+        for click in clicks:
+            if click.status_code in (404, 405, 422):
+                accepted(click)
+        statuses = [click.status_code for click in clicks]
         if not {200} <= set(statuses) <= {200, 409}:
             why = "Of two approvals at once, one resumes the run and the other is a 409."
             raise Wrong(why, got=describe(statuses))
+        if any(third in click.text for click in clicks if click.is_success):
+            raise Wrong(
+                "Two approvals of one refund came at once, and the second approved the next. "
+                "Take the lock before you test what is waiting, and hold it through the run."
+            )
 
-        abandoned = await client.new_thread()
-        await visit.send(abandoned, f"Refund {mine}, {other}, {other} and {other}.")
-        await visit.decide(abandoned, mine)
         paced, text = _Paced(), f"Refund just {mine}. Never mind."
         visit.model.callbacks = [paced]
-        events = await client.events(f"{abandoned}/messages", MAYA, paced.reader, text=text)
+        events = await client.events(f"{thread}/messages", MAYA, paced.reader, text=text)
         stream = "".join(data["text"] for name, data in events if name == "token")
         why = "The customer wrote while a second refund waited. "
         if not visit.shop.paid:
@@ -347,7 +402,7 @@ async def _races(visit: _Visit, mine: str, other: str, _: str) -> None:
         expect(visit.heard()[-1:], [text], "Then her new message needs its own reply.")
         if "Done" not in stream:
             raise Wrong("The refund was paid, and nobody told her. Stream the old turn's end too.")
-        if "done" in dict(events[:-1]) or "Never" not in stream:
+        if "done" in dict(events[:-1]) or "Sure" not in stream:
             raise Wrong("One stream holds the old turn's end, her own reply, and only then done.")
         why = "Her new message led to a refund of its own, so its stream ends with that approval."
         expect(dict(events).get("approval"), {"order_id": mine}, why)
@@ -356,17 +411,24 @@ async def _races(visit: _Visit, mine: str, other: str, _: str) -> None:
         if 30 in visit.limits:  # With no limit anywhere, other criteria have said so.
             visit.expect_limit()
 
-        pause = _Pause()
+        pause, visit.after_tools = _Pause(), "Paid"
         visit.model.callbacks = [pause]
-        deciding = asyncio.create_task(visit.decide(thread, other))
+        deciding = asyncio.create_task(client.decide(thread, **body))
         deciding.add_done_callback(lambda _: pause.begun.set())
         await pause.begun.wait()
-        await asyncio.gather(deciding, visit.send(thread, "Thanks."))
-    if "Done." not in [message.text for message in visit.model.provider.requests[-1].messages]:
-        raise Wrong(
-            "The customer wrote while a decision's run was under way, and the two runs overlapped. "
-            "Both need the same lock, held until the stream ends."
-        )
+        got, _thanks = await asyncio.gather(deciding, visit.send(thread, "Thanks."))
+        why = "A decision streams the rest of the turn, and no summary."
+        expect(got, {"reply": "Paid"}, why)
+        prompt = [message.text for message in visit.model.provider.requests[-1].messages]
+        if "Paid" not in prompt:
+            raise Wrong(
+                "The customer wrote while a decision's run was under way, and the two runs "
+                "overlapped. Both need the same lock, held until the stream ends."
+            )
+        if other not in " ".join(prompt):
+            raise Wrong("The order number must reach the model, though the summary lost it.")
+        why = "No approval was waiting, so a decision is a 409."
+        expect(await visit.decide(thread, mine), 409, why)
 
 
 @_conversation("a restart: keeps the owners, and a waiting refund")
@@ -375,11 +437,15 @@ async def _restart(visit: _Visit, mine: str, *_: str) -> None:
         async with visit.open(answer=earlier) as client:
             thread, unused = await client.new_thread(), await client.new_thread(OMAR)
             await visit.send(thread, f"Refund {mine}.")
-    async with visit.open() as client:
+    async with visit.open(500) as client:
         why = "After a restart, Omar got into Maya's thread."
         expect(await client.status(f"{thread}/messages", OMAR, text="Hi"), 404, why)
-        if await client.status(f"{unused}/messages", OMAR, text="Hi") == 404:
+        with _unlogged():
+            his = await client.request(f"{unused}/messages", OMAR, text="Hi")
+        if his.status_code == 404:
             raise Wrong("After a restart, Omar was refused. Is the owner saved with the thread?")
+        why = "The provider answered 500. That too gives an error event with the text SORRY."
+        expect(await client.turn_in(his), _FAILED, why)
         why = "Omar's message made his thread someone else's. Pass on the caller as customer."
         expect(await client.status(unused, MAYA), 404, why)
         if await client.new_thread() in (thread, unused):
@@ -387,9 +453,10 @@ async def _restart(visit: _Visit, mine: str, *_: str) -> None:
         why = "A thread shows the value of the interrupt that is waiting."
         expect((await client.shown(thread)).get("approval"), {"order_id": mine}, why)
         visit.after_tools = 500
-        got = await client.decide(thread, order_id=mine, action="approve")
+        with _unlogged():
+            got = await client.decide(thread, order_id=mine, action="approve")
         visit.expect_paid([mine], "After a restart, the manager's decision must resume the run.")
         why = "The provider answered 500 after the payment. A decision's stream reports that too."
-        expect(got, {"error": {"text": SORRY}}, why)
+        expect(got, _FAILED, why)
         why = "The question has been answered, so the thread shows None for its approval."
         expect((await client.shown(thread)).get("approval"), None, why)

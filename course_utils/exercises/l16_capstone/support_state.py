@@ -56,6 +56,9 @@ def _merges(schema: Any, current: list[str], update: list[str]) -> None:
         "Only the last MAX_ORDERS are kept.": by_latest,
         "Each number stands only once.": mentions,
         "A number that is mentioned again moves to the end.": list(dict.fromkeys(mentions))[-5:],
+        "Repeats used up some of the places. Drop them first, and only then cut the list.": [
+            number for number in by_latest if number in mentions[-5:]
+        ],
     }
     expect(got, by_latest[-5:], "Keep the last MAX_ORDERS, in order of latest mention.", mistakes)
     if not current:

@@ -106,3 +106,9 @@ def strips_the_fragments(parts):
 @wrong("join_tool_calls", "A call with no arguments was lost")
 def wants_arguments(parts):
     return [call for call in by_hand(parts) if call["args"]]
+
+
+@wrong("join_tool_calls", "several calls")
+def first_call_of_each_reply(parts):
+    replies = [list(chunks) for _, chunks in groupby(chunks_of(parts), lambda chunk: chunk.id)]
+    return [call for first, *rest in replies for call in sum(rest, first).tool_calls[:1]]

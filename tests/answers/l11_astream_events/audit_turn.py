@@ -125,3 +125,16 @@ async def looks_two_parents_up(graph, text, config):
         return innermost_tool({"parent_ids": event["parent_ids"][-2:]}, earlier)
 
     return await audit(graph, text, config, tool_of)
+
+
+@wrong("audit_turn", "only one of its runs")
+async def counts_a_tools_last_run(graph, text, config):
+    last_costs = {}
+
+    def note(event, earlier):
+        if name := innermost_tool(event, earlier):
+            last_costs[name] = event["data"]["output"].usage_metadata["total_tokens"]
+        return name
+
+    record = await audit(graph, text, config, tool_of=note)
+    return record | {"tokens": {**record["tokens"], **last_costs}}

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from itertools import count
 from uuid import uuid4
 
-from fastapi import FastAPI, HTTPException, Request
+from fastapi import Depends, FastAPI, HTTPException, Request
 from fastapi.responses import HTMLResponse, StreamingResponse
 
 from course_utils.scaffold.serving import CHAT_PAGE, CUSTOMER_TOKENS
@@ -195,6 +195,25 @@ def one_thread_for_each_customer(graph):
 
 
 @wrong("build_chat_app", "just as she sent it")
+def cuts_the_question(graph):
+    def turn(graph, inputs, config):
+        return from_events(graph, {"messages": inputs["messages"][:2000]}, config)
+
+    return by_hand(graph, turn)
+
+
+@right("build_chat_app")
+def refuses_a_long_question(graph):
+    async def limit(request: Request):
+        if len(await request.body()) > 2000:
+            raise HTTPException(413)
+
+    app = FastAPI()
+    app.include_router(by_hand(graph).router, dependencies=[Depends(limit)])
+    return app
+
+
+@right("build_chat_app")
 def strips_the_question(graph):
     def turn(graph, inputs, config):
         return from_events(graph, {"messages": inputs["messages"].strip()}, config)

@@ -18,7 +18,7 @@ def new_key_each_time(shop):
     return tools_with(shop, key=lambda order_id: str(uuid4()))
 
 
-@wrong("build_shop_tools", "same for one order")
+@wrong("build_shop_tools", "shared a key")
 def keyed_by_the_total(shop):
     return tools_with(shop, key=lambda order_id: str(shop.find_order(order_id)["total"]))
 

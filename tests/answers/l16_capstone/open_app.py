@@ -57,11 +57,13 @@ async def served(model, shop, path, nodes=("reply",), managers=("demo-manager",)
         state = await graph.aget_state(config(thread))
         if "action" in body and slips.get("tests_again", True) and not is_due(state, body):
             raise LookupError("Another decision came first.")
-        while "text" in body and state.interrupts and (action := slips.get("settles", "reject")):
+        for _ in range(slips.get("rounds", 10) if "text" in body else 0):
+            if not state.interrupts or not (action := slips.get("settles", "reject")):
+                break
             async for frame in tokens(thread, Command(resume={"action": action})):
                 yield frame
             state = await graph.aget_state(config(thread))
-        inputs = {"messages": body["text"]} if "text" in body else Command(resume=body)
+        inputs = {"messages": body["text"].strip()} if "text" in body else Command(resume=body)
         async for frame in tokens(thread, inputs):
             yield frame
         for question in (await graph.aget_state(config(thread))).interrupts:
@@ -91,6 +93,7 @@ async def served(model, shop, path, nodes=("reply",), managers=("demo-manager",)
         async for past in graph.aget_state_history(config(thread), limit=slips.get("history")):
             messages = add_messages(past.values["messages"], messages)
         said = [m for m in messages if m.type in ("human", "ai") and m.text]
+        said = {slips.get("identity", id)(m): m for m in said}.values()
         return {
             "messages": [{"role": m.type, "text": m.text} for m in said],
             "approval": state.interrupts[0].value if state.interrupts else None,
@@ -129,7 +132,7 @@ async def with_a_lifespan(*parts):
     yield FastAPI(lifespan=lifespan)
 
 
-@wrong("open_app", "paid the next refund")
+@wrong("open_app", "second approved the next")
 def tests_the_decision_outside_the_lock(*parts):
     return served(*parts, tests_again=False)
 
@@ -230,3 +233,13 @@ def takes_part_of_a_number(*parts):
         return any(decision["order_id"] in it.value["order_id"] for it in state.interrupts)
 
     return served(*parts, is_due=is_part)
+
+
+@wrong("open_app", "is never paid")
+def rejects_two_questions_at_most(*parts):
+    return served(*parts, rounds=2)
+
+
+@wrong("open_app", "each human and AI message")
+def shows_a_repeated_reply_once(*parts):
+    return served(*parts, identity=lambda it: it.text if it.type == "ai" else it.id)

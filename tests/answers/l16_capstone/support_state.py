@@ -54,3 +54,8 @@ class MayBeNone(State):
 @wrong("support_state", "An empty update replaces")
 class KeepsOldApprovals(State):
     approved: Annotated[list, lambda old, new: new or old]
+
+
+@wrong("support_state", "Drop them first")
+class CutsFirst(State):
+    orders: Annotated[list, lambda old, new: move_to_the_end([], (old + new)[-5:])]
