@@ -1,8 +1,8 @@
 """The circumstances of the case that is being tried, for the kit to read from any thread."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -22,6 +22,7 @@ class Condition:
 class Trial:
     conditions: tuple[Condition, ...] = ()
     is_async: bool = False
+    undoing: ExitStack = field(default_factory=ExitStack, init=False)
 
     def changed(self, value: Any) -> Any:
         for condition in self.conditions:
@@ -44,6 +45,17 @@ def current_trial() -> Trial:
 def during(trial: Trial) -> Iterator[None]:
     _trials.append(trial)
     try:
-        yield
+        with trial.undoing:
+            yield
     finally:
         _trials.pop()
+
+
+@contextmanager
+def changing(*patches: AbstractContextManager[Any]) -> Iterator[None]:
+    """For changes to the whole process. They end with the trial even if the answer never does."""
+    with ExitStack() as stack:
+        current_trial().undoing.callback(stack.close)
+        for patch in patches:
+            stack.enter_context(patch)
+        yield

@@ -178,6 +178,19 @@ def test_only_a_key_made_of_the_data_outlives_a_process(key):
     assert (first == key("A1001")) == (key is by_text)
 
 
+def test_an_answer_that_hangs_in_the_past_does_not_keep_the_notebook_there(monkeypatch):
+    monkeypatch.setattr("course_utils.checking.runner.SECONDS_PER_CASE", 0.2)
+    before, lock = (time.time(), hash, os.getpid), Lock()
+
+    def judge(answer):
+        with earlier_process(answer) as earlier:
+            earlier()
+
+    with lock:
+        assert "did not finish" in diagnosis(exercise_with(judge), lock.acquire)
+        assert time.time() >= before[0] and (hash, os.getpid) == before[1:]
+
+
 def test_a_second_run_happens_inside_the_first():
     events = []
     meanwhile = Meanwhile(lambda: events.append("second") or "its result")

@@ -16,6 +16,7 @@ from unittest.mock import patch
 import time_machine
 
 from course_utils.checking.reach import functions_reached, is_learners, names_in
+from course_utils.checking.trial import changing
 
 _LONG_AGO = 400 * 86400 + 3723  # Seconds, which change every field of a date and a time.
 
@@ -32,7 +33,7 @@ def earlier_process(answer: Any) -> Iterator[Any]:
     def salted_hash(value: Any) -> int:
         return real_hash(("salt", value) if _learner_is_asking() else value)
 
-    with (
+    with changing(
         time_machine.travel(time.time() - _LONG_AGO),
         patch("builtins.hash", salted_hash),
         patch("os.getpid", lambda: real_id() + _learner_is_asking()),

@@ -4,9 +4,8 @@ import asyncio
 import inspect
 import logging
 import re
-import sqlite3
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import AbstractContextManager, asynccontextmanager
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -31,6 +30,7 @@ from course_utils.checking.kit.apps import (
 from course_utils.checking.kit.conditions import BLOCKS
 from course_utils.checking.kit.restarts import earlier_process
 from course_utils.checking.kit.streams import Reader, comes_true, until_idle
+from course_utils.checking.trial import changing
 from course_utils.exercises.l16_capstone._shared import (
     SUMMARY,
     Shop,
@@ -187,13 +187,6 @@ class _Visit:
             expect(await self.client.status(thread + suffix, token, **body), 401, why)
 
 
-def _unsynced(*args: Any, _connect: Any = sqlite3.connect, **kwargs: Any) -> Any:
-    """A check's file need not survive a power cut, and a wait for the disk would look idle."""
-    connection = _connect(*args, **kwargs)
-    connection.execute("PRAGMA synchronous = OFF")
-    return connection
-
-
 def _conversation(name: str) -> Callable[[Any], None]:
     """Register `play(visit, *order numbers)`. If it fails, the feedback has its transcript."""
 
@@ -202,7 +195,6 @@ def _conversation(name: str) -> Callable[[Any], None]:
         async def judge(answer: Answer, orders: dict[str, Any]) -> None:
             with (
                 TemporaryDirectory(ignore_cleanup_errors=True) as folder,
-                patch("sqlite3.connect", _unsynced),
                 transcribed(open_app.errors) as transcript,
             ):
                 path = Path(folder) / "threads.db"
@@ -211,15 +203,9 @@ def _conversation(name: str) -> Callable[[Any], None]:
     return register
 
 
-@contextmanager
-def _unlogged() -> Iterator[None]:
+def _unlogged() -> AbstractContextManager[None]:
     """For a planned fault, whose traceback would crowd the learner's own out of the feedback."""
-    before = logging.root.manager.disable
-    logging.disable(logging.ERROR)
-    try:
-        yield
-    finally:
-        logging.disable(before)
+    return changing(patch.object(logging.Logger, "callHandlers", lambda *_: None))
 
 
 def _many_lookups(order_id: str) -> AIMessage:

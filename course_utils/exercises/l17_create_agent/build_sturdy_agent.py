@@ -11,6 +11,7 @@ from course_utils.checking.kit.agent_threads import AGENT_ERRORS, Thread, order_
 from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.checking.kit.conditions import PADDING, scripted_model
 from course_utils.checking.kit.faults import outages
+from course_utils.checking.trial import changing
 
 build_sturdy_agent = Exercise(
     "build_sturdy_agent",
@@ -53,7 +54,7 @@ class _Sturdy:
         self.thread = Thread(answer(model, backup, tools, self.saver))
 
     async def turn(self) -> str:
-        with patch.object(model_retry, "calculate_delay", return_value=0):
+        with changing(patch.object(model_retry, "calculate_delay", return_value=0)):
             await self.thread.say()
         if self.thread.reply.startswith("Model call failed"):
             raise Wrong(

@@ -10,6 +10,7 @@ from langgraph.types import Command
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_graph
 from course_utils.checking.kit.graphs import on_thread, run
+from course_utils.checking.trial import changing
 from course_utils.exercises.l21_workflows._shared import ERRORS, NOT_YET
 
 build_price_list = Exercise(
@@ -150,7 +151,7 @@ def _shares_rates(answer: Answer) -> None:
 )
 def _expires(answer: Answer, seconds_later: int) -> None:
     office = _Office(answer)
-    with time_machine.travel(time.time() - seconds_later):
+    with changing(time_machine.travel(time.time() - seconds_later)):
         office.start("maya", {"P1": "Leeds"})
     office.start("maya", {"P1": "Leeds"})
     if seconds_later > _RATE_SECONDS:

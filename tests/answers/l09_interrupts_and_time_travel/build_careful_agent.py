@@ -6,7 +6,15 @@ from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
 from langgraph.types import interrupt
 
-from tests.catalogue import right, wrong
+from tests.catalogue import harmless, right, wrong
+
+_RESULTS = "return {{'messages': list(map(carry_out, calls, decisions{}))}}"
+for _option in ("", ", strict=False"):
+    harmless(
+        "build_careful_agent",
+        _RESULTS.format(", strict=True") + " => " + _RESULTS.format(_option),
+        "Each call has one decision.",
+    )
 
 DECLINED = "The manager declined this."
 
