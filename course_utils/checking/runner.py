@@ -19,6 +19,7 @@ from course_utils.checking.describe import describe, shorten
 from course_utils.checking.exercise import Case, Criterion, Exercise
 from course_utils.checking.honesty import screened
 from course_utils.checking.result import CheckResult, Verdict
+from course_utils.checking.saving import saving_at_once
 from course_utils.checking.slips import NO_AWAIT, find_slip
 from course_utils.checking.tracebacks import explain, is_placeholder, unwrap
 from course_utils.checking.trial import Condition, NeedsAsync, Trial, during
@@ -31,7 +32,7 @@ _MOST_PRINTED = 1000
 
 
 def run_check(exercise: Exercise, answer: Any, seed: str) -> CheckResult:
-    with offline.forced(), _captured_output() as printed:
+    with offline.forced(), saving_at_once(), _captured_output() as printed:
         check = _Check(exercise, answer, Allowance(SECONDS_PER_CHECK), printed)
         verdicts = [check.judge(criterion, seed) for criterion in exercise.criteria]
     pairs = list(zip(exercise.criteria, verdicts, strict=True))

@@ -1,9 +1,11 @@
+import inspect
+import operator
+from functools import wraps
 from typing import Literal
 
 import pytest
 from langchain_core.tools import base, structured, tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
-from langgraph.graph import state
 from langgraph.pregel import _utils
 
 from course_utils.grading.run.kernel import memos
@@ -15,7 +17,7 @@ def with_memos(monkeypatch):
         for module, name in [
             (structured, "create_schema_from_function"),
             (base, "_create_subset_model"),
-            (state, "signature"),
+            (inspect, "_signature_from_callable"),
             (_utils, "dis"),
         ]:
             monkeypatch.setattr(module, name, getattr(module, name))  # To be put back afterwards.
@@ -53,3 +55,16 @@ def test_tools_share_a_schema_only_if_it_would_be_the_same(with_memos):
     with_memos()
     assert schemas() == expected
     assert made().tool_call_schema is made().tool_call_schema
+
+
+def test_only_a_library_function_keeps_its_signature(with_memos):
+    def own(count=1):
+        return count
+
+    with_memos()
+    for function in (operator.add, convert_to_openai_tool):
+        assert inspect.signature(function) is inspect.signature(function)
+    for function in (own, wraps(own)(lambda: None)):
+        for default in (1, 2):
+            own.__defaults__ = (default,)
+            assert str(inspect.signature(function)) == f"(count={default})"

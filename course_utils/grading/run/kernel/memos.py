@@ -7,12 +7,13 @@ import dis
 import inspect
 from collections.abc import Callable
 from functools import cache
-from types import SimpleNamespace
+from types import BuiltinFunctionType, FunctionType, SimpleNamespace
 from typing import Any
 
 from langchain_core.tools import base, structured
-from langgraph.graph import state
 from langgraph.pregel import _utils
+
+from course_utils.checking.reach import is_learners
 
 
 def install() -> None:
@@ -20,11 +21,9 @@ def install() -> None:
         vars(structured)["create_schema_from_function"]
     )
     vars(base)["_create_subset_model"] = _once_for_each_subset(vars(base)["_create_subset_model"])
-    # The signature of a reducer such as operator.add is parsed from text.
-    of_builtin = cache(inspect.signature)
-    vars(state)["signature"] = lambda function: (
-        of_builtin if inspect.isbuiltin(function) else inspect.signature
-    )(function)
+    vars(inspect)["_signature_from_callable"] = _once_for_each_library_function(
+        vars(inspect)["_signature_from_callable"]
+    )
     # Compiling a graph reads each node's bytecode, to find subgraphs.
     instructions = cache(lambda code: list(dis.get_instructions(code)))
     vars(_utils)["dis"] = SimpleNamespace(get_instructions=instructions)
@@ -56,3 +55,24 @@ def _once_for_each_subset(create_subset: Callable[..., Any]) -> Callable[..., An
         return subsets[key]
 
     return subset_of
+
+
+def _once_for_each_library_function(read_signature: Callable[..., Any]) -> Callable[..., Any]:
+    remembered = cache(read_signature)
+
+    def signature_of(function: Any, **options: Any) -> Any:
+        has_names = options.get("globals") is not None or options.get("locals") is not None
+        is_known = not has_names and _is_fixed(function)
+        return (remembered if is_known else read_signature)(function, **options)
+
+    return signature_of
+
+
+def _is_fixed(function: Any) -> bool:
+    """Whether it is a library's, and wraps nothing of a student's."""
+    if type(function) is FunctionType:
+        is_plain = not (vars(function) or function.__closure__)
+        return is_plain and not is_learners(function.__code__.co_filename)
+    if type(function) is BuiltinFunctionType:
+        return inspect.ismodule(function.__self__)
+    return type(function) is type and function.__module__ == "builtins"
