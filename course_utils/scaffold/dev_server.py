@@ -19,7 +19,7 @@ _SECONDS_TO_START = 110
 
 
 def server_is_installed() -> bool:
-    return find_spec("langgraph_api") is not None
+    return find_spec("langgraph_api_core_bin") is not None
 
 
 @contextmanager

@@ -24,7 +24,7 @@ _MUST_IMPORT = (
 )
 _EXTRAS = {
     "embeddings": ("fastembed", "the real embedding model of lesson 18"),
-    "server": ("langgraph_api", "`langgraph dev` in lesson 23"),
+    "server": ("langgraph_api_core_bin", "`langgraph dev` in lesson 23"),
 }
 _SECONDS_TO_ANSWER = 30
 _REFUSALS = {

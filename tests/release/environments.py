@@ -3,9 +3,9 @@
 import subprocess
 import sys
 
-# uvloop would make its connections where no audit hook sees them.
+# uvloop would make its connections where no audit hook sees them, so asyncio's loop stands in.
 _WATCH = """
-import sys
+import asyncio, sys, types
 
 def watch(event, arguments):
     if event in ("socket.getaddrinfo", "socket.gethostbyname"):
@@ -22,7 +22,8 @@ def watch(event, arguments):
         raise ConnectionRefusedError(host)
 
 sys.addaudithook(watch)
-sys.modules["uvloop"] = None
+sys.modules["uvloop"] = types.ModuleType("uvloop")
+sys.modules["uvloop"].new_event_loop = asyncio.SelectorEventLoop
 """
 
 

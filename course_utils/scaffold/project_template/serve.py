@@ -7,10 +7,10 @@ import os
 import sys
 from importlib.util import find_spec
 
-SERVER = '"langgraph-cli[inmem]==0.4.40"'
+SERVER = '"langgraph-cli[inmem]==0.4.40" "langgraph-api[inmem]==0.20.8"'
 
 if __name__ == "__main__":
-    if not find_spec("langgraph_api"):
+    if not find_spec("langgraph_api_core_bin"):
         sys.exit(f"The server is not installed. Run: python -m pip install {SERVER}")
     # A LangSmith key turns tracing on. Only one in .env should, and not one left in the shell.
     for name in list(os.environ):
