@@ -161,13 +161,16 @@ def _refuses(answer: Answer, order_id: str) -> None:
 
 @build_tracker.criterion("takes only order_id and gives only reply", guard=True)
 def _public_face(answer: Answer) -> None:
-    graph = _tracker(answer, 3)
-    plain, again = (_track(graph, "A1002", [None, "Leeds"]) for _ in range(2))
-    expect(list(plain[0]), ["reply"], "Only reply may come back. Say so in an output schema.")
+    graph = _tracker(answer, 2)
+    too_late = [None, None, "Leeds"]  # So that an attempt more shows, as well as an attempt fewer.
+    plain, again = (_track(graph, "A1002", too_late) for _ in range(2))
+    declared = graph.output_channels if isinstance(graph.output_channels, list) else []
+    why = "Only reply may come back. Say so in an output schema."
+    expect(sorted({*plain[0], *declared}), ["reply"], why)
     others = {key: 99 for key in graph.builder.channels if key != "order_id"}
     meddled = None
     with suppress(ValidationError):  # A Pydantic state refuses a value that should never reach it.
-        meddled = _track(graph, "A1002", [None, "Leeds"], **others)
+        meddled = _track(graph, "A1002", too_late, **others)
     if meddled is None or plain == again != meddled:
         raise Wrong(
             "A caller changed the run by setting private keys. Give the graph an input schema.",

@@ -30,7 +30,8 @@ def _text(text: str) -> dict[str, str]:
 
 
 def _expect_masked(answer: Answer, messages: Messages, cards: list[str]) -> None:
-    update = call_node(answer, {"messages": deepcopy(messages)})
+    given = deepcopy(messages)  # An edit in place counts here, as in a graph. The guard finds it.
+    update = call_node(answer, {"messages": given})
     if isinstance(update, list):
         why = 'A node returns an update: put the list in a dict, under "messages".'
         raise Wrong(why, got=describe(update))
@@ -39,12 +40,16 @@ def _expect_masked(answer: Answer, messages: Messages, cards: list[str]) -> None
     if update and "messages" not in update:
         raise Wrong('The key of the update must be "messages".', got=describe(update))
     builder = StateGraph(MessagesState).add_node("mask", lambda state: update)
-    after = run(builder.add_edge(START, "mask").compile(), {"messages": messages})["messages"]
+    after = run(builder.add_edge(START, "mask").compile(), {"messages": given})["messages"]
     if len(after) > len(messages):
         raise Wrong(
             "A message was added beside the original. To replace one, give it the same id.",
             got=describe(after),
         )
+    others = {m.id for m in messages if not isinstance(m, HumanMessage)}
+    if any(m.id in others and isinstance(m, HumanMessage) for m in after):
+        why = "Mask only the HumanMessages. Another message was replaced by one, and lost its role."
+        raise Wrong(why, got=describe(after))
     places, places_before = ([f"{m.id}: {m.type}" for m in side] for side in (after, messages))
     expect(places, places_before, "Each message keeps its place, its role and its id.")
     for old, new in zip(messages, after, strict=True):
@@ -92,8 +97,11 @@ def _every_card(answer: Answer, messages: Messages) -> None:
 @mask_cards.criterion("leaves the state and clean messages unchanged", guard=True, also=[BLOCKS])
 def _masks_purely(answer: Answer) -> None:
     _expect_masked(answer, talk(" Where is A1002? Call 0113 4960 000. ", "On its way."), [])
-    messages = dressed(talk(f"{_CARD} again"))
+    messages = dressed([*talk(f"{_CARD} again", "Oh."), HumanMessage([_text(_OTHER)], id="m3")])
     state = {"messages": deepcopy(messages)}
     call_node(answer, state)
-    why = "The node edited the state that it was given. Make a new message with the same id."
+    why = (
+        "The node edited the state that it was given. Make a new message with the same id, and "
+        "new content."
+    )
     expect(state, {"messages": messages}, why)

@@ -32,6 +32,8 @@ answer_tool_calls = Exercise(
         "and answer the call with it.",
         "^KeyError: '(gift_wrap|Pack|pac')|^StopIteration|^UnboundLocalError": "A model can ask "
         "for a tool that does not exist. That call needs an answer too.",
+        "^ValueError: max_workers": "A message may have no calls, and a pool needs at least one "
+        "worker. With no calls, return an empty list.",
         "^IndexError: tuple index": "An exception's args may be empty. Its text is str(error).",
         "^KeyError: 'tool_call_id'": "A ToolMessage quotes its call's id as tool_call_id, not id.",
         "^ValidationError: .* for pack": "A tool raises on bad arguments. Answer that call too.",

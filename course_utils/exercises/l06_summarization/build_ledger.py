@@ -25,6 +25,8 @@ build_ledger = Exercise(
     },
 )
 
+_PREFACE = "Found it. "
+
 
 def _ledger_case(turns: list[dict[str, int]], **totals: dict[str, int]) -> Case:
     """Each turn looks up the orders in its dictionary, and finds those totals."""
@@ -34,6 +36,16 @@ def _ledger_case(turns: list[dict[str, int]], **totals: dict[str, int]) -> Case:
     for result, (order, total) in zip(results, [p for t in turns for p in t.items()], strict=True):
         result.content = f"Order {order} (mug, ${total}) is shipped."
     return {"inputs": {"messages": messages, **totals}}
+
+
+def _updated() -> Case:
+    """Two totals change, and a new one stands in the middle of its result."""
+    case = _ledger_case(
+        [{"A1002": 0, "A1004": 18, "A1003": 9}], totals={"A1001": 34, "A1002": 30, "A1003": 5}
+    )
+    result = case["inputs"]["messages"][3]
+    result.content = f"{_PREFACE}{result.text}"
+    return case
 
 
 def _misquoted() -> Case:
@@ -88,6 +100,9 @@ def _judge_totals(result: dict[str, Any], inputs: dict[str, Any], why: str) -> N
         why = "A newer total for an order replaces the older."
     as_text = given | {order: str(total) for order, total in found.items()}
     mistakes = {"A total is a number of dollars. Turn the text into one with int().": as_text}
+    if prefaced := re.findall(rf"{_PREFACE}Order (A\d+)", results):
+        anchored = "A total may stand anywhere in its result, not just at the start. Search for it."
+        mistakes[anchored] = given | {key: found[key] for key in found if key not in prefaced}
     if given and found:
         idle = "Nothing was recorded. Does record run, and does it read the latest turn too?"
         mistakes[idle] = given
@@ -96,12 +111,7 @@ def _judge_totals(result: dict[str, Any], inputs: dict[str, Any], why: str) -> N
 
 @build_ledger.criterion(
     "adds to the totals that it was given",
-    examples=[
-        _ledger_case(
-            [{"A1002": 0, "A1003": 9, "A1004": 18}], totals={"A1001": 34, "A1002": 30, "A1003": 5}
-        )
-    ]
-    + [_misquoted(), _ledger_case([{}], totals={"A1001": 34})],
+    examples=[_updated(), _misquoted(), _ledger_case([{}], totals={"A1001": 34})],
     also=[LONG_TEXT, BLOCKS],
 )
 def _accumulates(answer: Answer, inputs: dict[str, Any]) -> None:

@@ -191,3 +191,16 @@ def validates_its_private_keys(ask_carrier, max_attempts):
     builder = StateGraph(Checked, output_schema=Reply).add_edge(START, "track")
     builder.add_node("track", lambda state: loop.invoke({"order_id": state.order_id}))
     return builder.compile()
+
+
+@wrong("build_tracker", "input schema")
+def lets_a_caller_add_attempts(ask_carrier, max_attempts):
+    def ask(state):
+        if state["order_id"] not in ORDERS:
+            return {"reply": "I cannot find that order."}
+        left = state.get("left", max_attempts) - 1
+        if place := ask_carrier(state["order_id"]):
+            return {"reply": place}
+        return Command(update={"left": left}, goto="ask") if left else {"reply": TRY_LATER}
+
+    return StateGraph(Tracking, output_schema=Reply).add_node(ask).add_edge(START, "ask").compile()

@@ -46,7 +46,7 @@ def masks_every_role(state):
     return {"messages": [masked(message) for message in state["messages"]]}
 
 
-@wrong("mask_cards", "its role")
+@wrong("mask_cards", "Mask only the HumanMessages")
 def makes_every_message_human(state):
     return {"messages": [HumanMessage(masked(m).content, id=m.id) for m in state["messages"]]}
 
@@ -111,3 +111,23 @@ def skips_what_looks_masked(state):
 @wrong("mask_cards", "Every card number")
 def looks_at_recent_messages(state):
     return {"messages": [masked(message) for message in customers(state)[-10:]]}
+
+
+@wrong("mask_cards", "edited the state")
+def edits_the_blocks(state):
+    for message in customers(state):
+        for block in message.content if isinstance(message.content, list) else []:
+            if block["type"] == "text":
+                block["text"] = masked(HumanMessage(block["text"])).content
+    return {"messages": [masked(m) for m in customers(state) if isinstance(m.content, str)]}
+
+
+@wrong("mask_cards", "Mask only the HumanMessages")
+def spares_only_the_model(state):
+    chosen = [message for message in state["messages"] if message.type != "ai"]
+    return {"messages": [HumanMessage(masked(m).content, id=m.id) for m in chosen]}
+
+
+@wrong("mask_cards", "keeps its place")
+def keeps_only_the_customer(state):
+    return {"messages": Overwrite([masked(message) for message in customers(state)])}

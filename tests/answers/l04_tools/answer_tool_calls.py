@@ -162,3 +162,9 @@ def shortens_the_error(message, tools):
 @wrong("answer_tool_calls", "Each call gets one answer")
 def answers_five_calls(message, tools):
     return [answer_one(call, tools) for call in message.tool_calls[:5]]
+
+
+@wrong("answer_tool_calls", "may have no calls")
+def has_a_worker_for_each_call(message, tools):
+    with ThreadPoolExecutor(len(message.tool_calls)) as pool:
+        return list(pool.map(lambda call: answer_one(call, tools), message.tool_calls))

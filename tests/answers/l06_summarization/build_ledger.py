@@ -121,3 +121,11 @@ def spares_system_messages():
         return {"messages": [RemoveMessage(message.id) for message in old]}
 
     return ledger(record, forget_talk)
+
+
+@wrong("build_ledger", "anywhere in its result")
+def matches_only_at_the_start():
+    def record_matches(state):
+        return totals_in([m for m in results(state) if re.match(r"Order A\d{4}", m.text)])
+
+    return ledger(record_matches, forget)
