@@ -148,6 +148,7 @@ def _adds(answer: Answer, old: list[str], new: list[str]) -> None:
     mistakes = {
         "The new list replaced the old one, and an allergy was forgotten.": new,
         "An allergy is listed twice.": both,
+        "The saved list did not change. Add the new allergies, and put the result.": old,
     }
     why = "The old allergies come first, and then the new ones, each in its order."
     expect(got, sorted(set(both), key=both.index), why, mistakes)

@@ -128,6 +128,8 @@ async def _summarizes(answer: Answer, messages: int, characters_in_each: int) ->
     desk = _Desk(answer, ["First answer.", "Second answer."])
     await desk.thread.say(after=earlier)
     prompts = [prompt_text(request) for request in desk.model.provider.requests]
+    if desk.clerk.provider.requests:
+        raise Wrong("clerk_model was called, though nobody asked the clerk. Summarize with model.")
     if messages < 12:
         return expect(len(prompts), 1, "Below 12 messages there is no summary.", show=_calls)
     why = "At 12 messages, model writes a summary and then the reply. Set trigger and keep."

@@ -131,6 +131,8 @@ async def _verifies(answer: Answer, reply: str, _cited: list[str]) -> None:
     elif "[" in reply:
         last = reply[reply.rindex("[") : -1]
         why = f"The reply ends by citing {last}, which this turn did not retrieve. Give NOT_FOUND."
+        if last == "[Gifts.md]":
+            why = "The reply cites Gifts.md, but the source is gifts.md. Case counts in a name."
     else:
         why = "A reply with no citation becomes NOT_FOUND."
     await _Desk(answer, [reply]).expect_turn(QUESTION, reply if _cited else NOT_FOUND, _cited, why)

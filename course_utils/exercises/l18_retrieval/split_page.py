@@ -43,7 +43,9 @@ def _long_page(rng: Random) -> Case:
 
 def _chunks(answer: Answer, text: str, size: int, source: str = "page-1.md") -> list[Document]:
     chunks = expect_type(answer(source, text, size), list)
-    if not chunks or not all(isinstance(chunk, Document) for chunk in chunks):
+    if not chunks:
+        raise Wrong("The list is empty. Every section gives a chunk, however short it is.")
+    if not all(isinstance(chunk, Document) for chunk in chunks):
         raise Wrong("Return one flat list of Documents.", got=describe(chunks))
     return chunks
 

@@ -1,5 +1,6 @@
 import json
 from collections.abc import Awaitable, Callable
+from enum import Enum
 from typing import Any
 
 from fastmcp import FastMCP
@@ -33,7 +34,7 @@ class _Depot:
             "A1001": {"place": "delivered", "day": "Monday"},
             "A1002": {"place": "Leeds, to be delivered", "day": "not yet set"},
         }
-        self.changes: list[tuple[str, str]] = []
+        self.changes: list[tuple[str, object]] = []
         self.faults: dict[str, Exception] = {}
 
     def find(self, order_id: str) -> dict[str, str] | None:
@@ -63,6 +64,9 @@ class _Carrier:
         result = await self.call(name, **args)
         if result.status == "error":
             why = "A good call failed. Was it refused, or did the tool's own code raise?"
+            if name == "change_day" and "delivered" in result.text.lower():
+                place = self.depot.parcels[args["order_id"]]["place"]
+                why = f'The place is "{place}". Refuse only when it is exactly "delivered".'
             raise Wrong(why, call=f"{name}({args})", got=describe(result.text))
         return result
 
@@ -98,7 +102,10 @@ async def _works(carrier: _Carrier, days: list[str]) -> None:
     await carrier.succeeds("track_parcel", order_id="A1002")  # A copy kept now would go stale.
     for day in days:
         await carrier.succeeds("change_day", order_id="A1002", day=day)
-    expect(carrier.depot.changes, [("A1002", it) for it in days], "Call set_day once per change.")
+    why = "Call set_day once per change, with the order and then the day."
+    if any(isinstance(day, Enum) and day not in days for _, day in carrier.depot.changes):
+        why = "The depot was given a member of an Enum. Pass its value, the day as a string."
+    expect(carrier.depot.changes, [("A1002", it) for it in days], why)
     for order_id, parcel in carrier.depot.parcels.items():
         result = await carrier.succeeds("track_parcel", order_id=order_id)
         got = result.artifact["structured_content"] if result.artifact else result.text

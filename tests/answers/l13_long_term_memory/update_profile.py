@@ -113,3 +113,14 @@ def raises_its_own_error(*arguments):
         return field_by_field(*arguments)
     except Exception as error:
         raise LookupError("The storage failed.") from error
+
+
+@wrong("update_profile", "saved list did not change")
+def compares_with_a_shallow_copy(store, user_id, found):
+    saved = saved_profile(store, user_id)
+    merged = dict(saved) | found.model_dump(exclude_none=True, exclude={"allergies"})
+    for allergy in found.allergies:
+        if allergy not in merged.setdefault("allergies", []):
+            merged["allergies"].append(allergy)
+    if merged != saved:
+        store.put(("customers", user_id), "profile", merged)

@@ -17,6 +17,7 @@ def head_desk(
     saved=("desk",),
     allowed=("approve", "reject"),
     direct=False,
+    clerk_summarizes=False,
 ):
     def build(model, clerk_model, lookup, refund, saver):
         rule = {gate_name or refund.name: {"allowed_decisions": list(allowed)}}
@@ -39,7 +40,9 @@ def head_desk(
             [delegate, lookup] + [refund] * offers_refund,
             middleware=[
                 *gates["desk"],
-                SummarizationMiddleware(model, **SUMMARY | (summary or {})),
+                SummarizationMiddleware(
+                    clerk_model if clerk_summarizes else model, **SUMMARY | (summary or {})
+                ),
             ],
             checkpointer=savers.get("desk"),
         )
@@ -83,3 +86,6 @@ wrong("build_head_desk", "clerk's last reply", "joins_every_reply")(
     head_desk(back=lambda result: "".join(m.text for m in result["messages"] if m.type == "ai"))
 )
 wrong("build_head_desk", "get to read it", "returns_directly")(head_desk(direct=True))
+wrong("build_head_desk", "Summarize with model", "clerk_summarizes")(
+    head_desk(clerk_summarizes=True)
+)

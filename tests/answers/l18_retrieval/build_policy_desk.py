@@ -76,6 +76,6 @@ wrong("build_policy_desk", "never saw it", "cites_a_poor_match")(desk(citable_fr
 
 
 wrong("build_policy_desk", "whole conversation", "last_twenty")(desk(shown=slice(-20, None)))
-wrong("build_policy_desk", "did not retrieve", "ignores_case")(
+wrong("build_policy_desk", "Case counts", "ignores_case")(
     desk(passes=lambda a, b: a and {it.lower() for it in a} <= {it.lower() for it in b})
 )

@@ -87,3 +87,6 @@ wrong("split_page", "none lost", "cuts_at_any_full_stop")(splitting(labelled(by_
 wrong("split_page", "none lost", "drops_equal_pieces")(
     splitting(labelled(lambda body, size: dict.fromkeys(recursive(body, size))))
 )
+wrong("split_page", "however short", "drops_short_sections")(
+    splitting(labelled(lambda body, size: recursive(body, size) if len(body) > 20 else []))
+)

@@ -1,4 +1,4 @@
-from enum import StrEnum
+from enum import Enum, StrEnum
 
 from fastmcp import FastMCP
 from fastmcp.exceptions import ToolError
@@ -70,6 +70,12 @@ for name, diagnosis, answer in [
 wrong("build_carrier_server", "never None", "optional_day")(carrier(day_type=Day | None))
 
 
-wrong("build_carrier_server", "A good call failed", "looks_for_the_word")(
+wrong("build_carrier_server", 'exactly "delivered"', "looks_for_the_word")(
     carrier(arrived=lambda place: "delivered" in place)
+)
+wrong("build_carrier_server", "A good call failed", "test_raises")(
+    carrier(arrived=lambda place: place.is_delivered)
+)
+wrong("build_carrier_server", "Pass its value", "passes_the_member")(
+    carrier(day_type=Enum("Weekday", {it.name: it.value for it in Day}))
 )
