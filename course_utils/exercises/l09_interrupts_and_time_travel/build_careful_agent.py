@@ -166,8 +166,11 @@ def _expect_effects(ran: list[str], calls: list[dict[str, Any]]) -> None:
         "The wrong calls ran. Each follows its own answer, and only an approved, edited or "
         "unguarded call runs, just once."
     )
+    ignored = "The call ran with the model's arguments, not the manager's."
+    if any(call.get("decision", {}).get("args", {}).get("amount") == 0 for call in kept):
+        ignored = "The edit was lost. Each of its values replaces the model's, even 0 or None."
     known = {
-        "The call ran with the model's arguments, not the manager's.": unedited,
+        ignored: unedited,
         "An edit may set an argument that the model left out, and to any value.": sorted(
             re.sub(", note=[^)]*", "", _outcome(call)) for call in kept
         ),

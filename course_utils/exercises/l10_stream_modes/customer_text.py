@@ -54,6 +54,14 @@ def _by_a_speaker(rng: Random) -> Case:
     )
 
 
+def _blocks_kept_apart(message: AIMessage, got: Any) -> dict[str, Any]:
+    """The mistake, if `got` is the text of the message's blocks with white space between them."""
+    is_padded = str(got).split() == message.text.split() and len(str(got)) > len(message.text)
+    if is_padded and isinstance(message.content, list):
+        return {"Blocks join with nothing between them, as message.text joins them.": got}
+    return {}
+
+
 @customer_text.criterion(
     "gives the text of a speaker's chunks",
     examples=[
@@ -80,7 +88,9 @@ def _chunks(answer: Answer, part: dict[str, Any], speakers: list[str]) -> None:
         stripped: message.text.strip(),
         'Every path must return a string, "" for a chunk with no text.': None,
     }
-    expect(answer(part, speakers), str(message.text), "Return the chunk's text.", mistakes)
+    got = answer(part, speakers)
+    mistakes |= _blocks_kept_apart(message, got)
+    expect(got, str(message.text), "Return the chunk's text.", mistakes)
 
 
 @customer_text.criterion(
@@ -92,7 +102,8 @@ def _whole(answer: Answer, part: dict[str, Any], speakers: list[str]) -> None:
     why = "A reply that a node makes itself arrives whole, as an AIMessage. It is shown too."
     if part["data"][0].tool_calls:
         why = "A message may have both tool calls and text. Its text is still shown."
-    expect(answer(part, speakers), str(part["data"][0].text), why)
+    message, got = part["data"][0], answer(part, speakers)
+    expect(got, str(message.text), why, _blocks_kept_apart(message, got))
 
 
 @customer_text.criterion(

@@ -86,7 +86,7 @@ def _joined(answer: Answer, replies: list[list[ToolCall]], why: str) -> None:
     elif any(not call["name"] for call in got):
         why = "A single chunk holds only a fragment of a call. Add the chunks up first."
     elif sorted(got, key=str) == sorted(expected, key=str):
-        why = "These are the right calls, out of order. A dict keeps its order, and a set does not."
+        why = "These are the right calls, out of order. Keep the order in which they came."
     elif str(got).replace(" ", "") == str(expected).replace(" ", ""):
         why = "A space in the arguments was lost or added. Join the fragments just as they are."
     elif got == [call for call in expected if call["args"]]:

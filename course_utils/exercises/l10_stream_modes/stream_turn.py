@@ -1,4 +1,5 @@
 from contextlib import suppress
+from itertools import groupby
 from random import Random
 from typing import Any
 
@@ -122,6 +123,9 @@ async def _tokens(answer: Answer, **turn: Any) -> None:
     mistakes = {
         "The agent's fixed reply comes whole, not in chunks. Yield it too.": streamed,
         "A chunk may hold both text and a tool call.": [*turn["pieces"], _FIXED_REPLY],
+        "A piece may be the same as the one before it. Yield both.": [
+            piece for piece, _ in groupby([*streamed, _FIXED_REPLY])
+        ],
     }
     expect(tokens, [*streamed, _FIXED_REPLY], why, mistakes)
 
@@ -149,7 +153,8 @@ async def _done(answer: Answer, **turn: Any) -> None:
         raise Wrong("After the tokens and statuses comes one done.", got=describe(reader.got))
     state = reader.got[-1][1]
     if not isinstance(state, dict) or "notes" not in state or len(state.get("messages", ())) != 6:
-        raise Wrong("The final state is the data of the last values part.", got=describe(state))
+        why = "done carries the whole final state, with every key, as the last values part has it."
+        raise Wrong(why, got=describe(state))
     if "customer" not in state:
         raise Wrong("A key of the inputs is not in the final state. Run the graph on all of them.")
 

@@ -70,6 +70,7 @@ class _AuditedShop:
     def __init__(self, tools: list[str], saver: InMemorySaver | None = None) -> None:
         self.tools, self.runs, self.lost_config = tools, 0, False
         self.tokens: Counter[str] = Counter()
+        self.calls: Counter[str] = Counter()
         self.costs: list[int] = []
         builder = StateGraph(MessagesState).add_edge(START, "agent")
         tool_node = ToolNode(
@@ -82,6 +83,7 @@ class _AuditedShop:
     async def spend(self, spender: str) -> None:
         cost = 10 + self.tokens.total()
         self.tokens[spender] += cost
+        self.calls[spender] += 1
         self.costs.append(cost)
         tags = ["nostream"] if spender == "tidy" else []
         await _Paid(pieces=["OK"], cost=cost).ainvoke("Hi", {"tags": tags}, stream=True)
@@ -122,7 +124,7 @@ class _AuditedShop:
         return {"messages": [*removals, HumanMessage("Summary: mugs.")]}
 
     async def turn(self, answer: Answer, text: str, key: str) -> Any:
-        self.runs, self.tokens = 0, Counter()
+        self.runs, self.tokens, self.calls = 0, Counter(), Counter()
         record = expect_type(await result(answer(self.graph, text, on_thread(shop="Leeds"))), dict)
         expect(self.runs, 1, "The graph must run exactly once.", show="runs: {}".format)
         if key not in record or (key == "notes" and len(record) > 3):
@@ -136,6 +138,13 @@ class _AuditedShop:
 def _request(rng: Random) -> Case:
     tools = [rng.choice(["write_card", "translate", "suggest_tea", "check_address"]), _FAILING_TOOL]
     return {"text": f"I would like {rng.randint(2, 99)} mugs.\n", "tools": tools}
+
+
+def _expect_totals(got: dict[str, Any], shop: _AuditedShop) -> None:
+    # Each call has one output token, and the rest are input.
+    if dict(got) in (dict(shop.calls), dict(shop.tokens - shop.calls)):
+        why = "This is only a part of each call's usage. Add up total_tokens."
+        expect(got, dict(shop.tokens), why)
 
 
 @audit_turn.criterion("lists each turn's new messages", generate=_request, count=1)
@@ -164,6 +173,7 @@ async def _audit_notes(answer: Answer, text: str, tools: list[str]) -> None:
 async def _node_tokens(answer: Answer, text: str, tools: list[str]) -> None:
     shop = _AuditedShop(tools[:1])
     got = expect_type(await shop.turn(answer, text, "tokens"), dict)
+    _expect_totals(got, shop)
     nodes = ("agent", "tidy")
     why = "A node may call a model more than once. Add up the total_tokens of all its calls."
     if got.get("agent") and "tidy" not in got:
@@ -175,6 +185,7 @@ async def _node_tokens(answer: Answer, text: str, tools: list[str]) -> None:
 async def _tool_tokens(answer: Answer, text: str, tools: list[str]) -> None:
     shop = _AuditedShop([*tools, tools[0], _FREE_TOOL])
     got = expect_type(await shop.turn(answer, text, "tokens"), dict)
+    _expect_totals(got, shop)
     why = (
         "Two tools ran at once, and one of them twice. Only a call's parent_ids say which run it "
         "is inside, so note each tool's name under its run_id."

@@ -111,8 +111,11 @@ async def _serves(answer: Answer, **visit: Any) -> None:
     taken_back: list[Event] = [("token", {"text": "Half"}), ("reset", {})] if shop.stumbles else []
     expected = [("status", {"text": "Running lookup_order"}), *taken_back, *shop.tokens(), DONE]
     why = "A turn is the events that run_turn gives, and then one done."
-    twice = {"done came twice. with_ending already sends one.": [*expected, DONE]}
-    expect(got, expected, why, twice)
+    mistakes = {"done came twice. with_ending already sends one.": [*expected, DONE]}
+    for name in ("status", "reset"):
+        lost = f"The {name} event was lost. Pass on every event that run_turn gives."
+        mistakes[lost] = [event for event in expected if event[0] != name]
+    expect(got, expected, why, mistakes)
 
 
 @build_chat_app.criterion("holds nothing back, nor lets nginx", generate=_visit, count=1)

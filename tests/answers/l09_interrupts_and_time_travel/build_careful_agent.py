@@ -119,7 +119,7 @@ def files_answers_by_name_and_arguments(model, tools, guarded, saver):
     return careful(model, tools, guarded, saver, gather=gather)
 
 
-@wrong("build_careful_agent", "not the manager's")
+@wrong("build_careful_agent", "even 0 or None")
 def takes_zero_for_no_edit(model, tools, guarded, saver):
     def edit(old, new):
         return {name: new.get(name) or value for name, value in old.items()}

@@ -173,3 +173,13 @@ def keeps_the_latest_writer(ask_warehouse):
         return ", ".join(lines)
 
     return count_stock
+
+
+@wrong("build_stock_tool", "Let the error through")
+def lists_an_error_as_a_count(ask_warehouse):
+    async def count(product):
+        announce(product)
+        [outcome] = await asyncio.gather(ask_warehouse(product), return_exceptions=True)
+        return outcome
+
+    return stock_tool(count)

@@ -78,3 +78,11 @@ def hides_a_message_with_calls(part, speakers):
 def skips_the_chunk_that_finishes(part, speakers):
     is_last = part["type"] == "messages" and part["data"][0].response_metadata.get("finish_reason")
     return "" if is_last else by_pattern(part, speakers)
+
+
+@wrong("customer_text", "nothing between them")
+def joins_blocks_with_a_space(part, speakers):
+    content = by_pattern(part, speakers) and part["data"][0].content
+    if isinstance(content, str):
+        return content
+    return " ".join(block["text"] for block in content if block["type"] == "text")

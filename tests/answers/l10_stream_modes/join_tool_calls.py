@@ -69,7 +69,7 @@ def drops_equal_calls(parts):
     return list({str(call["args"]): call for call in by_hand(parts)}.values())
 
 
-@wrong("join_tool_calls", "out of order")
+@wrong("join_tool_calls", "order in which they came")
 def by_sorted_id(parts):
     return by_step(sorted(parts, key=lambda part: part["data"][0].id))
 

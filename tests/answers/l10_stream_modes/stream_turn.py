@@ -105,3 +105,18 @@ async def drops_an_empty_status(graph, inputs):
 @wrong("stream_turn", "A key of the inputs")
 def passes_on_only_the_messages(graph, inputs):
     return old_format(graph, {"messages": inputs["messages"]})
+
+
+@wrong("stream_turn", "same as the one before")
+async def drops_a_repeated_token(graph, inputs):
+    last = None
+    async for pair in old_format(graph, inputs):
+        if pair[0] != "token" or pair != last:
+            yield pair
+        last = pair
+
+
+@wrong("stream_turn", "last values part")
+async def ends_with_only_the_messages(graph, inputs):
+    async for kind, value in old_format(graph, inputs):
+        yield kind, {"messages": value["messages"]} if kind == "done" else value

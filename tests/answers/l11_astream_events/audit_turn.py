@@ -17,6 +17,7 @@ async def audit(
     new=by_search,
     names=("audit",),
     kind="on_custom_event",
+    field="total_tokens",
 ):
     before = (await graph.aget_state(config)).values.get("messages", [])
     events = [e async for e in graph.astream_events({"messages": text}, config, version="v2")]
@@ -24,7 +25,7 @@ async def audit(
     for index, event in enumerate(events):
         if event["event"] == "on_chat_model_end":
             spender = tool_of(event, events[:index]) or event["metadata"]["langgraph_node"]
-            tokens[spender] += event["data"]["output"].usage_metadata["total_tokens"]
+            tokens[spender] += event["data"]["output"].usage_metadata[field]
     return {
         "messages": new(before, (await graph.aget_state(config)).values["messages"]),
         "notes": [e["data"] for e in events if e["name"] in names and e["event"].startswith(kind)],
@@ -138,3 +139,8 @@ async def counts_a_tools_last_run(graph, text, config):
 
     record = await audit(graph, text, config, tool_of=note)
     return record | {"tokens": {**record["tokens"], **last_costs}}
+
+
+@wrong("audit_turn", "only a part of each call's usage")
+async def counts_only_the_output(graph, text, config):
+    return await audit(graph, text, config, field="output_tokens")

@@ -233,3 +233,14 @@ def escapes_the_tokens(graph):
 @wrong("build_chat_app", "will soon repeat")
 def makes_short_ids(graph):
     return by_hand(graph, new_id=lambda: uuid4().hex[:6])
+
+
+async def customer_events(graph, inputs, config):
+    """Has the lesson's name, so the check breaks a reply off. It never takes that reply back."""
+    async for pair in from_events(graph, inputs, config):
+        yield pair
+
+
+@wrong("build_chat_app", "reset event was lost")
+def drops_the_reset(graph):
+    return by_hand(graph, customer_events)
