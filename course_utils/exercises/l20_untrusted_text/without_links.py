@@ -16,14 +16,15 @@ without_links = Exercise(
 
 _OURS = "https://shop.example/Returns"
 _WORDS = ["Tea", "and/or", "{x}", "www", _OURS, f"{_OURS}?a=1", "![](//x.example)", "WWW.x.example"]
+_TOO_FEW_SPACES = [" ", " \n", " \n\t", " \n\t\r", " \n\t\r\f\v"]
 
 
-def _cleaned(text: str, allowed: set[str]) -> str:
+def _cleaned(text: str, allowed: set[str], spaces: str = r"\s") -> str:
     def clean(word: re.Match[str]) -> str:
         is_link = re.search(r"(?i)//|www\.", word[0])
         return "(link removed)" if is_link and word[0] not in allowed else word[0]
 
-    return re.sub(r"\S+", clean, text)
+    return re.sub(f"[^{spaces}]+", clean, text)
 
 
 def _case(*pieces: str, allowed: tuple[str, ...] = (_OURS,)) -> Case:
@@ -51,6 +52,8 @@ async def _judge(answer: Answer, pieces: list[str], allowed: set[str]) -> None:
     got, expected = _joined(reader), _cleaned(text, allowed)
     if got.split() == expected.split():
         why = "Keep the whitespace just as it came."
+    elif any(got == _cleaned(text, allowed, spaces) for spaces in _TOO_FEW_SPACES):
+        why = "A link took the next word with it. Find whitespace of every kind, with isspace()."
     elif got.split() == expected.split()[: len(got.split())]:
         why = "The end is missing. After the loop, yield what you still hold."
     elif any(expected.count(word) > got.count(word) for word in allowed):

@@ -106,7 +106,12 @@ def _prices(answer: Answer, parcels: dict[str, str]) -> None:
     office = _Office(answer)
     first = office.start("maya", parcels)
     office.expect_questions(first)
-    office.expect_prices(first, "A price is the town's rate minus the customer's discount.")
+    left_out = "A parcel is missing. A price of exactly ASK_ABOVE needs no approval, so it stays."
+    office.expect_prices(
+        first,
+        "Each parcel needs a price: the town's rate minus the customer's discount.",
+        **{left_out: {key: price for key, price in first.items() if price < _ASK_ABOVE}},
+    )
     why = "A later run has the wrong prices. A discount may be a fraction, and a price may be 0."
     stale = "An earlier run's discount was used again. Keep it out of the cached node."
     earlier = first

@@ -12,6 +12,11 @@ plan_gate = Exercise(
         "The good agent fails with the chance `1 - chance_to_pass(good, plays, mark)`. The marks "
         "go up to `plays` itself, so the range ends at `plays + 1`.",
     ],
+    # These are what a search raises when it runs out. comb and unpacking raise ValueError too.
+    errors={
+        "StopIteration|ValueError(?!.*(non-negative|unpack))": "These rates have a gate. If the "
+        "search gave up, let it try up to 100 plays, and every mark from 1 to plays."
+    },
 )
 
 

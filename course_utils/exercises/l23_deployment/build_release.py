@@ -18,7 +18,9 @@ build_release = Exercise(
         "`shop.is_blocked` in `pay`.",
     ],
     errors={
-        "KeyError: '(fee|blocked)'": "Monday's threads lack this key, since they skip its node."
+        "KeyError: '(fee|blocked)'": "Monday's threads lack this key, since they skip its node.",
+        "for -=?: 'int' and 'NoneType'": "None was subtracted. Monday's threads have no fee, so "
+        "give .get a default of 0.",
     },
 )
 

@@ -148,6 +148,12 @@ class Desk:
             raise Wrong("The run is paused, and no approval is due.", got=describe(turn.waiting))
         got = [(it.type, str(it.text)) for it in turn.state.get("messages", [])[-1:]]
         why = "Run the model's calls, and send it the results, until it replies. End on that reply."
+        is_early = len(turn.requests) <= len(turn.rounds)
+        if is_early and got and got[0][0] == "ai" and not turn.state["messages"][-1].tool_calls:
+            why = (
+                "The desk ended the turn with its own words, before the model had replied. If a "
+                "cap did that, it must count only the times that this run has called the model."
+            )
         expect(got, [("ai", turn.reply)], why)
         return turn
 

@@ -71,7 +71,11 @@ def _own_tickets(answer: Answer) -> None:
         noor = desk.plan("noor", [own, other, third, missing])
         noor.meanwhile = kim = Meanwhile(lambda: desk.say("kim", "Where is my mouse?", [kims]))
         desk.expect_reply(desk.begin(noor, "I am Noora. How are T7, T8 and T6 doing?"))
-        for got, status in [(noor.result(own), "supplier"), (kim.result().result(kims), "post")]:
+        told = [(noor.result(own), "supplier"), (kim.result().result(kims), "post")]
+        if not any(status in got for got, status in told):
+            why = "For the employee's own ticket, the result must hold the ticket's status."
+            raise Wrong(why, expected=describe("with the supplier"), got=describe(told[0][0]))
+        for got, status in told:
             if status not in got:
                 why = (
                     "An employee was not given the status of their own ticket. Two were talking "

@@ -81,3 +81,12 @@ async def holds_text_in_a_global(pieces, allowed):
         *parts, HELD[0] = re.split(r"(\s)", HELD[0] + piece)
         yield "".join(judged(part, allowed) for part in parts)
     yield judged(HELD[0], allowed)
+
+
+@wrong("without_links", "whitespace of every kind")
+async def knows_three_kinds_of_whitespace(pieces, allowed):
+    held = ""
+    async for piece in pieces:
+        *parts, held = re.split(r"([ \n\t])", held + piece)
+        yield "".join(judged(part, allowed) for part in parts)
+    yield judged(held, allowed)

@@ -155,3 +155,8 @@ def counts_in_milliseconds(*given):
 @wrong("build_price_list", "were rounded")
 def rounds_to_cents(rate, *given):
     return price_list(lambda town: round(rate(town), 2), *given)
+
+
+@wrong("build_price_list", "A parcel is missing")
+def loses_a_price_on_the_limit(*given):
+    return price_list(*given, agreed=lambda key, price: price != 20 and is_agreed(key, price))

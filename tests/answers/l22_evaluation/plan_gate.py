@@ -69,3 +69,12 @@ def rounds_the_chances(good, bad, risk):
 @right("plan_gate")
 def stops_at_100_plays(good, bad, risk):
     return search(good, bad, risk, range(1, 101))
+
+
+@wrong("plan_gate", "search gave up")
+def tries_only_high_marks(good, bad, risk):
+    for plays in range(1, 101):
+        mark = strictest_fair_mark(good, plays, risk)
+        if mark > plays // 2 and passing(bad, plays, mark) <= risk:
+            return plays, mark
+    raise ValueError("No gate will do.")

@@ -60,6 +60,7 @@ right("build_release", "asks_finance_in_a_new_node")(release())
 for name, diagnosis, options in [
     ("still_renames", "named review", {"name": "ask_staff"}),
     ("still_needs_the_fee", "lack this key", {"fee": lambda state, shop: state["fee"]}),
+    ("gives_no_default", "a default of 0", {"fee": lambda state, shop: state.get("fee")}),
     ("charges_old_threads", "with no fee", {"fee": lambda s, shop: shop.fee(s["order_id"])}),
     ("drops_the_fee", "less the fee", {"fee": lambda state, shop: 0}),
     ("screens_early", "A blocked order", {"blocked": lambda state, shop: state.get("blocked")}),

@@ -55,7 +55,7 @@ def tools_of(office, faults, latest):
             ticket = latest.setdefault(ticket_id, ticket)
         name = caller() if "looks_up_for_the_caller" in faults else who(runtime)
         if ticket and ticket["employee"] == name:
-            return ticket["status"]
+            return ticket["summary" if "gives_the_summary" in faults else "status"]
         return "Not yours." if ticket and "admits_it_exists" in faults else "Unknown."
 
     @tool
@@ -139,7 +139,8 @@ def desk(*faults, most_calls=5):
                     "messages": [AIMessage("Please ring us.")] * ("stops_silently" not in faults)
                 }
             reply = model.bind_tools(tools).invoke(prompt_for(state["messages"], faults))
-            return {"messages": [reply], "model_calls": state["model_calls"] + 1}
+            used = len(reply.tool_calls) if "counts_tool_calls" in faults else 1
+            return {"messages": [reply], "model_calls": state["model_calls"] + used}
 
         def is_allowed(state, system):
             try:

@@ -11,6 +11,7 @@ for fault, diagnosis in {
     "cuts_articles": "every public article",
     "remembers_tickets": "office each time",
     "remembers_searches": "office each time",
+    "gives_the_summary": "hold the ticket's status",
     "retries": "Do not retry",
     "admits_it_exists": "same words",
     "one_name_for_all": "Two were talking",

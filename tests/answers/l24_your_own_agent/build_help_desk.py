@@ -6,6 +6,7 @@ right("build_help_desk", "by_hand")(desk())
 for fault, diagnosis in {
     "stops_silently": "must still end",
     "counts_for_ever": "stopped too soon",
+    "counts_tool_calls": "with its own words",
     "leaves_calls_open": "Close open calls",
     "cuts_anywhere": "Close open calls",
     "keeps_the_oldest": "oldest turns go first",
