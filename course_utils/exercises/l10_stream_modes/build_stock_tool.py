@@ -31,6 +31,9 @@ build_stock_tool = Exercise(
 )
 
 
+_HIDDEN = ("", ", unobtainable: 0", ", unobtainable: None")
+
+
 def _stock(rng: Random) -> Case:
     counts = [rng.randint(1, 99), 0, rng.randint(1000, 9999), 1]
     products = [*rng.sample(list(PRODUCTS), 2), "Earl Grey", "Assam"]
@@ -108,8 +111,9 @@ async def _counts(answer: Answer, stock: dict[str, int]) -> None:
         stocktake.asked.clear()
         with suppress(type(stocktake.error)):
             result, _ = await stocktake.count([products[0], "unobtainable"])
-            why = "The warehouse raised, and the tool still gave a result. Let the error through."
-            raise Wrong(why, warehouse=f"raises {stocktake.error!r}", got=describe(result))
+            if result in (stocktake.listed(products[:1]) + end for end in _HIDDEN):
+                why = "The warehouse raised, and the result hides it. Let the error through."
+                raise Wrong(why, warehouse=f"raises {stocktake.error!r}", got=describe(result))
         if stocktake.asked.count("unobtainable") > 1:
             raise Wrong(f"{once} If the warehouse raises, do not try again.")
 

@@ -175,8 +175,8 @@ def keeps_the_latest_writer(ask_warehouse):
     return count_stock
 
 
-@wrong("build_stock_tool", "Let the error through")
-def lists_an_error_as_a_count(ask_warehouse):
+@right("build_stock_tool")
+def reports_an_error_in_the_result(ask_warehouse):
     async def count(product):
         announce(product)
         [outcome] = await asyncio.gather(ask_warehouse(product), return_exceptions=True)
