@@ -5,7 +5,8 @@ import traceback
 from collections.abc import Mapping
 
 from course_utils.checking.describe import shorten
-from course_utils.checking.reach import is_learners
+from course_utils.checking.kit.conditions import BLOCKS
+from course_utils.checking.reach import is_learners, names_in
 from course_utils.checking.slips import NO_AWAIT
 from course_utils.checking.wrong import Wrong
 from course_utils.paths import PACKAGE
@@ -32,6 +33,10 @@ _SLIPS = {
         "A model, a tool or a graph is not called with brackets. Use its .invoke(...)."
     ),
 }
+_LIST_FOR_TEXT = (
+    r"got 'list'|str instance, list found"
+    r"|'list' object has no attribute '(r?split|splitlines|[lr]?strip|lower|replace|\w+swith)'"
+)
 _COMMON_ERRORS = {
     r"^TypeError: .*(can't be used in 'await'|can't be awaited)": (
         "Only an async call can be awaited, such as ainvoke. Drop the await, or use that form."
@@ -90,6 +95,11 @@ def _message(error: BaseException) -> str:
     return str(traceback.TracebackException(type(error), error, None, compact=True))
 
 
+def _reads_content(error: BaseException) -> bool:
+    codes = (frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__))
+    return any(is_learners(it.co_filename) and "content" in names_in(it) for it in codes)
+
+
 def explain(error: BaseException, known_errors: Mapping[str, str]) -> Wrong:
     if isinstance(error, Wrong):
         return error
@@ -97,7 +107,8 @@ def explain(error: BaseException, known_errors: Mapping[str, str]) -> Wrong:
         return Wrong("This part is not written yet.", **learners_line(_frames(error)))
     summary = shorten(f"{type(error).__name__}: {_message(error)}")
     where = learners_line(_frames(error))
-    for pattern, sentence in [*_SLIPS.items(), *known_errors.items(), *_COMMON_ERRORS.items()]:
+    slips = _SLIPS | ({_LIST_FOR_TEXT: BLOCKS.diagnosis} if _reads_content(error) else {})
+    for pattern, sentence in [*slips.items(), *known_errors.items(), *_COMMON_ERRORS.items()]:
         if re.search(pattern, summary, re.DOTALL):
             diagnosis = sentence
             break

@@ -78,6 +78,20 @@ def test_a_condition_is_blamed_only_when_the_plain_case_passes(answer, why):
     assert diagnosis(exercise, answer) == why
 
 
+@pytest.mark.parametrize(
+    ("answer", "is_blamed"),
+    [
+        (lambda message: message.content.strip(), True),
+        (lambda message: " ".join([message.content]), True),
+        (lambda message: [message.text].strip(), False),
+    ],
+)
+def test_an_error_is_blamed_on_blocks_only_if_the_answer_reads_content(answer, is_blamed):
+    message = conditions.in_blocks(HumanMessage("Hi"))
+    why = diagnosis(exercise_with(lambda answer: answer(message)), answer)
+    assert (why == BLOCKS.diagnosis) == is_blamed
+
+
 def texts(messages):
     return [str(message.text) for message in messages]
 

@@ -8,6 +8,7 @@ from course_utils.checking import Answer, Exercise, Wrong, describe, expect, exp
 from course_utils.checking.kit.conditions import BLOCKS, BRACES, LONG_TEXT, dressed
 from course_utils.checking.kit.graphs import run
 from course_utils.checking.kit.nodes import call_node
+from course_utils.checking.trial import current_trial
 from course_utils.exercises.l03_messages._shared import Messages, talk, with_ids
 
 mask_cards = Exercise(
@@ -77,6 +78,9 @@ _RESULT = ToolMessage(f"Parcel {_CARD} is shipped.", tool_call_id="c1", id="m3")
 )
 def _one_card(answer: Answer, card: str) -> None:
     _expect_masked(answer, dressed(talk(f"Refund {card}, please.")), [card])
+    if BLOCKS in current_trial().conditions:
+        with_a_photo = HumanMessage([_text("Pay with "), _PHOTO, _text(card)], id="m1")
+        _expect_masked(answer, [with_a_photo], [card])
 
 
 @mask_cards.criterion(
@@ -85,7 +89,6 @@ def _one_card(answer: Answer, card: str) -> None:
         {"messages": talk(_CARD, "Oh.", "Sorry.")},
         {"messages": talk(_CROWDED, "Oh.", *[_OTHER, "Oh."] * 13, _UNEVEN)},
         {"messages": [*talk(_CARD, f"Your parcel is number {_CARD}."), _RESULT]},
-        {"messages": [HumanMessage([_text("Pay with "), _PHOTO, _text(_OTHER)], id="m1")]},
         {"messages": [SystemMessage(f"Our account is {_CARD}.", id="m0"), *talk(_CARD)]},
     ],
     points=2,

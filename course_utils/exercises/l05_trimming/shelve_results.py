@@ -89,7 +89,6 @@ def _old_and_bulky(messages: Messages, max_chars: int) -> list[ToolMessage]:
     + [_bulky("h2a h", [1500, 1501], max_chars=1500)],
     generate=_some_bulky,
     count=1,
-    also=[BLOCKS],
 )
 def _leaves_notes(answer: Answer, messages: Messages, max_chars: int) -> None:
     shelf: dict[str, str] = {}
