@@ -70,7 +70,6 @@ def press(student, button):
 def look_as_the_instructor(hub):
     """Log in, and follow the links of the class report and of a feedback page in JupyterLab."""
     chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
-    expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
         options = {"executable_path": chromium, "args": ["--disable-background-networking"]}
         page = playwright.chromium.launch(**options).new_page()
@@ -81,13 +80,13 @@ def look_as_the_instructor(hub):
         page.keyboard.press("Enter")
         page.wait_for_url("**/lab**")
         for path, link, target in [
-            (f"reports/{MODULE}.html", "to look at", "#looks"),
-            (f"feedback/{hub.bo.name}/{MODULE}/{LESSON}.html", "shipping", "section:target"),
+            (f"reports/{MODULE}.html", "to look at", "h2:has(#looks)"),
+            (f"feedback/{hub.bo.name}/{MODULE}/{LESSON}.html", "shipping", ":focus + section"),
         ]:
             page.goto(f"{hub.url}/user/{hub.teacher.name}/lab/tree/my-course/{path}?reset")
             frame = page.frame_locator(".jp-HTMLViewer:visible iframe")
             frame.get_by_role("link", name=link, exact=True).click()
-            expect(frame.locator(target)).to_be_in_viewport()
+            expect(frame.locator(target)).to_be_in_viewport(timeout=30_000)
 
 
 def test_a_term(repository):
