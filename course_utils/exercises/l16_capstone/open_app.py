@@ -1,12 +1,9 @@
 """Each criterion judges one endpoint, and asks as little as it can of the others."""
 
 import asyncio
-import inspect
 import logging
-import re
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AbstractContextManager, asynccontextmanager
-from itertools import count
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,7 +11,6 @@ from unittest.mock import patch
 
 from langchain_core.callbacks import AsyncCallbackHandler
 from langchain_core.messages import AIMessage
-from langchain_core.runnables import ensure_config
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect
 from course_utils.checking.kit.apps import (
@@ -22,25 +18,20 @@ from course_utils.checking.kit.apps import (
     MAYA,
     OMAR,
     SORRY,
-    ChatClient,
     accepted,
-    running,
     transcribed,
 )
 from course_utils.checking.kit.conditions import BLOCKS
 from course_utils.checking.kit.restarts import earlier_process
-from course_utils.checking.kit.streams import Reader, comes_true, until_idle
+from course_utils.checking.kit.streams import Reader, comes_true
 from course_utils.checking.trial import changing
 from course_utils.exercises.l16_capstone._shared import (
     SUMMARY,
     Shop,
     about_orders,
-    agent_model,
     some_orders,
 )
-from course_utils.model.provider import Writer
-from course_utils.model.tokens import split_tokens, text_of
-from course_utils.model.wire import Completion, Json
+from course_utils.exercises.l16_capstone._visit import Visit
 from course_utils.scaffold.serving import MANAGER_TOKEN
 
 open_app = Exercise(
@@ -70,123 +61,6 @@ _STALLING = "Well STALL then."
 _FAILED = {"error": {"text": SORRY}}
 
 
-class _Terse(Completion):
-    """A chunk for each token of text, the last with the calls in it. Every chunk costs time."""
-
-    def chunks(self, with_usage: bool) -> Iterator[tuple[Json, bool]]:
-        *tokens, last = split_tokens(text_of(self.message)) or [""]
-        for token in tokens:
-            yield self._chunk({"role": "assistant", "content": token}), True
-        calls = [it | {"index": at} for at, it in enumerate(self.message.get("tool_calls", ()))]
-        rest = {"role": "assistant", "content": last, "tool_calls": calls}
-        usage = self.usage() if with_usage else None
-        yield self._chunk(rest, self.finish_reason) | {"usage": usage}, True
-
-
-def _made_terse(model: Any) -> Any:
-    answer = model.provider.answer
-
-    def answer_tersely(body: Json) -> Any:
-        if isinstance(outcome := answer(body), Writer):
-            outcome.completion = _Terse(**vars(outcome.completion))
-        return outcome
-
-    model.provider.answer = answer_tersely
-    return model
-
-
-class _Visit:
-    """The learner's app, on one database. Its model's replies come from `_obey`."""
-
-    client: ChatClient
-
-    def __init__(self, answer: Answer, shop: Shop, path: Path, transcript: list[str]) -> None:
-        self.answer, self.shop, self.path, self.transcript = answer, shop, path, transcript
-        self.limits: set[int] = set()
-        self.after_tools: Any = "Done"
-        self._call_numbers = count(1)
-
-    @asynccontextmanager
-    async def open(self, *script: Any, answer: Answer | None = None) -> AsyncIterator[ChatClient]:
-        self._script = list(script)
-        self.model = _made_terse(agent_model([self._obey] * 20))
-        self.transcript.append("(the app starts)")
-        app = (answer or self.answer)(self.model, self.shop, str(self.path))
-        if inspect.iscoroutine(body := getattr(app, "gen", None)):
-            await body  # An unwritten answer must get to raise its error.
-            raise Wrong("open_app has no yield. Yield the app, where you would return it.")
-        async with running(app, self.transcript) as self.client:
-            yield self.client
-
-    def _obey(self, request: Any) -> Any:
-        """Follows the script while that lasts. Then it refunds each order named, or says OK."""
-        self.limits.add(ensure_config()["recursion_limit"])
-        if self._script:
-            return self._script.pop(0)
-        last = request.messages[-1]
-        if last.type == "tool":
-            return self.after_tools
-        numbers = re.findall(r"A\d{4}", last.text)
-        calls = [("refund_order", number, f"c{next(self._call_numbers)}") for number in numbers]
-        reply = about_orders(*calls) if calls else AIMessage("OK")
-        if last.text.endswith("Never mind."):
-            reply.content = "Sure"
-        return reply
-
-    async def send(self, thread: str, text: str, token: str = MAYA) -> str:
-        """Runs a turn, and gives its stream without judging it."""
-        return accepted(await self.client.request(f"{thread}/messages", token, text=text)).text
-
-    async def decide(
-        self, thread: str, order_id: str, action: str = "approve", token: str = MANAGER_TOKEN
-    ) -> int:
-        path = f"{thread}/approval"
-        response = await self.client.request(path, token, order_id=order_id, action=action)
-        if response.status_code in (404, 405, 422):
-            accepted(response)
-        return response.status_code
-
-    def heard(self) -> list[str]:
-        """What the customer said, as the agent's latest prompt has it."""
-        prompts = [it.messages for it in self.model.provider.requests if it.tools]
-        return [m.text for prompt in prompts[-1:] for m in prompt if m.type == "human"]
-
-    def expect_paid(self, orders: list[str], why: str) -> None:
-        totals = [self.shop.orders[number]["total"] for number in orders]
-        expect(self.shop.paid, totals, why, show="payments: {}".format)
-
-    def expect_limit(self) -> None:
-        why = "Every run, a resumed one too, needs a recursion_limit to stop a model that loops."
-        expect(self.limits, {30}, why, show=lambda limits: ", ".join(map(str, limits)))
-
-    @asynccontextmanager
-    async def stalled(self, path: str, token: str, **body: str) -> AsyncIterator[_Stall]:
-        """Runs the block while the model is held in mid-reply, and then hangs up."""
-        stall = _Stall()
-        self.model.callbacks = [stall]
-        async with self.client.stream(path, token, **body) as response:
-            lines = accepted(response).aiter_lines()  # Once dropped, it would hang up.
-            async for line in lines:
-                if "Well" in line:
-                    break
-            else:
-                raise Wrong("The stream ended, and the reply's tokens were not in it.")
-            expect(stall.outcomes, [], "The first token was held back until the reply was whole.")
-            await comes_true(lambda: stall.has_begun)
-            yield stall
-        self.transcript.append("(the tab is closed)")
-        await comes_true(lambda: stall.outcomes)
-        expect(stall.outcomes, ["stopped"], "The client left, and the model went on.")
-
-    async def expect_private(self, thread: str, suffix: str = "", **body: str) -> None:
-        for path in (thread, "/threads/made-up"):
-            why = "A thread that is not the caller's own is a 404."
-            expect(await self.client.status(path + suffix, OMAR, **body), 404, why)
-        why = "A token that is no customer's is a 401."
-        for token in ("a-guess", MANAGER_TOKEN):
-            expect(await self.client.status(thread + suffix, token, **body), 401, why)
-
-
 def _conversation(name: str) -> Callable[[Any], None]:
     """Register `play(visit, *order numbers)`. If it fails, the feedback has its transcript."""
 
@@ -198,7 +72,7 @@ def _conversation(name: str) -> Callable[[Any], None]:
                 transcribed(open_app.errors) as transcript,
             ):
                 path = Path(folder) / "threads.db"
-                await play(_Visit(answer, Shop(orders), path, transcript), *orders)
+                await play(Visit(answer, Shop(orders), path, transcript), *orders)
 
     return register
 
@@ -218,7 +92,7 @@ def _said(*texts: str) -> list[dict[str, str]]:
 
 
 @_conversation("the page: serves it to anyone, and a thread to no stranger")
-async def _page(visit: _Visit, *_: str) -> None:
+async def _page(visit: Visit, *_: str) -> None:
     async with visit.open() as client:
         await client.expect_page()
         statuses = [await client.status("/threads", token) for token in (None, MANAGER_TOKEN)]
@@ -226,7 +100,7 @@ async def _page(visit: _Visit, *_: str) -> None:
 
 
 @_conversation("messages: streams each reply or failure, and no summary")
-async def _faults(visit: _Visit, mine: str, *_: str) -> None:
+async def _faults(visit: Visit, mine: str, *_: str) -> None:
     script = about_orders(("lookup_order", mine, "first")), _many_lookups(mine), "Back\n🍵"
     async with visit.open(*script) as client:
         thread = await client.new_thread()
@@ -248,26 +122,8 @@ async def _faults(visit: _Visit, mine: str, *_: str) -> None:
     visit.expect_limit()
 
 
-class _Stall(AsyncCallbackHandler):
-    """Holds the model in the middle of a reply, until the run is cancelled or all else is stuck."""
-
-    def __init__(self) -> None:
-        self.has_begun = False
-        self.outcomes: list[str] = []
-
-    async def on_llm_new_token(self, token: Any, **_: Any) -> None:
-        if "STALL" in token:
-            self.has_begun = True
-            try:
-                await until_idle(2.5)
-            except asyncio.CancelledError:
-                self.outcomes.append("stopped")
-                raise
-            self.outcomes.append("went on")
-
-
 @_conversation("messages: come from the owner, take turns, and stop when she leaves")
-async def _turns(visit: _Visit, *_: str) -> None:
+async def _turns(visit: Visit, *_: str) -> None:
     async with visit.open(_STALLING) as client:
         hers, her_other = await client.new_thread(), await client.new_thread()
         await visit.expect_private(hers, "/messages", text="Hi")
@@ -284,7 +140,7 @@ async def _turns(visit: _Visit, *_: str) -> None:
 
 
 @_conversation("the thread: shows its owner the whole conversation")
-async def _shows(visit: _Visit, mine: str, *_: str) -> None:
+async def _shows(visit: Visit, mine: str, *_: str) -> None:
     looking = _many_lookups(mine)
     looking.content = "Wait"
     async with visit.open("Hello", looking, "Hello") as client:
@@ -305,7 +161,7 @@ async def _shows(visit: _Visit, mine: str, *_: str) -> None:
 
 
 @_conversation("approval: lets only the manager decide, and only on what is waiting")
-async def _decides(visit: _Visit, mine: str, other: str, _: str) -> None:
+async def _decides(visit: Visit, mine: str, other: str, _: str) -> None:
     async with visit.open() as client:
         thread = await client.new_thread()
         why = "A decision is a 409 unless the snapshot has interrupts."
@@ -353,7 +209,7 @@ class _Paced(AsyncCallbackHandler):
 
 
 @_conversation("approval: pays just what was approved, whatever comes in between")
-async def _races(visit: _Visit, mine: str, other: str, _: str) -> None:
+async def _races(visit: Visit, mine: str, other: str, _: str) -> None:
     third = "A1999"
     visit.shop.orders[third] = visit.shop.orders[mine] | {"total": 50}
     async with visit.open() as client:
@@ -418,7 +274,7 @@ async def _races(visit: _Visit, mine: str, other: str, _: str) -> None:
 
 
 @_conversation("a restart: keeps the owners, and a waiting refund")
-async def _restart(visit: _Visit, mine: str, *_: str) -> None:
+async def _restart(visit: Visit, mine: str, *_: str) -> None:
     with earlier_process(visit.answer) as earlier:
         async with visit.open(answer=earlier) as client:
             thread, unused = await client.new_thread(), await client.new_thread(OMAR)
