@@ -64,9 +64,10 @@ tries, watched = [], ("socket.getaddrinfo", "socket.connect")
 sys.addaudithook(lambda event, _: event in watched and tries.append(event))
 print(json.dumps([measure(trained=True), tries]))
 """
-    places = {"PYTHONPATH": str(tmp_path / "extra"), "HF_HOME": str(tmp_path / "models")}
+    variables = {"PYTHONPATH": str(tmp_path / "extra"), "HF_HOME": str(tmp_path / "models")}
+    variables["HF_HUB_ETAG_TIMEOUT"] = "300"  # The client fails on a huge one from the shell.
     said = subprocess.check_output(
-        [sys.executable, "-c", program], cwd=COURSE, env=os.environ | places
+        [sys.executable, "-c", program], cwd=COURSE, env=os.environ | variables
     )
     assert json.loads(said) == [stated("get_embeddings(trained=True)"), []]
 
