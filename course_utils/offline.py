@@ -48,8 +48,8 @@ def forced() -> Iterator[None]:
     before, _forced = _forced, True
     try:
         with (
-            patch("socket.getaddrinfo", local_getaddrinfo),
-            patch("socket.socket.connect", local_connect),
+            patch.object(socket, "getaddrinfo", local_getaddrinfo),
+            patch.object(socket.socket, "connect", local_connect),
         ):
             yield
     finally:

@@ -15,16 +15,18 @@ _PLAIN = {str, int, float, bool, bytes, type(None)}
 def screen[T](value: T) -> T:
     """`value`, unless something in it decides for itself what it equals."""
     seen: set[int] = set()
+    honest: set[int] = set()  # Classes by id, since a class can have its own == too.
     parts: list[Any] = [value]
     for part in parts:  # It grows as it is read.
         if type(part) in _PLAIN or id(part) in seen:
             continue
         seen.add(id(part))
-        if _has_own_equality(type(part)):
+        if id(type(part)) not in honest and _has_own_equality(type(part)):
             raise Wrong(
                 "This value has its own rule for ==, so it cannot be compared. Return plain data.",
                 got=f"a value of type {type(part).__name__}",
             )
+        honest.add(id(type(part)))
         if isinstance(part, dict):
             parts += [*dict.keys(part), *dict.values(part)]
         elif isinstance(part, list | tuple | set | frozenset):

@@ -3,6 +3,7 @@
 import inspect
 import re
 import sysconfig
+from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -11,6 +12,7 @@ from course_utils.paths import PACKAGE
 _LIBRARY_ROOTS = (sysconfig.get_path("stdlib"), str(PACKAGE), "<frozen")
 
 
+@lru_cache(maxsize=2000)
 def is_learners(filename: str) -> bool:
     return not filename.startswith(_LIBRARY_ROOTS) and not re.search(
         r"(site|dist)-packages", filename

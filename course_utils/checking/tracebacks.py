@@ -2,7 +2,8 @@
 
 import re
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from types import FrameType
 
 from course_utils.checking.describe import shorten
 from course_utils.checking.kit.conditions import BLOCKS
@@ -64,23 +65,23 @@ _COMMON_ERRORS = {
 }
 
 
-def learners_line(frames: traceback.StackSummary) -> dict[str, str]:
-    """The feedback row for the innermost of the learner's frames, if there is one."""
-    for frame in reversed(frames):
-        if is_learners(frame.filename):
-            return {"at": shorten(f"line {frame.lineno}, in {frame.name}: {frame.line}")}
+def learners_line(frames: Iterable[tuple[FrameType, int]]) -> dict[str, str]:
+    """The feedback row for the last of the learner's frames, if there is one."""
+    own = [it for it in frames if is_learners(it[0].f_code.co_filename)]
+    for frame in traceback.StackSummary.extract(iter(own[-1:])):
+        return {"at": shorten(f"line {frame.lineno}, in {frame.name}: {frame.line}")}
     return {}
 
 
-def _frames(error: BaseException) -> traceback.StackSummary:
-    return traceback.extract_tb(error.__traceback__)
+def _frames(error: BaseException) -> list[tuple[FrameType, int]]:
+    return list(traceback.walk_tb(error.__traceback__))
 
 
 def is_placeholder(error: BaseException) -> bool:
     """Libraries raise NotImplementedError too, and that does not mean an unwritten answer."""
     if not isinstance(error, NotImplementedError):
         return False
-    origin = _frames(error)[-1].filename
+    origin = _frames(error)[-1][0].f_code.co_filename
     return is_learners(origin) or origin.startswith(str(PACKAGE))
 
 
@@ -96,7 +97,7 @@ def _message(error: BaseException) -> str:
 
 
 def _reads_content(error: BaseException) -> bool:
-    codes = (frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__))
+    codes = (frame.f_code for frame, _ in _frames(error))
     return any(is_learners(it.co_filename) and "content" in names_in(it) for it in codes)
 
 

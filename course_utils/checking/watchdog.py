@@ -13,7 +13,6 @@ from dataclasses import dataclass
 
 import psutil
 
-from course_utils.checking.reach import is_learners
 from course_utils.checking.tracebacks import learners_line
 from course_utils.checking.wrong import Wrong
 
@@ -124,10 +123,10 @@ def _stop(worker: threading.Thread, bystanders: set[int]) -> dict[str, str]:
         for ident, frame in sys._current_frames().items():
             if ident in bystanders:
                 continue
-            stack = traceback.extract_stack(frame)
-            if ident == worker.ident or any(is_learners(entry.filename) for entry in stack):
+            line = learners_line(reversed(list(traceback.walk_stack(frame))))
+            if ident == worker.ident or line:
                 busy = True
-                where = where or learners_line(stack)
+                where = where or line
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(
                     ctypes.c_ulong(ident), ctypes.py_object(_Stop)
                 )

@@ -6,13 +6,14 @@ whole reply skips them. Faults and all other requests still meet OpenAI's own cl
 
 import json
 from contextlib import aclosing, closing
+from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
 import httpx2
 from openai.types.chat import ChatCompletion
 
-from course_utils.model.chat import ChatOpenAI
+from course_utils.model.chat import ChatOpenAI, offline_model
 from course_utils.model.provider import OfflineProvider, Writer, response_to
 from course_utils.model.wire import Json
 
@@ -22,7 +23,14 @@ _PLAIN = {"model", "messages", "tools", "tool_choice", "stream", "stream_options
 def made_direct(model: ChatOpenAI) -> ChatOpenAI:
     model.client = _Completions(model.provider, model.root_client)
     model.async_client = _AsyncCompletions(model.provider, model.root_async_client)
+    # LangChain would describe each new model for its callbacks, field by field.
+    vars(model)["_serialized"] = _description()
     return model
+
+
+@cache
+def _description() -> Json:
+    return offline_model()._serialized
 
 
 def _parsed(reply: Json) -> Any:

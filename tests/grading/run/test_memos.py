@@ -1,6 +1,7 @@
 import inspect
 import operator
 from functools import wraps
+from types import MethodType
 from typing import Literal
 
 import pytest
@@ -57,14 +58,23 @@ def test_tools_share_a_schema_only_if_it_would_be_the_same(with_memos):
     assert made().tool_call_schema is made().tool_call_schema
 
 
-def test_only_a_library_function_keeps_its_signature(with_memos):
-    def own(count=1):
+def test_a_signature_is_read_again_when_any_part_of_it_changes(with_memos):
+    def own(count=1, *, size=1):
         return count
 
     with_memos()
-    for function in (operator.add, convert_to_openai_tool):
+    for function in (operator.add, convert_to_openai_tool, own):
         assert inspect.signature(function) is inspect.signature(function)
-    for function in (own, wraps(own)(lambda: None)):
-        for default in (1, 2):
-            own.__defaults__ = (default,)
-            assert str(inspect.signature(function)) == f"(count={default})"
+    wrapper, method = wraps(own)(lambda: None), MethodType(own, "self")
+    for part, value, rest in [
+        ("__defaults__", (True,), "*, size=1"),
+        ("__kwdefaults__", {"size": True}, "*, size=True"),
+        ("__annotations__", {"size": int}, "*, size: int = True"),
+        ("__code__", (lambda count, *, tins: None).__code__, "*, tins"),
+    ]:
+        setattr(own, part, value)
+        for function in (own, wrapper):
+            assert str(inspect.signature(function)) == f"(count=True, {rest})"
+        assert str(inspect.signature(method)) == f"({rest})"
+    own.__signature__ = inspect.Signature()
+    assert str(inspect.signature(own)) == "()"

@@ -32,11 +32,12 @@ _ENVIRONMENT = {
 }
 
 
-# Loading makes little garbage. jsonschema would spend a second on an optional grammar.
+# Loading makes little garbage.
 _PROGRAM = """\
-import gc, sys
+import gc
 gc.disable()
-sys.modules["rfc3987_syntax"] = None
+from course_utils.grading.run.kernel import lazy_packages
+lazy_packages.install()
 from course_utils.grading.run.kernel import server
 server.{}()"""
 

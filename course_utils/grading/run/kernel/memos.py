@@ -6,14 +6,16 @@ Each result depends only on its key, so no answer behaves differently.
 import dis
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
-from types import BuiltinFunctionType, FunctionType, SimpleNamespace
+from itertools import chain
+from types import BuiltinFunctionType, FunctionType, MethodType, SimpleNamespace
 from typing import Any
 
 from langchain_core.tools import base, structured
 from langgraph.pregel import _utils
 
-from course_utils.checking.reach import is_learners
+_OWN_SIGNATURE = {"__wrapped__", "__signature__", "__text_signature__", "__partialmethod__"}
 
 
 def install() -> None:
@@ -21,7 +23,7 @@ def install() -> None:
         vars(structured)["create_schema_from_function"]
     )
     vars(base)["_create_subset_model"] = _once_for_each_subset(vars(base)["_create_subset_model"])
-    vars(inspect)["_signature_from_callable"] = _once_for_each_library_function(
+    vars(inspect)["_signature_from_callable"] = _once_for_each_signature(
         vars(inspect)["_signature_from_callable"]
     )
     # Compiling a graph reads each node's bytecode, to find subgraphs.
@@ -57,22 +59,29 @@ def _once_for_each_subset(create_subset: Callable[..., Any]) -> Callable[..., An
     return subset_of
 
 
-def _once_for_each_library_function(read_signature: Callable[..., Any]) -> Callable[..., Any]:
-    remembered = cache(read_signature)
+def _once_for_each_signature(read_signature: Callable[..., Any]) -> Callable[..., Any]:
+    signatures: dict[object, Any] = {}
 
     def signature_of(function: Any, **options: Any) -> Any:
-        has_names = options.get("globals") is not None or options.get("locals") is not None
-        is_known = not has_names and _is_fixed(function)
-        return (remembered if is_known else read_signature)(function, **options)
+        if options.get("eval_str") or not (parts := _parts_of(function)):
+            return read_signature(function, **options)
+        if (key := (*map(id, parts), *map(id, options.values()), *options)) not in signatures:
+            # They are kept, so that nothing else gets their ids.
+            signatures[key] = read_signature(function, **options), parts, options
+        return signatures[key][0]
 
     return signature_of
 
 
-def _is_fixed(function: Any) -> bool:
-    """Whether it is a library's, and wraps nothing of a student's."""
-    if type(function) is FunctionType:
-        is_plain = not (vars(function) or function.__closure__)
-        return is_plain and not is_learners(function.__code__.co_filename)
-    if type(function) is BuiltinFunctionType:
-        return inspect.ismodule(function.__self__)
-    return type(function) is type and function.__module__ == "builtins"
+def _parts_of(function: Any) -> list[Any]:
+    """All that its signature comes from, if that is known."""
+    if type(function) is MethodType and (parts := _parts_of(function.__func__)):
+        return [MethodType, *parts]
+    if type(function) is FunctionType and _OWN_SIGNATURE.isdisjoint(vars(function)):
+        with suppress(Exception):  # An annotation may name what does not exist yet.
+            defaults = chain.from_iterable((function.__kwdefaults__ or {}).items())
+            notes = chain.from_iterable(function.__annotations__.items())
+            return [function.__code__, function.__defaults__, *defaults, None, *notes]
+    if type(function) is BuiltinFunctionType and inspect.ismodule(function.__self__):
+        return [function]
+    return [function] if type(function) is type and function.__module__ == "builtins" else []

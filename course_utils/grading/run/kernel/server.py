@@ -26,6 +26,7 @@ from course_utils.grading.run.kernel.shell import Shell
 def serve_one_notebook() -> NoReturn:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     _silence(0, 1)
+    memos.install()
     _Server(Shell(), json.loads(requests.readline())).become_kernel(requests, replies)
 
 
@@ -33,6 +34,7 @@ def fork_kernels() -> NoReturn:
     grader = socket.socket(fileno=os.dup(0))
     _silence(0)
     shell = Shell()
+    memos.install()
     warm.rehearse()  # Meanwhile the grader is loading too, and finding the settings.
     with grader.makefile("rb", buffering=0) as lines:  # A buffer would swallow the first pipes.
         server = _Server(shell, json.loads(lines.readline() or sys.exit()))
@@ -62,7 +64,6 @@ def _silence(*descriptors: int) -> None:
 class _Server:
     def __init__(self, shell: Shell, settings: Settings) -> None:
         self._shell, self._settings = shell, settings
-        memos.install()
         warm.load(settings["imports"], settings["exercises"], settings["seed"])
         if settings["confine"]:
             confinement.obstacle()  # Loads the libraries.

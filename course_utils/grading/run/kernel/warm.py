@@ -17,6 +17,14 @@ from course_utils.checking.kit.conditions import scripted_model
 from course_utils.checking.runner import shortest_first
 from course_utils.exercises import find_exercise
 
+_QUESTION: Any = {"messages": [("user", "Look up order A1001.")]}
+
+
+@tool("look_up")
+def _look_up(order: str) -> str:
+    """Look up an order."""
+    return order
+
 
 def load(imports: list[str], exercises: list[str], seed: str) -> None:
     """What fails here fails again in the cell that needs it, where it is reported."""
@@ -28,9 +36,17 @@ def load(imports: list[str], exercises: list[str], seed: str) -> None:
             found = find_exercise(exercise)
             for criterion in found.criteria:
                 shortest_first(criterion, seed, found.show)
+    if "langchain.agents" in sys.modules:
+        _rehearse_create_agent()
     if "fastmcp" in sys.modules:
         with suppress(Exception), offline.forced():
             asyncio.run(_rehearse_mcp())
+
+
+def _rehearse_create_agent() -> None:
+    from langchain.agents import create_agent
+
+    create_agent(scripted_model(), [_look_up]).invoke(_QUESTION)
 
 
 async def _rehearse_mcp() -> None:
@@ -50,29 +66,22 @@ async def _rehearse_mcp() -> None:
 
 def rehearse() -> None:
     """Run a small agent each way, which builds the schemas and imports that libraries put off."""
-
-    @tool
-    def look_up(order: str) -> str:
-        """Look up an order."""
-        return order
-
-    model = scripted_model().bind_tools([look_up])
+    model = scripted_model().bind_tools([_look_up])
     model.with_retry().with_fallbacks([model])
     builder = StateGraph(MessagesState)
     builder.add_node("agent", lambda state: {"messages": [model.invoke(state["messages"])]})
-    builder.add_node("tools", ToolNode([look_up]))
+    builder.add_node("tools", ToolNode([_look_up]))
     builder.add_edge(START, "agent")
     builder.add_conditional_edges("agent", tools_condition)
     graph: Any = builder.compile(InMemorySaver())
-    inputs = {"messages": [("user", "Look up order A1001.")]}
     config = {"configurable": {"thread_id": "rehearsal"}}
 
     async def stream() -> None:
         await anyio.sleep(0)  # It loads its back end.
         await model.ainvoke("Hello")
-        async for _ in graph.astream_events(inputs, config, version="v2"):
+        async for _ in graph.astream_events(_QUESTION, config, version="v2"):
             pass
 
-    graph.invoke(inputs, config)
-    list(graph.stream(inputs, config, stream_mode="messages"))
+    graph.invoke(_QUESTION, config)
+    list(graph.stream(_QUESTION, config, stream_mode="messages"))
     asyncio.run(stream())
