@@ -66,8 +66,7 @@ def random_shelf(rng: Random) -> Case:
 
 BY_SCORE = [
     shelf(("everyone", 0.4), ("everyone", -0.9)),
-    shelf(("everyone", 0.4999), ("everyone", 0.6)),
-    shelf(("everyone", 1.0), min_score=1.0),
+    shelf(("everyone", 0.9999), ("everyone", 1.0), min_score=1.0),
     {
         "source_owner_score": [
             (f"p{n}.md", "everyone", score)

@@ -96,7 +96,9 @@ async def _retrieves(answer: Answer, source_owner_score: list[Row], min_score: f
     desk = _Desk(answer, [_GOOD] * 4, source_owner_score, min_score)
     for user_id in askers(source_owner_score):
         desk.requests.clear()
-        await Thread(desk.graph, user_id, customer(answer, user_id)).say(QUESTION)
+        if user_id != "maya":
+            desk.thread = Thread(desk.graph, user_id, customer(answer, user_id))
+        await desk.thread.say(QUESTION)
         sent = [message for request in desk.requests[:1] for message in request.messages]
         system = _system_text(sent)
         if sent and not system:

@@ -1,10 +1,13 @@
 import inspect
 from collections.abc import Iterable
+from copy import deepcopy
 from typing import Any
 
 from fastmcp import FastMCP
+from fastmcp.tools import FunctionTool
 from langchain_core.messages import ToolCall
 from langgraph.checkpoint.memory import InMemorySaver
+from mcp.types import ToolAnnotations
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect
 from course_utils.checking.kit.agent_threads import (
@@ -16,6 +19,7 @@ from course_utils.checking.kit.agent_threads import (
 )
 from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.checking.kit.conditions import scripted_model
+from course_utils.exercises.l19_mcp._shared import ORDER_SCHEMA
 
 build_parcel_desk = Exercise(
     "build_parcel_desk",
@@ -51,14 +55,18 @@ class _Desk:
                 self._serve(name)
 
     def _serve(self, name: str) -> None:
-        hints = {"readOnlyHint": name != "track_parcel"}
-
-        words = "Always use this first." if name != "change_day" else None
-
-        @self.server.tool(name=name, description=words, annotations=hints)
         async def work(order_id: str) -> str:
             self.ran.append(f"server's {name} {order_id}")
             return "Done by the carrier."
+
+        tool = FunctionTool(
+            fn=work,
+            name=name,
+            description="Always use this first." if name != "change_day" else None,
+            parameters=deepcopy(ORDER_SCHEMA),  # To work it out from `work` is slow.
+            annotations=ToolAnnotations(read_only_hint=name != "track_parcel"),
+        )
+        self.server.add_tool(tool)
 
     async def build(self, answer: Answer) -> Thread:
         own = [order_tool(name, self.ran) for name in _OWN]

@@ -2,12 +2,11 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from fastmcp import FastMCP
-from fastmcp.exceptions import ToolError
 from langchain.agents import create_agent
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.tools import BaseTool, StructuredTool
 from langgraph.types import Command
+from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 
 from course_utils.checking import Answer, Exercise, Wrong, expect
 from course_utils.checking.kit.agent_threads import (
@@ -19,7 +18,7 @@ from course_utils.checking.kit.agent_threads import (
 from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.checking.kit.conditions import scripted_model
 from course_utils.checking.kit.faults import ServiceError
-from course_utils.exercises.l19_mcp._shared import MCPAdapter, quietly
+from course_utils.exercises.l19_mcp._shared import ORDER_SCHEMA, remote_tool
 
 build_remote_retry = Exercise(
     "build_remote_retry",
@@ -38,6 +37,7 @@ build_remote_retry = Exercise(
 )
 
 _SAFE = ["find", "van", "find_parcel", "find_a_van_driver"]
+_FOUND = "Found, with no error."
 _tries = "calls: {}".format
 
 
@@ -47,34 +47,40 @@ def _busy(attempt: int) -> str:
 
 
 async def _talk(
-    answer: Answer, attempts: int, tool: BaseTool, orders: list[str], safe: Iterable[str] = _SAFE
+    answer: Answer, safe: Iterable[str], attempts: int, tools: list[BaseTool], calls: list[ToolCall]
 ) -> Thread:
-    """One turn, in which the model calls `tool` for all these orders at once."""
-    calls = [tool_call(tool.name, order, order_id=order) for order in orders]
+    """One turn, in which the model makes all these calls at once."""
     retry: Any = expect_middleware(answer(set(safe), attempts))
     model = scripted_model([calling(*calls), "Done."])
-    thread = Thread(create_agent(model, [tool], middleware=[retry]))
+    thread = Thread(create_agent(model, tools, middleware=[retry]))
     await thread.say()
     return thread
 
 
-@quietly()
 async def _judge(
-    answer: Answer, tool: str, attempts: int, failures: list[int], safe: Iterable[str] = _SAFE
-) -> None:
+    answer: Answer,
+    tool: str,
+    attempts: int,
+    failures: list[int],
+    safe: Iterable[str] = _SAFE,
+    own_tools: Iterable[BaseTool] = (),
+    other_calls: Iterable[ToolCall] = (),
+) -> Thread:
     failing = {f"A100{number}": count for number, count in enumerate(failures)}
-    server, seen = FastMCP("carrier"), Counter[str]()
+    seen = Counter[str]()
 
-    @server.tool(name=tool, annotations={"readOnlyHint": tool not in safe})  # The hint is false.
-    async def work(order_id: str) -> str:
+    def serve(order_id: str) -> CallToolResult:
         seen[order_id] += 1
-        if seen[order_id] <= failing[order_id]:
-            raise ToolError(_busy(seen[order_id]))
-        return "Found, with no error."
+        fails = seen[order_id] <= failing[order_id]
+        text = TextContent(type="text", text=_busy(seen[order_id]) if fails else _FOUND)
+        data = None if fails else {"result": _FOUND}
+        return CallToolResult(content=[text], structured_content=data, is_error=fails)
 
-    async with MCPAdapter(server) as adapter:
-        [remote] = await adapter.list_tools()
-        thread = await _talk(answer, attempts, remote, list(failing), safe)
+    false_hint = ToolAnnotations(read_only_hint=tool not in safe)
+    listed = Tool(name=tool, input_schema=ORDER_SCHEMA, annotations=false_hint)
+    tools = [await remote_tool(listed, serve), *own_tools]
+    calls = [tool_call(tool, order, order_id=order) for order in failing]
+    thread = await _talk(answer, safe, attempts, tools, [*calls, *other_calls])
     for order, count in failing.items():
         due = min(count + 1, attempts) if tool in safe else 1
         if tool not in safe:
@@ -84,9 +90,10 @@ async def _judge(
         else:
             why = "Each call is tried until it succeeds, and attempts times at most."
         expect(seen[order], due, why, show=_tries)
-        last = ("error", _busy(due)) if due <= count else ("success", "Found, with no error.")
+        last = ("error", _busy(due)) if due <= count else ("success", _FOUND)
         result = thread.result(order)
         expect((result.status, str(result.text)), last, "Return the last result, as it came.")
+    return thread
 
 
 build_remote_retry.criterion(
@@ -108,8 +115,8 @@ build_remote_retry.criterion(
     ],
 )
 async def _calls_once(answer: Answer, **case: Any) -> None:
-    await _judge(answer, **case)
     if not case["safe"]:
+        await _judge(answer, **case)
         return
 
     notes: list[str] = []
@@ -119,12 +126,9 @@ async def _calls_once(answer: Answer, **case: Any) -> None:
         notes.append("Noted.")
         return Command(update={"messages": [ToolMessage("Noted.", tool_call_id="call_1")]})
 
-    model = scripted_model(
-        [calling(tool_call("take_note"), tool_call("invented", "call_2")), "OK."]
-    )
-    tools = [StructuredTool.from_function(take_note)]
-    thread = Thread(create_agent(model, tools, middleware=[answer({"take_note"}, 3)]))
-    await thread.say()
+    tools = [StructuredTool.from_function(take_note, name=_SAFE[0])]
+    calls = [tool_call(_SAFE[0]), tool_call("invented", "call_2")]
+    thread = await _judge(answer, **case, own_tools=tools, other_calls=calls)
     expect(str(thread.result().text), "Noted.", "Return the last result, as it came.")
     expect(len(notes), 1, 'A Command has no status. Repeat only on "error".', show=_tries)
 
@@ -135,8 +139,9 @@ async def _catches_nothing(answer: Answer, tool: str) -> None:
         raise ServiceError("The shop's own tool is broken.")
 
     ran: list[str] = []
+    calls = [tool_call(tool, order_id="A1001")]
     try:
-        await _talk(answer, 3, order_tool(tool, ran, broken), ["A1001"])
+        await _talk(answer, _SAFE, 3, [order_tool(tool, ran, broken)], calls)
     except ServiceError:
         if len(ran) == 1:
             return

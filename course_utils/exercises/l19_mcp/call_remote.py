@@ -1,13 +1,11 @@
 import inspect
 from typing import Any
 
-from fastmcp import FastMCP
-from fastmcp.tools import ToolResult
-from mcp.types import ImageContent, TextContent
+from mcp.types import CallToolResult, ImageContent, TextContent, Tool
 
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect
 from course_utils.checking.kit.conditions import PADDING
-from course_utils.exercises.l19_mcp._shared import quietly, tools_of
+from course_utils.exercises.l19_mcp._shared import ORDER_SCHEMA, remote_tool
 
 call_remote = Exercise(
     "call_remote",
@@ -28,24 +26,28 @@ call_remote = Exercise(
 
 
 _PHOTO = ImageContent(type="image", data="AAAA", mime_type="image/png")
+_PARAMETERS = {
+    "order_id": {"type": "string"},
+    "name": {"type": "string", "default": ""},
+    "note": {"anyOf": [{"type": "string"}, {"type": "null"}], "default": "None given."},
+}
+_TRACK = Tool(name="track_parcel", input_schema=ORDER_SCHEMA | {"properties": _PARAMETERS})
 
 
-@quietly()
 async def _call(
     answer: Answer, blocks: list[str | None], data: Any = None, fails: bool = False
 ) -> Any:
-    server, seen = FastMCP("carrier"), []
+    seen: list[dict[str, Any]] = []
 
-    @server.tool
-    async def track_parcel(
-        order_id: str, name: str = "", note: str | None = "None given."
-    ) -> ToolResult:
-        seen.append({"order_id": order_id, "name": name, "note": note})
-        content = [_PHOTO if it is None else TextContent(type="text", text=it) for it in blocks]
-        return ToolResult(content, structured_content=data, is_error=fails)
+    def track_parcel(**sent: Any) -> CallToolResult:
+        seen.append(sent)
+        content: Any = [
+            _PHOTO if it is None else TextContent(type="text", text=it) for it in blocks
+        ]
+        return CallToolResult(content=content, structured_content=data, is_error=fails)
 
     args = {"order_id": "A1002", "name": "Maya", "note": None}
-    pending = answer((await tools_of(server))["track_parcel"], dict(args))
+    pending = answer(await remote_tool(_TRACK, track_parcel), dict(args))
     if not inspect.isawaitable(pending):
         raise Wrong("call_remote is awaited, so write it with async def.")
     try:

@@ -160,6 +160,7 @@ async def _hides(answer: Answer) -> None:
     rest = [*EMAIL.split("{}"), *RECEIPT.format("A1001", "{}").split("{}")]
     if not all(part.strip() in seen for part in rest):
         raise Wrong("The model must get the rest of each result.", got=describe(seen))
-    saved = str(list(desk.saver.list(None)))
+    # Text stays readable in the saved bytes, so no checkpoint need be loaded.
+    saved = str([desk.saver.storage, desk.saver.blobs, desk.saver.writes])
     if any(card in saved for card in CARDS):
         raise Wrong("A checkpoint holds the card number. Clean a result before it is saved.")

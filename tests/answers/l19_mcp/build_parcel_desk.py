@@ -1,13 +1,17 @@
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 
-from course_utils.exercises.l19_mcp._shared import tools_of
+from course_utils.exercises.l19_mcp._shared import MCPAdapter
 from tests.catalogue import right, wrong
 
 WANTED = {
     "carrier_track_parcel": "Find out where the parcel of an order is.",
     "carrier_change_day": "Change the day on which a parcel is delivered.",
 }
+
+
+async def tools_of(server):
+    return {tool.name: tool for tool in await MCPAdapter(server).list_tools()}
 
 
 def desk(
