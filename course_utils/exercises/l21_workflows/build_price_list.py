@@ -71,12 +71,12 @@ class _Office:
             why = "The questions come one at a time. Give each parcel a branch of its own."
         raise Wrong(why, expected=describe(due), got=describe(got))
 
-    def decide(self, parcel: str, action: str) -> None:
-        asked = [it.id for it in self.waiting if it.value["parcel"] == parcel]
-        if not asked:
+    def decide(self, actions: dict[str, str]) -> None:
+        asked = {it.value["parcel"]: it.id for it in self.waiting}
+        for parcel in sorted(actions.keys() - asked.keys()):
             raise Wrong("A question vanished before it was answered.", parcel=parcel)
         self.restart()
-        self._run(Command(resume={asked[0]: {"action": action}}))
+        self._run(Command(resume={asked[key]: {"action": it} for key, it in actions.items()}))
 
     def expect_prices(self, due: dict[str, float], why: str, **mistakes: dict[str, float]) -> None:
         if self.waiting:
@@ -152,18 +152,18 @@ def _shares_rates(answer: Answer) -> None:
 
 @build_price_list.criterion(
     "keeps a rate for RATE_SECONDS",
-    examples=[{"seconds_later": _RATE_SECONDS + seconds} for seconds in (-60, 60)],
+    examples=[{"runs_at_seconds": [0, _RATE_SECONDS - 60, _RATE_SECONDS + 60]}],
 )
-def _expires(answer: Answer, seconds_later: int) -> None:
+def _expires(answer: Answer, runs_at_seconds: list[int]) -> None:
     office = _Office(answer)
-    with changing(time_machine.travel(time.time() - seconds_later)):
-        office.start("maya", {"P1": "Leeds"})
+    first, soon, late = runs_at_seconds
+    for seconds in (first, soon):
+        with changing(time_machine.travel(time.time() - late + seconds)):
+            office.start("maya", {"P1": "Leeds"})
+    expect(office.towns_asked, [], "A rate was asked for again while it was still fresh.")
     office.start("maya", {"P1": "Leeds"})
-    if seconds_later > _RATE_SECONDS:
-        why = "An old rate was used. Give the policy a ttl of RATE_SECONDS. It is in seconds."
-        expect(office.towns_asked, ["Leeds"], why)
-    else:
-        expect(office.towns_asked, [], "A rate was asked for again while it was still fresh.")
+    why = "An old rate was used. Give the policy a ttl of RATE_SECONDS. It is in seconds."
+    expect(office.towns_asked, ["Leeds"], why)
 
 
 _DEAR = {"P1": "Oban", "P2": "Leeds", "P3": "Wick", "P4": "Oban"}
@@ -178,11 +178,13 @@ _DEAR = {"P1": "Oban", "P2": "Leeds", "P3": "Wick", "P4": "Oban"}
 )
 def _asks(answer: Answer, parcels: dict[str, str], actions: dict[str, str]) -> None:
     office = _Office(answer)
-    for _ in range(2):  # A question that was cached would not be asked the second time.
+    one_by_one = [{parcel: action} for parcel, action in actions.items()]
+    # A question that was cached would not be asked in the second run.
+    for resumes in [one_by_one, [actions]] if len(actions) > 1 else [one_by_one]:
         prices = office.start("maya", parcels)
         office.expect_questions(prices)
-        for parcel, action in actions.items():
-            office.decide(parcel, action)
+        for decisions in resumes:
+            office.decide(decisions)
         due = {key: it for key, it in prices.items() if actions.get(key, "approve") == "approve"}
         office.expect_prices(due, "A parcel that was asked about stays only if it was approved.")
 
@@ -194,7 +196,7 @@ def _keeps_its_word(answer: Answer) -> None:
     office.expect_questions(prices)
     office.discounts["maya"], office.rates["Oban"] = 0, 50
     office.cache.clear()  # As when the manager takes longer than RATE_SECONDS.
-    office.decide("P1", "approve")
+    office.decide({"P1": "approve"})
     changed: dict[str, dict[str, float]] = {
         "The discount changed during the pause, and the resume read it again. Work out the price "
         "in an earlier node.": {"P1": _RATES["Oban"]},

@@ -2,6 +2,7 @@ import operator
 from random import Random
 from typing import Annotated, Any, TypedDict
 
+from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
 from langgraph.types import Send, interrupt
@@ -36,9 +37,9 @@ class _Claims(TypedDict):
     answers: Annotated[dict[str, Any], operator.or_]
 
 
-def _inbox(visits: list[str]) -> Any:
-    def review(claim: dict[str, Any]) -> dict[str, Any]:
-        visits.append(claim["claim_id"])
+def _build_inbox() -> Any:
+    def review(claim: dict[str, Any], config: RunnableConfig) -> dict[str, Any]:
+        config["configurable"]["visits"].append(claim["claim_id"])
         said = interrupt(claim)
         if said == {"action": _PASS_ON}:
             said = interrupt(claim | {"ask": "Ida"})
@@ -49,13 +50,17 @@ def _inbox(visits: list[str]) -> Any:
 
     builder: Any = StateGraph(_Claims)
     builder.add_node(review).add_conditional_edges(START, to_reviews)
-    return builder.compile(InMemorySaver())
+    return builder.compile()
+
+
+_INBOX = _build_inbox()  # Each case gets a copy, with a saver of its own.
 
 
 def _judge(answer: Answer, claims: list[str], rounds: list[dict[str, str]]) -> None:
     """The page sends the decisions of each round in turn."""
     visits: list[str] = []
-    graph, config = _inbox(visits), on_thread()
+    own = {"checkpointer": InMemorySaver(), "config": {"configurable": {"visits": visits}}}
+    graph, config = _INBOX.copy(own), on_thread()
     graph.invoke({"claims": claims}, config)
     due: dict[str, Any] = {}
     for decisions in rounds:

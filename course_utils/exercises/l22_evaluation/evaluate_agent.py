@@ -90,9 +90,10 @@ class _Bench:
             self.was_cut = True
         earlier = sum(seen == case for seen, _ in self.graded)
         self.graded.append((case, texts))
+        is_among_the_first = len(self.graded) <= self.wait_for
         due = case["due"][earlier % len(case["due"])]
         await asyncio.sleep(0.002 * (due == "pass"))  # So that plays finish out of order.
-        for _ in range(200 * bool(self.wait_for)):  # Time for a play too many to start.
+        for _ in range(200 * is_among_the_first):  # Time for a play too many to start.
             await asyncio.sleep(0)
         self.running -= 1
         if due in _OUTAGES:

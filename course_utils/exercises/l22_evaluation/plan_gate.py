@@ -7,8 +7,8 @@ from course_utils.checking import Answer, Case, Exercise, Wrong, describe
 plan_gate = Exercise(
     "plan_gate",
     hints=[
-        "Search. Try 1 play, then 2, and so on. For each, try every mark, and return the first "
-        "pair that meets both conditions.",
+        "Search. Try 1 play, then 2, and so on. For each, try the marks from the highest down, "
+        "until the bad agent passes too often. Return the first pair that meets both conditions.",
         "The good agent fails with the chance `1 - chance_to_pass(good, plays, mark)`. The marks "
         "go up to `plays` itself, so the range ends at `plays + 1`.",
     ],

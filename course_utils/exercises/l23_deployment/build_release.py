@@ -52,11 +52,14 @@ class _Refund(TypedDict):
     approved: bool
 
 
-def _monday(shop: _Shop, saver: InMemorySaver) -> Any:
-    """The lesson's first graph, as far as its pause."""
-    builder = StateGraph(_Refund).add_node("quote", lambda state: {"amount": shop.amount})
+def _build_monday() -> Any:
+    """The lesson's first graph, as far as its pause. It is told the amount to quote."""
+    builder = StateGraph(_Refund).add_node("quote", lambda state: {"amount": state["amount"]})
     builder.add_node("review", lambda state: interrupt({"ask": "manager"}))
-    return builder.add_edge(START, "quote").add_edge("quote", "review").compile(saver)
+    return builder.add_edge(START, "quote").add_edge("quote", "review").compile()
+
+
+_MONDAY = _build_monday()
 
 
 def _judge(
@@ -66,8 +69,11 @@ def _judge(
     shop, saver = _Shop(amount), InMemorySaver()
     shop.blocked, blocked = block == "lifted", block == "set"
     graph = expect_graph(answer(shop, saver))
-    first = _monday(shop, saver) if begun == "Monday" else graph
-    state = run(first, {"order_id": _ORDER}, on_thread())
+    if begun == "Monday":
+        monday = _MONDAY.copy({"checkpointer": saver})
+        state = run(monday, {"order_id": _ORDER, "amount": amount}, on_thread())
+    else:
+        state = run(graph, {"order_id": _ORDER}, on_thread())
     shop.amount, shop.postage = amount + 100, _FEE + 1  # Prices rise after the quote.
     if begun == "Monday" and "review" not in graph.nodes:
         raise Wrong("Monday's threads wait in a node named review, and this graph has none.")

@@ -12,6 +12,7 @@ from course_utils.checking.kit.conditions import BLOCKS, dressed
 from course_utils.checking.kit.crashes import Crash, FragileSaver
 from course_utils.checking.kit.graphs import on_thread
 from course_utils.checking.kit.restarts import earlier_process
+from course_utils.checking.trial import current_trial
 
 deliver_job = Exercise(
     "deliver_job",
@@ -52,6 +53,22 @@ class _GuardedSaver(FragileSaver):
         return super().get_tuple(config)
 
 
+def _pay(state: MessagesState, config: RunnableConfig) -> None:
+    config["configurable"]["site"].paid.append(str(state["messages"][-1].id))
+
+
+def _say(state: MessagesState, config: RunnableConfig) -> dict[str, Any]:
+    if config["configurable"].get("__pregel_durability") != "sync":
+        raise Wrong('Every run needs durability="sync", also one that is being finished.')
+    if outages := config["configurable"]["site"].outages:
+        raise outages.pop()
+    return {"messages": [dressed(AIMessage(_reply(state["messages"][-1].id)))]}
+
+
+_BUILDER = StateGraph(MessagesState).add_sequence([("pay", _pay), ("say", _say)])
+_GRAPH: Any = _BUILDER.add_edge(START, "pay").compile()  # Each site has a copy.
+
+
 class _Site:
     """A graph that pays and then replies, and its lock. `meanwhile` runs when that is next free."""
 
@@ -60,19 +77,8 @@ class _Site:
         self.paid: list[str] = []
         self.outages: list[Exception] = []
         self.meanwhile: list[Callable[[], None]] = []
-        builder = StateGraph(MessagesState).add_node("pay", self._pay).add_node("say", self._say)
-        builder.add_edge("pay", "say")
-        self.graph = builder.add_edge(START, "pay").compile(self.saver)
-
-    def _pay(self, state: MessagesState) -> None:
-        self.paid.append(str(state["messages"][-1].id))
-
-    def _say(self, state: MessagesState, config: RunnableConfig) -> dict[str, Any]:
-        if config["configurable"].get("__pregel_durability") != "sync":
-            raise Wrong('Every run needs durability="sync", also one that is being finished.')
-        if self.outages:
-            raise self.outages.pop()
-        return {"messages": [dressed(AIMessage(_reply(state["messages"][-1].id)))]}
+        own = {"checkpointer": self.saver, "config": {"configurable": {"site": self}}}
+        self.graph = _GRAPH.copy(own)
 
     @contextmanager
     def hold(self, thread_id: str) -> Iterator[Any]:
@@ -152,6 +158,8 @@ def _answers_once(answer: Answer, jobs: list[str]) -> None:
         site.deliver(other_worker, jobs[0])
     for job_id in jobs:
         site.deliver(answer, job_id)
+    if current_trial().conditions:
+        return  # A new reply and an old one have both been read from blocks.
     site.add_finished_jobs(*(f"later-{number}" for number in range(26)))
     for job_id in (jobs[1], "later-24"):
         site.deliver(answer, job_id)

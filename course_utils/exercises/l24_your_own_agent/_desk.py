@@ -9,7 +9,7 @@ from random import Random
 from typing import Any
 from uuid import uuid4
 
-from langchain_core.messages import AIMessage, HumanMessage, ToolCall
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall
 from langgraph.types import Command, Interrupt
 
 from course_utils.checking import Answer, Case, Wrong, describe, expect, expect_graph
@@ -82,6 +82,11 @@ def _act(request: Any) -> AIMessage | str | None:
     return calling(*turn.rounds[position]) if position < len(turn.rounds) else turn.reply
 
 
+def _fields(message: Any) -> Any:
+    """All that a message holds, since its own repr is slow."""
+    return (vars(message), message.model_extra) if isinstance(message, BaseMessage) else message
+
+
 class Desk:
     def __init__(self, answer: Answer) -> None:
         self.office, self.saver = Office(), FragileSaver()
@@ -127,7 +132,8 @@ class Desk:
         self._expect_tools(turn)
         sent = [request.body for request in self.model.provider.requests[seen:]]
         saved = [value for _, value in list(self.saver.blobs.values()) if SECRET.encode() in value]
-        for place, content in [("the model", sent), ("the state", [turn.state, saved])]:
+        state = turn.state | {"messages": list(map(_fields, turn.state.get("messages", [])))}
+        for place, content in [("the model", sent), ("the state", [state, saved])]:
             if SECRET in repr(content):
                 raise Wrong(
                     "Something private got out: a password, an it_only article, another person's "

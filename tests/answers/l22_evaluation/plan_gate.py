@@ -22,6 +22,14 @@ def tries_one_mark_for_each_size(good, bad, risk):
     return search(good, bad, risk, count(1))
 
 
+@right("plan_gate")
+def tries_every_mark(good, bad, risk):
+    for plays in count(1):
+        for mark in range(plays + 1):
+            if 1 - passing(good, plays, mark) <= risk and passing(bad, plays, mark) <= risk:
+                return plays, mark
+
+
 @wrong("plan_gate", "fewer plays would do")
 def goes_up_in_tens(good, bad, risk):
     return search(good, bad, risk, count(10, 10))
@@ -50,7 +58,7 @@ harmless(
 )
 harmless(
     "plan_gate",
-    "for mark in range(plays + 1): => for mark in range(plays + 2):",
+    "for mark in reversed(range(plays + 1)): => for mark in reversed(range(plays + 2)):",
     "The good agent always fails a mark above plays.",
 )
 
