@@ -95,6 +95,14 @@ class _Shop:
         for text in texts:
             self.store.put(("customers", user_id, "notes"), f"old {text}", {"text": text})
 
+    def bury(self, user_id: str) -> None:
+        """Puts more than a page of other notes before this customer's."""
+        items = self.store.search(("customers", user_id, "notes"), limit=_DIMS)
+        self.file(user_id, (f"Fact {number}." for number in range(MORE_THAN_A_PAGE)))
+        for item in items:
+            self.store.delete(item.namespace, item.key)
+            self.store.put(item.namespace, item.key, item.value)
+
     def notes(self, user_id: str) -> list[str]:
         items = self.store.search(("customers", user_id, "notes"), limit=_DIMS)
         return sorted(str(item.value.get("text")) for item in items)
@@ -199,7 +207,22 @@ def _told(rng: Random) -> Case:
 
 @build_remembering_agent.criterion("saves each fact once", generate=_told, count=1)
 def _remembers(answer: Answer, facts: list[str]) -> None:
-    shop = _Shop(answer, dict.fromkeys(facts[:2], 0.98))  # So those two are near each other too.
+    with earlier_process(answer) as as_it_was:
+        shop = _Shop(as_it_was, dict.fromkeys(facts[:2], 0.98))  # So those two are near each other.
+        _saves_in_two_visits(shop, facts)
+    shop.bury("maya")
+    shop.start(answer)
+    shop.facts = [facts[0], "Has a new kettle."]
+    shop.say("maya", "next year", "Some news.")
+    why = (
+        "Among many notes, and after a restart, a fact must still be saved exactly once. hash() "
+        "differs in each process, memory is lost, and a search gives ten items."
+    )
+    for copies in map(shop.notes("maya").count, shop.facts):
+        expect(copies, 1, why, show="copies: {}".format)
+
+
+def _saves_in_two_visits(shop: _Shop, facts: list[str]) -> None:
     shop.facts = facts
     shop.say("maya", "monday", "Some news.")
     notes = shop.notes("maya")
@@ -217,18 +240,6 @@ def _remembers(answer: Answer, facts: list[str]) -> None:
     if len(set(notes)) < len(notes):
         why = "The same fact made a second note. Make its key from its text."
     expect(notes, sorted([*facts, "Loves oolong."]), why)
-    shop.file("omar", (f"Fact {number}." for number in range(MORE_THAN_A_PAGE)))
-    shop.facts = facts[:1]
-    with earlier_process(answer) as as_it_was:
-        shop.start(as_it_was)
-        shop.say("omar", "last year", "Some news.")
-    shop.start(answer)
-    shop.say("omar", "today", "Some news.")
-    why = (
-        "Among many notes, and after a restart, a fact must still be saved exactly once. hash() "
-        "differs in each process, memory is lost, and a search gives ten items."
-    )
-    expect(shop.notes("omar").count(facts[0]), 1, why, show="copies: {}".format)
 
 
 @build_remembering_agent.criterion("takes notes from the new message alone")

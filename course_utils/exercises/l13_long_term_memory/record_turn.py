@@ -1,5 +1,6 @@
 import json
 from collections.abc import Callable
+from functools import cache
 from random import Random
 from typing import Any
 
@@ -82,6 +83,11 @@ def _message(number: int, text: str = "Yes, thanks.") -> BaseMessage:
     return (HumanMessage if number % 2 else AIMessage)(text, id=f"m{number}")
 
 
+@cache
+def _entry(number: int) -> str:
+    return json.dumps(message_to_dict(_message(number)))
+
+
 class _Transcript:
     """What a call leaves in Redis. Messages are given by number, and all say the same."""
 
@@ -97,34 +103,34 @@ class _Transcript:
         meanwhile: int | Exception | None = None,
     ) -> None:
         """`meanwhile` comes just before the first write: someone else's message, or an outage."""
-        server = fakeredis.FakeServer()
-        other: Any = fakeredis.FakeRedis(server=server, decode_responses=True)
+        client = _WatchedRedis(server=fakeredis.FakeServer(), decode_responses=True)
+        other: Any = redis.Redis(connection_pool=client.connection_pool)
         events = [] if meanwhile is None else [meanwhile]
 
         def happen(event: int | Exception) -> None:
             if isinstance(event, Exception):
                 events.append(event)  # An outage lasts, so a retry meets it too.
                 raise event
-            other.rpush(_KEY, json.dumps(message_to_dict(_message(event))))
+            other.rpush(_KEY, _entry(event))
 
-        for number in stored:
-            happen(number)
-        other.expire(_KEY, 100)
-        client = _WatchedRedis(server=server, decode_responses=True)
+        if stored:
+            other.rpush(_KEY, *map(_entry, stored))
+            other.expire(_KEY, 100)
         self.writes = client.writes = []
         client.before_write = lambda: happen(events.pop()) if events else None
         now = [_message(n, "Edited.") if n == edited else _message(n) for n in after]
         answer(client, _KEY, [*map(_message, before)], now, cap, seconds)
         self.seconds_left = other.ttl(_KEY)
+        lines = other.lrange(_KEY, 0, -1)
         try:
-            entries = messages_from_dict([*map(json.loads, other.lrange(_KEY, 0, -1))])
+            entries = messages_from_dict([*map(json.loads, lines)])
             self.numbers = [int(str(entry.id)[1:]) for entry in entries]
         except ValueError, KeyError, TypeError:
             raise Wrong(
                 "Each entry must be one message, with its id, written by to_json."
             ) from None
-        for number, entry in zip(self.numbers, entries, strict=True):
-            if number != edited:
+        for number, line, entry in zip(self.numbers, lines, entries, strict=True):
+            if number != edited and line != _entry(number):
                 expect(entry, _message(number), "Record each message whole, just as it is.")
 
 

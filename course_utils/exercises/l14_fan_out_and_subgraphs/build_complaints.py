@@ -1,8 +1,5 @@
-import asyncio
-from typing import Any
-
 from course_utils.checking import Answer, Exercise, Wrong, describe, expect, expect_graph
-from course_utils.checking.kit.graphs import on_thread
+from course_utils.checking.kit.graphs import on_thread, run
 
 build_complaints = Exercise(
     "build_complaints",
@@ -15,14 +12,11 @@ build_complaints = Exercise(
 )
 
 
-async def _steps(graph: Any, inputs: dict[str, Any]) -> list[tuple[Any, list[str]]]:
-    parts = graph.astream(inputs, on_thread(), stream_mode="values", subgraphs=True, version="v2")
-    return [(part["ns"], part["data"].get("notes", [])) async for part in parts]
-
-
 def _notes(answer: Answer, damaged: bool, notes: list[str]) -> list[str]:
     inputs = {"damaged": damaged, "notes": list(notes)}
-    steps = asyncio.run(_steps(expect_graph(answer()), inputs))
+    graph = expect_graph(answer())
+    parts = run(graph, inputs, on_thread(), stream_mode=["values"], subgraphs=True, version="v2")
+    steps = [(part["ns"], part["data"].get("notes", [])) for part in parts]
     outer = [so_far for namespace, so_far in steps if not namespace]
     expect(outer[-1][: len(notes)], notes, "The notes that came with the input stay as they were.")
     first: list[str] = next((so_far[len(notes) :] for so_far in outer if so_far != notes), [])
@@ -48,14 +42,15 @@ def _one_route(answer: Answer, damaged: bool) -> None:
 
 @build_complaints.criterion(
     "repeats no earlier note",
-    examples=[{"notes": ["triage", "label", "close", "triage"]}],
-    generate=lambda rng: {"notes": [f"called on day {rng.randint(1, 99)}"]},
+    generate=lambda rng: {
+        "notes": [f"called on day {rng.randint(1, 99)}", "triage", "label", "close", "triage"]
+    },
     count=1,
 )
 def _no_repeats(answer: Answer, notes: list[str]) -> None:
     after = _notes(answer, True, notes)
     added = [note for note in after[len(notes) :] if note not in ("apologise", "close")]
-    if "label" in notes and "label" not in added:
+    if "label" not in added and "label" in _notes(answer, True, []):
         raise Wrong("label's note was dropped because an earlier one has the same text.")
     if sorted(added) != ["label", "log_case", "triage"]:
         raise Wrong(

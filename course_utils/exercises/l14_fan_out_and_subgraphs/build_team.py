@@ -1,3 +1,4 @@
+from functools import cache
 from random import Random
 from typing import Any, NotRequired
 
@@ -43,6 +44,18 @@ def _texts(state: Any) -> list[str]:
     return [message.text for message in state["messages"] if message.text != _WAIT]
 
 
+@cache  # An answer is given a copy.
+def _desk(name: str, waits: int) -> Any:
+    def reply(state: _DeskState) -> dict[str, Any]:
+        target = next_reply(_texts(state))
+        if target == _THE_OTHER:
+            target = "sales" if name == "front" else "front"
+        replies = [AIMessage(text) for text in [_WAIT] * waits + [name]]
+        return {"messages": replies} | ({"transfer_to": target} if target else {})
+
+    return StateGraph(_DeskState).add_node(reply).add_edge(START, "reply").compile()
+
+
 class _Team:
     """The learner's graph, over desks that say _WAIT and their names, and hand off if told to."""
 
@@ -51,7 +64,8 @@ class _Team:
     ) -> None:
         self.waits = waits
         self.transcripts: dict[str, list[str]] = {}
-        self.arguments = {name: self._desk(name) for name in [*others, "front"]}, max_handoffs
+        desks = {name: _desk(name, waits).copy() for name in [*others, "front"]}
+        self.arguments = desks, max_handoffs
         self.saver = InMemorySaver()
         self.start(answer)
 
@@ -59,16 +73,6 @@ class _Team:
         self.graph = expect_graph(answer(*self.arguments, self.saver))
         if self.graph.checkpointer is not self.saver:
             raise Wrong("Compile the graph with the checkpointer that you were given.")
-
-    def _desk(self, name: str) -> Any:
-        def reply(state: _DeskState) -> dict[str, Any]:
-            target = next_reply(_texts(state))
-            if target == _THE_OTHER:
-                target = "sales" if name == "front" else "front"
-            replies = [AIMessage(text) for text in [_WAIT] * self.waits + [name]]
-            return {"messages": replies} | ({"transfer_to": target} if target else {})
-
-        return StateGraph(_DeskState).add_node(reply).add_edge(START, "reply").compile()
 
     def run(self, requests: list[str], thread: str) -> tuple[Any, list[list[str]]]:
         """The result, and what each desk that ran was shown."""

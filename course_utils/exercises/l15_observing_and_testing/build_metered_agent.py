@@ -150,10 +150,12 @@ def _shared(answer: Answer) -> None:
 
 @build_metered_agent.criterion("makes no call once the budget is reached")
 def _stops(answer: Answer) -> None:
+    model, backup = scripted_model([next_reply] * 40), scripted_model()
+
     def play(budget: int, **spent: Any) -> Any:
-        model = scripted_model([_ask_stock("call_1"), "Yes."])
-        result = _run_metered(answer, model, scripted_model(), budget, **spent)
-        calls, kept = len(model.provider.requests), len(_usage(result["messages"]))
+        with scripted([_ask_stock("call_1"), "Yes."]) as requests:
+            result = _run_metered(answer, model, backup, budget, **spent)
+        calls, kept = len(requests), len(_usage(result["messages"]))
         expect(calls, kept, "A model call was paid for and its reply thrown away.")
         return result
 
@@ -176,8 +178,9 @@ def _stops(answer: Answer) -> None:
     expect(_kinds(play(first)), ["human", "ai", "tool", "OVER_BUDGET"], why, unanswered)
     why = "One token was left, so the second call is made, and its reply ends the run."
     expect(_kinds(play(first + 1)), ["human", "ai", "tool", "ai"], why)
-    graph = expect_graph(answer(scripted_model(), scripted_model(), [count_boxes], 0))
-    again = _ask(graph, **_ask(graph, tokens=9))
+    graph = expect_graph(answer(model, backup, [count_boxes], 0))
+    with scripted([]):
+        again = _ask(graph, **_ask(graph, tokens=9))
     why = "The customer wrote again, past a budget of 0, and must be told again."
     reused = {
         "A message object that is used twice replaces itself. Make a new one each time.": [

@@ -43,9 +43,8 @@ _EVERY_NUMBER = "Every number in the text of the customer's message goes into or
 
 
 class _Agent:
-    def __init__(self, answer: Answer, orders: dict[str, Any], script: list[Any]) -> None:
-        self.shop, model, saver = Shop(orders), agent_model(script), InMemorySaver()
-        self.requests, self.awaited = model.provider.requests, MustAwait(model)
+    def __init__(self, answer: Answer, orders: dict[str, Any], model: Any) -> None:
+        self.shop, self.requests, saver = Shop(orders), model.provider.requests, InMemorySaver()
         self.graph = expect_graph(answer(model, self.shop, saver))
         if self.graph.checkpointer is not saver:
             raise Wrong("Compile the graph with the saver that you were given.")
@@ -80,13 +79,15 @@ async def _loops(answer: Answer, orders: dict[str, Any]) -> None:
         agent.shop.fault = ConnectionError("No route to 10.0.0.7.")
         return calls[1]
 
-    agent = _Agent(answer, orders, [calls[0], during_an_outage, "There.", calls[2]])
+    model = agent_model([calls[0], during_an_outage, "There.", calls[2]])
+    awaited = MustAwait(model)
+    agent = _Agent(answer, orders, model)
     result = await agent.say(
         f"Is it {mine}? Not A1700,A1500 or #A0600.\nWhere are {mine} and {{{omars}}}?"
     )
     offered = sorted(agent.requests[0].tools) if agent.requests else []
     expect(offered, ["lookup_order", "refund_order"], "Call the model, with both tools bound.")
-    agent.awaited.verify()
+    awaited.verify()
     expect(_asked(result), [], "Only a refund needs the manager.")
     why = "The model reads each round's results, until it replies with no calls."
     expected = "[human, ai(c1), tool(c1), ai(c2), tool(c2), ai]"
@@ -118,8 +119,9 @@ async def _asks(answer: Answer, orders: dict[str, Any]) -> None:
     refunds = [("refund_order", first, "c1"), ("refund_order", second, "c2")]
     twins = about_orders(("refund_order", first, "c1"), ("refund_order", first, "c2"))
     look_ups = [("lookup_order", first, call_id) for call_id in ("c0", "c3")]
-    script = [about_orders(refunds[0], *look_ups, refunds[1]), "Done."]
-    agent = _Agent(answer, orders, [*script, twins, about_orders(*refunds), "No.", "One."])
+    script: list[Any] = [about_orders(refunds[0], *look_ups, refunds[1]), "Done."]
+    script += [twins, about_orders(*refunds), "No.", "One."]
+    agent = _Agent(answer, orders, agent_model(script))
     why = "The graph pauses once for each refund, in order, with its order_id."
     expect(_asked(await agent.say("Refund both.")), [{"order_id": first}], why)
     expect(_asked(await agent.decide("approve")), [{"order_id": second}], why)
@@ -153,7 +155,9 @@ async def _moves_on(answer: Answer, orders: dict[str, Any]) -> None:
     mine, _, omars = orders
     numbers = [mine, omars, "A1000"]
     first, second, third = (about_orders(("refund_order", it, it)) for it in numbers)
-    agent = _Agent(answer, orders, [first, "Paid.", second, "Declined.", third, "Hello."])
+    agent = _Agent(
+        answer, orders, agent_model([first, "Paid.", second, "Declined.", third, "Hello."])
+    )
     unasked = (
         "Ask about every refund_order call, whichever order it names. The tool tests the rest."
     )
@@ -180,7 +184,7 @@ async def _summarizes(answer: Answer, orders: dict[str, Any]) -> None:
     number = next(iter(orders))
     look_ups = [("lookup_order", number, f"c{place}") for place in range(4)]
     scripts = [["Is it A1999?", about_orders(*look_ups[:calls]), "There."] for calls in (3, 4)]
-    agent = _Agent(answer, orders, [*scripts[0], *scripts[1], "Bye."])
+    agent = _Agent(answer, orders, agent_model([*scripts[0], *scripts[1], "Bye."]))
     for calls, summary in [(3, None), (4, SUMMARY)]:
         await agent.say("Hello.", f"{calls} calls")
         text = f"{PADDING}Where is {number}? Not a1400, B1300, 1200 or A110."

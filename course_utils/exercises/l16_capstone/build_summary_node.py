@@ -10,6 +10,7 @@ from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expec
 from course_utils.checking.kit.conditions import PADDING, REAL_MESSAGES, dressed, scripted_model
 from course_utils.checking.kit.faults import ServiceError
 from course_utils.checking.kit.graphs import arun
+from course_utils.checking.trial import current_trial
 from course_utils.exercises.l16_capstone._shared import MustAwait, about_orders
 from course_utils.model import CutStream
 
@@ -65,14 +66,7 @@ def _round(call_id: str, result: str = _RESULT) -> list[Any]:
     ]
 
 
-async def _summarized(
-    answer: Answer,
-    said: list[str],
-    reply: Any,
-    left_open: bool = False,
-    rounds: int = 1,
-    **state: str,
-) -> tuple[Any, ...]:
+def _thread(said: list[str], left_open: bool = False, rounds: int = 1) -> list[Any]:
     """`said` is what the older turns say. The last turn has this many `rounds` of calls."""
     history: list[Any] = [(HumanMessage, AIMessage)[at % 2](text) for at, text in enumerate(said)]
     if len(said) > 2:
@@ -82,18 +76,28 @@ async def _summarized(
     history.append(HumanMessage("And now?"))
     for number in range(rounds):
         history += _round(f"c{number + 2}", "Packed.")
-    history.append(AIMessage("Done."))
-    raises = isinstance(reply, BaseException)
-    history, model = dressed(history), scripted_model(["New." if raises else reply] * 3)
-    awaited = MustAwait(model)
-    if raises:
-        model.callbacks = [_Fails(reply)]
-    builder = StateGraph(_SummaryState).add_node("summarize", answer(model))
-    graph: Any = builder.add_edge(START, "summarize").compile()
-    result = await arun(graph, {"messages": history, **state})
-    awaited.verify()
-    sent = " ".join(m.text for request in model.provider.requests for m in request.messages)
-    return history, result, sent
+    return dressed([*history, AIMessage("Done.")])
+
+
+class _Node:
+    """The learner's node, alone in a graph."""
+
+    def __init__(self, answer: Answer) -> None:
+        self.reply: Any = None
+        self.model = scripted_model([lambda _: self.reply] * 40)
+        self.awaited = MustAwait(self.model)
+        builder = StateGraph(_SummaryState).add_node("summarize", answer(self.model))
+        self.graph: Any = builder.add_edge(START, "summarize").compile()
+
+    async def run(self, history: list[Any], reply: Any = "New.", **state: str) -> tuple[Any, ...]:
+        """The history, the state that results, and all the text that the model was sent."""
+        raises = isinstance(reply, BaseException)
+        self.reply = "New." if raises else reply
+        self.model.callbacks[:] = [_Fails(reply) if raises else self.awaited]
+        (requests := self.model.provider.requests).clear()
+        result = await arun(self.graph, {"messages": history, **state})
+        self.awaited.verify()
+        return history, result, " ".join(m.text for it in requests for m in it.messages)
 
 
 @build_summary_node.criterion(
@@ -104,7 +108,8 @@ async def _summarized(
 )
 async def _extends(answer: Answer, earlier: str, said: list[str]) -> None:
     earlier = dressed(HumanMessage(earlier)).text.strip()
-    history, result, sent = await _summarized(answer, said, f"{PADDING}New.", summary=earlier)
+    reply = "New." if current_trial().conditions else f"{PADDING}New."
+    history, result, sent = await _Node(answer).run(_thread(said), reply, summary=earlier)
     if earlier not in sent:
         raise Wrong("The model was not shown the earlier summary.", sent=describe(sent))
     leaving = [it.text.strip() for it in history[:-4] if it.type != "tool"]
@@ -116,41 +121,41 @@ async def _extends(answer: Answer, earlier: str, said: list[str]) -> None:
         raise Wrong("The model was shown the messages out of order.", sent=describe(sent))
     if "And now?" in sent:
         raise Wrong("The latest turn stays, so leave it out of the request.", sent=describe(sent))
-    expect(
-        result["summary"], f"{PADDING}New.", "The text of the model's answer is the new summary."
-    )
+    expect(result["summary"], reply, "The text of the model's answer is the new summary.")
 
 
 @build_summary_node.criterion(
     "keeps the whole last turn", generate=lambda rng: _history(rng, 14), count=1
 )
 async def _cuts(answer: Answer, earlier: str, said: list[str]) -> None:
-    history, result, _ = await _summarized(answer, said, "New.")
+    node = _Node(answer)
+    history, result, _ = await node.run(_thread(said))
     orphan = {"The last two messages begin with a result whose call is gone.": history[-2:]}
     why = "Remove all that comes before the latest HumanMessage, and nothing else."
     expect(result["messages"], history[-4:], why, orphan, show=outline)
-    history, result, _ = await _summarized(answer, ["And now?"] * 4, "New.", rounds=5)
+    history, result, _ = await node.run(_thread(["And now?"] * 4, rounds=5))
     why = "The customer said the same thing twice. Find her latest message by its place."
     if len(result["messages"]) < 12:
         why = "The last turn may be long. Keep all of it, from the latest HumanMessage on."
     expect(result["messages"], history[-12:], why, show=outline)
-    history, result, sent = await _summarized(answer, said[:2], "New.", left_open=True, rounds=0)
+    history, result, sent = await node.run(_thread(said[:2], left_open=True, rounds=0))
     refused = "An old call has no result, so the provider refuses these messages. Send their text."
     if not sent:
         refused = "Even one old turn is summarized and removed."
     why = "Remove all before the latest HumanMessage, even a call that has no result."
     expect(result["messages"], history[-2:], why, {refused: history}, show=outline)
-    history, result, _ = await _summarized(answer, [], "New.")
+    history, result, _ = await node.run(_thread([]))
     expect(result["messages"], history, "A thread's only turn stays whole.", show=outline)
 
 
 @build_summary_node.criterion("changes nothing if the model fails", generate=_history, count=1)
 async def _survives(answer: Answer, earlier: str, said: list[str]) -> None:
+    node = _Node(answer)
     for fault in (500, CutStream(), ServiceError("The gateway is closed.")):
-        history, result, _ = await _summarized(answer, said, fault, summary=earlier)
+        history, result, _ = await node.run(_thread(said), fault, summary=earlier)
         why = "With no new summary, the old messages are the only record. Keep them."
         expect(result["messages"], history, why, show=outline)
         expect(result["summary"], earlier, "With no new summary, the earlier one must stay.")
     with suppress(_Stopped):
-        await _summarized(answer, said, _Stopped(), rounds=0)
+        await node.run(_thread(said, rounds=0), _Stopped())
         raise Wrong("This would catch a cancellation too. Catch Exception, and nothing wider.")

@@ -53,7 +53,11 @@ def _closes(answer: Answer, messages: list[Any]) -> None:
     closed = expect_messages(call_purely(answer, messages=messages))
     if closed is messages:
         raise Wrong("This is the argument itself. Return a new list, even if nothing is open.")
-    kept = [message for message in closed if message in before]
+    originals = {*map(id, before)}  # Comparing messages is slow, and only a copy needs it.
+    kept: list[Any] = []
+    new: list[Any] = []
+    for message in closed:
+        (kept if id(message) in originals or message in before else new).append(message)
     expect(kept, before, "Every message must stay, in its order.", show=outline)
     waiting: list[str] = []
     for message in [*closed, HumanMessage("The end")]:
@@ -69,7 +73,7 @@ def _closes(answer: Answer, messages: list[Any]) -> None:
             if sum(getattr(m, "tool_call_id", None) == message.tool_call_id for m in closed) > 1:
                 why = "A call that had a result was given a second."
             raise Wrong(why, got=outline(closed))
-    for added in (message for message in closed if message not in before):
+    for added in new:
         why = "What you add is a ToolMessage that says CUT_SHORT, with an error status."
         expect((added.content, getattr(added, "status", None)), (_CUT_SHORT, "error"), why)
 

@@ -197,3 +197,9 @@ def takes_a_near_fact_for_the_same(model, store, saver):
         return hits[0].key if hits and hits[0].score > 0.9 else fact
 
     return agent(model, store, saver, key=key)
+
+
+@wrong("build_remembering_agent", "after a restart")
+def looks_for_a_repeat_among_a_hundred(model, store, saver):
+    key = unless_known(store, lambda store, where, _: store.search(where, limit=100))
+    return agent(model, store, saver, key=key)
