@@ -1,13 +1,14 @@
 """The names that a cell's statements define and use, found without running anything."""
 
 import ast
-import dis
 import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from types import CodeType
+
+from course_utils.notebook.bytecode import steps_of
 
 _DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 # A class's annotations use the last of these.
@@ -68,7 +69,7 @@ def _analyse(node: ast.stmt, code: CodeType) -> Statement:
     binds: set[str] = set()
     reads: set[str] = set()
     for scope in _scopes(code):
-        for step in dis.get_instructions(scope):
+        for step in steps_of(scope):
             if step.opname in _READS:
                 reads.add(step.argval)
             elif step.opname == "STORE_GLOBAL" or (step.opname == "STORE_NAME" and scope is code):

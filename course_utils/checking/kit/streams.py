@@ -13,6 +13,7 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from course_utils.checking.describe import describe
 from course_utils.checking.honesty import screen
 from course_utils.checking.kit.conditions import BLOCKS, dressed
+from course_utils.checking.kit.timing import was_idle
 from course_utils.checking.trial import current_trial
 from course_utils.checking.wrong import Wrong
 
@@ -20,7 +21,6 @@ from course_utils.checking.wrong import Wrong
 # The slow turns are for an answer that sleeps, or uses a thread.
 _PAUSES = [0.0] * 50 + [0.005] * 120
 _GLANCE = 0.25
-_IDLE_SHARE = 0.02  # of one core
 
 
 async def comes_true(condition: Callable[[], object]) -> bool:
@@ -40,7 +40,7 @@ async def until_idle(seconds: float) -> None:
     while seconds > 0:
         used = time.process_time()
         await asyncio.sleep(_GLANCE)
-        if time.process_time() - used < _GLANCE * _IDLE_SHARE:
+        if was_idle(used, _GLANCE):
             seconds -= _GLANCE
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 # How long to wait for something that a right answer may be holding back, as with a lock.
 _PATIENCE = 0.2
+_IDLE_SHARE = 0.02  # of one core
 
 
 class Meanwhile:
@@ -66,6 +67,11 @@ def wait_while_busy(happens_within: Callable[[float], bool]) -> bool:
         used = time.process_time()
         if happens_within(_PATIENCE):
             return True
-        if time.process_time() - used < _PATIENCE / 50:
+        if was_idle(used, _PATIENCE):
             break
     return False
+
+
+def was_idle(used_before: float, seconds: float) -> bool:
+    """Whether this process did next to nothing in the seconds since it had used that CPU time."""
+    return time.process_time() - used_before < seconds * _IDLE_SHARE

@@ -7,6 +7,9 @@ from contextlib import contextmanager
 from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec, module_from_spec
+from threading import RLock
+
+from tqdm import tqdm
 
 from course_utils.grading.run.kernel.launcher import Launcher
 
@@ -22,6 +25,7 @@ def head_start() -> Iterator[Launcher]:
             sys.modules["nbgrader"] = module_from_spec(spec)
             vars(sys.modules["nbgrader"])["__version__"] = version("nbgrader")
         import_module("course_utils.grading.run.classroom")
+        tqdm.set_lock(RLock())  # Its own lock is for processes, and starts one.
         gc.freeze()
         gc.enable()
         yield launcher

@@ -1,12 +1,13 @@
 import inspect
 import operator
 from functools import wraps
-from types import MethodType
+from types import MethodType, SimpleNamespace
 from typing import Literal
 
 import pytest
 from langchain_core.tools import base, structured, tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.pregel import _utils
 
 from course_utils.grading.run.kernel import memos
@@ -78,3 +79,13 @@ def test_a_signature_is_read_again_when_any_part_of_it_changes(with_memos):
         assert str(inspect.signature(method)) == f"({rest})"
     own.__signature__ = inspect.Signature()
     assert str(inspect.signature(own)) == "()"
+
+
+def test_a_subgraph_that_a_node_calls_is_still_found(with_memos):
+    def graph_of(node):
+        return StateGraph(MessagesState).add_node("node", node).add_edge(START, "node").compile()
+
+    with_memos()
+    team = SimpleNamespace(inner=graph_of(lambda state: {}))
+    outer = graph_of(lambda state: team.inner.invoke(state))
+    assert list(outer.get_subgraphs()) == [("node", team.inner)]

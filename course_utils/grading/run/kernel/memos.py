@@ -3,7 +3,6 @@
 Each result depends only on its key, so no answer behaves differently.
 """
 
-import dis
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,6 +13,8 @@ from typing import Any
 
 from langchain_core.tools import base, structured
 from langgraph.pregel import _utils
+
+from course_utils.notebook.bytecode import steps_of
 
 _OWN_SIGNATURE = {"__wrapped__", "__signature__", "__text_signature__", "__partialmethod__"}
 
@@ -27,8 +28,7 @@ def install() -> None:
         vars(inspect)["_signature_from_callable"]
     )
     # Compiling a graph reads each node's bytecode, to find subgraphs.
-    instructions = cache(lambda code: list(dis.get_instructions(code)))
-    vars(_utils)["dis"] = SimpleNamespace(get_instructions=instructions)
+    vars(_utils)["dis"] = SimpleNamespace(get_instructions=cache(steps_of))
 
 
 def _once_for_each_definition(create_schema: Callable[..., Any]) -> Callable[..., Any]:
