@@ -104,12 +104,14 @@ def _finds(answer: Answer, order_id: str, carrier_answers: list[Any], max_attemp
 
 @build_tracker.criterion(
     "gives up after max_attempts, on every run",
-    examples=[{"max_attempts": 1}],
+    examples=[{"max_attempts": 1}, {"max_attempts": 3}],
     generate=lambda rng: {"max_attempts": rng.randint(11, 13)},
     count=1,
     also=SHARED,
 )
 def _gives_up(answer: Answer, max_attempts: int) -> None:
+    if current_trial().conditions and max_attempts != 3:  # A disturbed run needs three requests.
+        return
     graph = _tracker(answer, max_attempts)
 
     def unanswered(why: str, order_id: str = "A1002") -> None:
@@ -121,12 +123,13 @@ def _gives_up(answer: Answer, max_attempts: int) -> None:
     among_others(lambda _: unanswered(why))
     if current_trial().conditions:
         return
-    _track(graph, "A1002", ["Leeds"])
     why = (
         "A run began with what an earlier one left. Keep the count in the state, and the place too."
     )
-    unanswered(why)
-    if max_attempts == 1:
+    if max_attempts == 3:
+        _track(graph, "A1002", ["Leeds"])
+        unanswered(why)
+    elif max_attempts == 1:
         unanswered(why, "A1005")
         with scripted(_line_down()) as attempts, suppress(ConnectionError):
             run(graph, {"order_id": "A1002"})
@@ -163,7 +166,7 @@ def _refuses(answer: Answer, order_id: str) -> None:
 def _public_face(answer: Answer) -> None:
     graph = _tracker(answer, 2)
     too_late = [None, None, "Leeds"]  # So that an attempt more shows, as well as an attempt fewer.
-    plain, again = (_track(graph, "A1002", too_late) for _ in range(2))
+    plain = _track(graph, "A1002", too_late)
     declared = graph.output_channels if isinstance(graph.output_channels, list) else []
     why = "Only reply may come back. Say so in an output schema."
     expect(sorted({*plain[0], *declared}), ["reply"], why)
@@ -171,7 +174,7 @@ def _public_face(answer: Answer) -> None:
     meddled = None
     with suppress(ValidationError):  # A Pydantic state refuses a value that should never reach it.
         meddled = _track(graph, "A1002", too_late, **others)
-    if meddled is None or plain == again != meddled:
+    if meddled is None or meddled != plain == _track(graph, "A1002", too_late):
         raise Wrong(
             "A caller changed the run by setting private keys. Give the graph an input schema.",
             given=describe({"order_id": "A1002", **others}),

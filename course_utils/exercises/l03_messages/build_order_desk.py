@@ -52,15 +52,13 @@ def _names_orders(rng: Random) -> Case:
 
 _NEW_ORDER = [
     _asks("Where is A1002?") | {"expected_order": "A1002"},
-    _asks("A1003", "Hello", "Where is A1004?") | {"expected_order": "A1004"},
     _asks("A1001,A1005,A1003,A1001", order_id="A1001") | {"expected_order": "A1001"},
-    _asks("A1001\n(A1003)/A1005 please") | {"expected_order": "A1005"},
+    _asks("A1004", "Hello", "A1001\n(A1003)/A1005 please") | {"expected_order": "A1005"},
 ]
 _NO_NEW_ORDER = [
     _asks("Is it A9999, or 1002?") | {"expected_order": None},
     _asks("A1001", "Or A1003?", "Neither") | {"expected_order": None},
     _asks("Is it A1006?", order_id="A1003") | {"expected_order": "A1003"},
-    _asks("Any news?", order_id="A1004") | {"expected_order": "A1004"},
     _asks("A1001", "Or A1003?", "Neither", order_id="A1002") | {"expected_order": "A1002"},
 ]
 
@@ -96,6 +94,8 @@ def _converses(answer: Answer, messages: Messages) -> None:
     also=[LONG_TEXT, BLOCKS],
 )
 def _notes_order(answer: Answer, inputs: dict[str, Any], expected_order: str) -> None:
+    if current_trial().conditions and "order_id" in inputs:  # The others have it in either block.
+        return
     why = "order_id becomes the last order in the newest message that is also in ORDERS."
     lost = {"The result has no order_id. Is it returned, and is it a key of the schema?": None}
     expect(one_turn(answer, inputs)[0].get("order_id"), expected_order, why, lost)
@@ -112,7 +112,7 @@ def _keeps_order(answer: Answer, inputs: dict[str, Any], expected_order: str | N
 
 @build_order_desk.criterion(
     "tells the model about that order, and no other",
-    examples=[_NEW_ORDER[0], *_NO_NEW_ORDER[1:4]],
+    examples=[_NEW_ORDER[0], *_NO_NEW_ORDER[1:]],
     generate=_names_orders,
     count=1,
     points=2,

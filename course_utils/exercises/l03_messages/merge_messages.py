@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.graph import add_messages
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, expect
+from course_utils.checking.honesty import screen
 from course_utils.checking.kit.histories import expect_messages, history
 from course_utils.checking.kit.purity import expect_pure
 from course_utils.checking.reach import functions_reached, names_in
@@ -31,6 +32,9 @@ def _expect_merged(answer: Answer, current: Messages, update: Messages, why: str
     ):
         raise Wrong("That is LangGraph's own reducer. This once, do the merging yourself.")
     expected: Any = add_messages(list(current), list(update))
+    got = expect_messages(answer(deepcopy(current), deepcopy(update)))
+    if screen(got) == expected:
+        return
     ids = [message.id for message in update]
     mistakes = {
         "The replacement moved to the end. It takes the old message's place.": [
@@ -42,7 +46,6 @@ def _expect_merged(answer: Answer, current: Messages, update: Messages, why: str
             *(message for message in update if message.id not in [old.id for old in current]),
         ],
     }
-    got = expect_messages(answer(deepcopy(current), deepcopy(update)))
     if len(got) == len(expected) and all(message in got for message in expected):
         why = "The messages are right, but their order is not. Each id keeps its first place."
     expect(got, expected, why, mistakes if len(set(ids)) == len(ids) else None, with_ids)

@@ -1,8 +1,15 @@
 """What this lesson's checks share."""
 
+import pickle
+
 from langchain_core.messages import BaseMessage
 
 Messages = list[BaseMessage]
+
+
+def copied(messages: Messages) -> Messages:
+    """A deep copy, which `deepcopy` takes several times as long to make."""
+    return pickle.loads(pickle.dumps(messages))
 
 
 def wordless(messages: Messages) -> Messages:

@@ -1,4 +1,3 @@
-from copy import deepcopy
 from typing import Any
 
 from langchain_core.messages import SystemMessage, ToolMessage
@@ -17,7 +16,8 @@ from course_utils.checking.kit.histories import (
     turn_starts,
 )
 from course_utils.checking.kit.replies import expect_no_prompt, expect_offered
-from course_utils.exercises.l05_trimming._shared import Messages
+from course_utils.checking.trial import current_trial
+from course_utils.exercises.l05_trimming._shared import Messages, copied
 from course_utils.shop import SYSTEM_PROMPT, check_stock
 
 build_trimming_agent = Exercise(
@@ -66,7 +66,7 @@ def _run_agent(
     if earlier:
         run(graph, {"messages": history(earlier)})
         model.provider.requests.clear()
-    result, requests = run(graph, {"messages": deepcopy(messages)}), model.provider.requests
+    result, requests = run(graph, {"messages": copied(messages)}), model.provider.requests
     for request in requests:
         expect_offered(request, ["check_stock", "trace_parcel"])
     if len(requests) != tool_rounds + 1:
@@ -103,6 +103,8 @@ def _keeps_the_state(answer: Answer, messages: Messages, **case: Any) -> None:
 def _judge_prompts(
     answer: Answer, messages: Messages, max_tokens: int, tool_rounds: int, earlier: str = ""
 ) -> None:
+    if current_trial().conditions and not tool_rounds:  # The case with a round has every role.
+        return
     after, requests = _run_agent(answer, messages, max_tokens, tool_rounds, earlier)
     added = after[len(after) - 3 * tool_rounds - 1 :]
     for rounds_done, request in enumerate(requests):

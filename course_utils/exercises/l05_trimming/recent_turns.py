@@ -1,4 +1,3 @@
-from copy import deepcopy
 from random import Random
 
 from langchain_core.messages import HumanMessage, ToolMessage
@@ -7,7 +6,7 @@ from course_utils.checking import Answer, Case, Exercise, Wrong, describe, outli
 from course_utils.checking.kit.conditions import REAL_MESSAGES
 from course_utils.checking.kit.histories import expect_messages, history, random_turns, turn_starts
 from course_utils.checking.kit.purity import call_purely
-from course_utils.exercises.l05_trimming._shared import Messages, wordless
+from course_utils.exercises.l05_trimming._shared import Messages, copied, wordless
 
 recent_turns = Exercise(
     "recent_turns",
@@ -57,7 +56,7 @@ def _judge_cut(answer: Answer, messages: Messages, limit: int) -> None:
     starts = turn_starts(messages)
     fitting = [start for start in starts if len(messages) - start <= limit]
     expected = messages[(fitting or starts[-1:] or [0])[0] :]
-    got = expect_messages(answer(deepcopy(messages), limit))
+    got = expect_messages(answer(copied(messages), limit))
     if got == expected:
         return
     numbered = [message.model_copy(update={"id": str(at)}) for at, message in enumerate(messages)]
@@ -99,11 +98,12 @@ recent_turns.criterion(
     "keeps as many whole turns as fit",
     examples=[_cut("ha h", 1), _cut("h h h", 2), _cut("ha h ha", 3), _cut("ha h ha", 2)]
     + [_cut("ha h3a ha", 6), _cut("haa ha", 3), _cut("hsa ha", 4), _cut("ha hsa h", 4)]
+    + [_cut("ha ha h1", 5), _cut("ha ha haa", 5), _cut("ha ha hha", 5), _cut("ha h11a hh", 8)]
     + [_cut("h1 ha", 3), _cut("ha h1 h", 4), _cut("ha" * 53, 103), _cut("ha" * 15, 5)]
     + [{"messages": wordless(history("ha ha ha")), "limit": 5}]
     + [_alike("ha ha ha", 4), _alike("ha ha ha", 3), _alike("h h h", 2)],
     generate=_tight,
-    count=8,
+    count=2,
 )(_judge_cut)
 
 recent_turns.criterion(

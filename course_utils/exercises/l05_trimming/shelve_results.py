@@ -1,4 +1,3 @@
-from copy import deepcopy
 from random import Random
 from typing import Any
 
@@ -9,7 +8,8 @@ from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expec
 from course_utils.checking.kit.conditions import BLOCKS, LONG_TEXT, UNTIDY_TEXT
 from course_utils.checking.kit.histories import expect_messages, history, random_turns, turn_starts
 from course_utils.checking.kit.purity import call_purely
-from course_utils.exercises.l05_trimming._shared import Messages
+from course_utils.checking.trial import current_trial
+from course_utils.exercises.l05_trimming._shared import Messages, copied
 
 _STALE = "Some providers use a call's id again."
 
@@ -68,12 +68,12 @@ def _some_bulky(rng: Random) -> Case:
 
 def _shelved(answer: Answer, messages: Any, shelf: dict[str, str], max_chars: int) -> Messages:
     """The history after the answer's update."""
-    update: Any = expect_messages(answer(deepcopy(messages), shelf, max_chars))
+    update: Any = expect_messages(answer(copied(messages), shelf, max_chars))
     after: Any = add_messages(messages, update)
     rows = {"expected": outline(messages), "got": outline(after)}
     if len(after) > len(messages):
         raise Wrong("The note was appended. To replace a message, give the note its id.", **rows)
-    if outline(after) != outline(messages):
+    if rows["got"] != rows["expected"]:
         raise Wrong("Every call still needs its ToolMessage, with the same tool_call_id.", **rows)
     return after
 
@@ -115,7 +115,8 @@ def _leaves_notes(answer: Answer, messages: Messages, max_chars: int) -> None:
 )
 def _fills_the_shelf(answer: Answer, messages: Messages, max_chars: int) -> None:
     moved = {m.tool_call_id: str(m.text) for m in _old_and_bulky(messages, max_chars)}
-    for shelf in ({"call_0": "An earlier result.", "call_2": _STALE}, {}):
+    stocked = {"call_0": "An earlier result.", "call_2": _STALE}
+    for shelf in [stocked] if current_trial().conditions else [stocked, {}]:
         expected = shelf | moved
         why = "The shelf gains each replaced text, under its tool_call_id, and keeps what it held."
         if not shelf:

@@ -1,5 +1,4 @@
 from contextlib import suppress
-from copy import deepcopy
 from random import Random
 from typing import Any
 
@@ -10,7 +9,7 @@ from course_utils.checking import Answer, Case, Exercise, Wrong, describe
 from course_utils.checking.kit.conditions import REAL_MESSAGES, SAME_WORDS
 from course_utils.checking.kit.histories import expect_messages, history, random_turns, turn_starts
 from course_utils.checking.kit.purity import call_purely
-from course_utils.exercises.l05_trimming._shared import Messages, wordless
+from course_utils.exercises.l05_trimming._shared import Messages, copied, wordless
 
 turn_window = Exercise(
     "turn_window",
@@ -40,7 +39,8 @@ def _appending(rng: Random) -> Case:
 
 
 def _judge_window(answer: Answer, turns: int, current: Any, update: Any) -> None:
-    merged: Any = add_messages(deepcopy(current), deepcopy(update))
+    copies: Any = map(copied, (current, update))
+    merged: Any = add_messages(*copies)
     starts = turn_starts(merged)
     expected = merged[starts[-turns] :] if len(starts) > turns else merged
     reducer = answer(turns)

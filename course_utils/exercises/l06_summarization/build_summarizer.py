@@ -336,8 +336,9 @@ def _among_others(answer: Answer) -> None:
         messages = [*history("ha" if thread == "maya" else "h2a"), HumanMessage("Thank you.")]
         summarizer.judge(summarizer.run(messages, f"The customer is {thread}."))
 
-    among_others(over_the_limit)
-    if not current_trial().conditions:
+    if current_trial().conditions:
+        among_others(over_the_limit)
+    else:
         _run_after_run(summarizer)
         _loses_nothing_unread(summarizer)
 

@@ -1,5 +1,4 @@
 import re
-from copy import deepcopy
 from random import Random
 from typing import Any
 
@@ -45,10 +44,11 @@ def _looked_up(*arguments: dict[str, Any], said: str = "", result: str = "Shippe
 
 
 def _judge_losses(answer: Answer, messages: Messages, summary: str) -> None:
-    got = expect_type(answer(deepcopy(messages), summary), list)
+    texts = [str(message.text) for message in messages]
     calls = [call["args"] for m in messages for call in getattr(m, "tool_calls", ())]
-    numbers = re.findall(r"A\d{4}", f"{[str(m.text) for m in messages]} {calls}")
+    numbers = re.findall(r"A\d{4}", f"{texts} {calls}")
     expected = sorted({number for number in numbers if number not in summary})
+    got = expect_type(answer(messages, summary), list)
     if {"A7001", "A7002"} & set(map(str, got)):
         why = "Part of an id was taken for an order. Search only the text and the calls' args."
     elif "A7003" in got:
@@ -58,7 +58,7 @@ def _judge_losses(answer: Answer, messages: Messages, summary: str) -> None:
     elif any(number not in expected for number in got):
         why = "A number is lost only if the messages have it and it is nowhere in the summary."
     elif missed := set(expected) - set(got):
-        in_text = any(number in message.text for number in missed for message in messages)
+        in_text = any(number in text for number in missed for text in texts)
         why = (
             "A number in a message's text was missed. Look at every number of every message."
             if in_text

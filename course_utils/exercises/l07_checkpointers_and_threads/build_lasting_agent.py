@@ -51,7 +51,8 @@ _EXACTLY = (
     "calls a reply holds."
 )
 # With no ids, so that the provider gives each call a new one.
-_TWO_CALLS = calling(*[tool_call("lookup_order", "", order_id="A1001")] * 2, text="One moment.")
+_ONE_CALL = calling(tool_call("lookup_order", "", order_id="A1001"), text="One moment.")
+_TWO_CALLS = calling(*_ONE_CALL.tool_calls * 2, text="One moment.")
 _LONG_PAST = "ha" * 13
 _SHUT_OUT = "The model was no longer called before the thread's second hand-off."
 
@@ -59,8 +60,8 @@ _SHUT_OUT = "The model was no longer called before the thread's second hand-off.
 class _Desk:
     """The learner's agent, on a model that wants a given number of tool rounds in each turn."""
 
-    def __init__(self, answer: Answer, max_calls: int) -> None:
-        self.answer, self.max_calls = answer, max_calls
+    def __init__(self, answer: Answer, max_calls: int, asking: AIMessage = _TWO_CALLS) -> None:
+        self.answer, self.max_calls, self.asking = answer, max_calls, asking
         self.model, self.saver = scripted_model([next_reply] * 200), InMemorySaver()
         self.restart()
 
@@ -77,7 +78,7 @@ class _Desk:
 
         `earlier` is the shape of past turns, which are quicker to send than to play.
         """
-        with scripted([*[_TWO_CALLS] * rounds, "Done."]) as requests:
+        with scripted([*[self.asking] * rounds, "Done."]) as requests:
             messages = [*history(earlier), dressed(HumanMessage(text))]
             state = run(self.graph, {"messages": messages}, on_thread(thread))
         for request in requests:
@@ -144,9 +145,11 @@ def _trips(answer: Answer, max_calls: int) -> None:
 @build_lasting_agent.criterion("gives every turn a fresh allowance", points=2, also=SHARED)
 def _resets(answer: Answer) -> None:
     if current_trial().conditions:
-        busy = _Desk(answer, max_calls=3)
+        fails_first = AFTER_A_FAILURE in current_trial().conditions
+        # The second call is disturbed. Only an overlap needs a third to show its effect.
+        busy = _Desk(answer, max_calls=2 if fails_first else 3, asking=_ONE_CALL)
         among_others(lambda thread: _expect_spent(busy, thread))
-        if AFTER_A_FAILURE in current_trial().conditions:
+        if fails_first:
             turns = busy.graph.get_state(on_thread("maya")).values.get("turns")
             expect(turns, 2, "A run that failed is a run too.", show="turns: {}".format)
         return

@@ -5,6 +5,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, RemoveMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
+from langsmith import tracing_context
 
 from course_utils.checking import Answer, Case, Exercise, expect
 from course_utils.checking.kit.checkpoints import copy_latest
@@ -32,34 +33,47 @@ def _said(number: int, text: str = "") -> BaseMessage:
     return kind(text or f"Line {number}.", id=f"m{number}")
 
 
+def _graph(saver: InMemorySaver, updates: Sequence[Sequence[BaseMessage]] = ()) -> Any:
+    left = iter(updates)
+    builder = StateGraph(MessagesState).add_node("edit", lambda state: {"messages": next(left)})
+    return builder.add_edge(START, "edit").compile(saver)
+
+
+def _case(*runs: list[BaseMessage], **others: Any) -> Case:
+    """A run's first message is its input, and the rest are its node's update.
+
+    `edits` are written after the runs, one at a time, with `update_state`. All of that is done
+    here, since a class shares its cases.
+    """
+    saver = InMemorySaver()
+    graph = _graph(saver, [[], *(run[1:] for run in runs)])
+    with tracing_context(enabled=False):
+        graph.invoke({"messages": [_said(99, "Another thread.")]}, on_thread("maya"))
+        for run in runs:
+            graph.invoke({"messages": run[:1]}, on_thread("case-7"))
+        copy_latest(saver, "case-7", ["case-7"] * others.get("later_checkpoints", 0))
+        for edit in others.get("edits", ()):
+            graph.update_state(on_thread("case-7"), {"messages": [edit]})
+    return {"runs": list(runs), **others, "_saver": saver}
+
+
 def _forgetful(rng: Random) -> Case:
     """Each run adds two messages. Most remove the two before."""
     runs = []
     for first in range(7, 7 + 2 * rng.randint(2, 3), 2):
         gone = [first - 2, first - 1] if first > 7 and rng.random() < 0.8 else []
         runs.append([_said(first), _said(first + 1), *(RemoveMessage(f"m{n}") for n in gone)])
-    return {"runs": runs}
+    return _case(*runs)
 
 
 def _judge_transcript(
     answer: Answer,
     runs: list[list[BaseMessage]],
+    _saver: InMemorySaver,
     later_checkpoints: int = 0,
     edits: Sequence[BaseMessage] = (),
 ) -> None:
-    """A run's first message is its input, and the rest are its node's update.
-
-    `edits` are written after the runs, one at a time, with `update_state`.
-    """
-    updates = iter([[], *(run[1:] for run in runs)])
-    builder = StateGraph(MessagesState).add_node("edit", lambda state: {"messages": next(updates)})
-    graph: Any = builder.add_edge(START, "edit").compile(InMemorySaver())
-    graph.invoke({"messages": [_said(99, "Another thread.")]}, on_thread("maya"))
-    for run in runs:
-        graph.invoke({"messages": run[:1]}, on_thread("case-7"))
-    copy_latest(graph.checkpointer, "case-7", ["case-7"] * later_checkpoints)
-    for edit in edits:
-        graph.update_state(on_thread("case-7"), {"messages": [edit]})
+    graph = _graph(_saver)
     written = [m for run in [*runs, edits] for m in run if not isinstance(m, RemoveMessage)]
     expected = list({message.id: message for message in written}.values())
     got = expect_messages(answer(graph, on_thread("case-7")))
@@ -87,20 +101,16 @@ def _judge_transcript(
 full_transcript.criterion(
     "gives every message once, in order, removed ones too",
     examples=[
-        {"runs": []},
-        {"runs": [[_said(2), _said(1)]], "edits": [_said(3), RemoveMessage("m3"), _said(4)]},
-        {"runs": [[_said(1, "Yes."), _said(2)], [_said(3, "Yes."), RemoveMessage("m3")]]},
-        {
-            "runs": [
-                history("h2sa" + "ha" * 11),
-                [_said(29), RemoveMessage("m2"), RemoveMessage("m3")],
-            ]
-        },
-        {
-            "runs": [[_said(1), _said(2)], [_said(3), RemoveMessage("m1")]],
-            "later_checkpoints": MORE_THAN_A_PAGE,
-            "edits": [_said(4)],
-        },
+        _case(),
+        _case([_said(2), _said(1)], edits=[_said(3), RemoveMessage("m3"), _said(4)]),
+        _case([_said(1, "Yes."), _said(2)], [_said(3, "Yes."), RemoveMessage("m3")]),
+        _case(history("h2sa" + "ha" * 11), [_said(29), RemoveMessage("m2"), RemoveMessage("m3")]),
+        _case(
+            [_said(1), _said(2)],
+            [_said(3), RemoveMessage("m1")],
+            later_checkpoints=MORE_THAN_A_PAGE,
+            edits=[_said(4)],
+        ),
     ],
     generate=_forgetful,
     count=1,
@@ -110,16 +120,12 @@ full_transcript.criterion(
 full_transcript.criterion(
     "gives a replaced message in its latest version",
     examples=[
-        {
-            "runs": [
-                [_said(1), _said(2), _said(1, "Line 1, edited.")],
-                [_said(3), RemoveMessage("m1")],
-            ]
-        },
-        {
-            "runs": [history("h1"), [_said(1, "Edited."), RemoveMessage("m3")]],
-            "edits": [*history("h"), asking_for(["call_9"]).model_copy(update={"id": "m2"})]
+        _case([_said(1), _said(2), _said(1, "Line 1, edited.")], [_said(3), RemoveMessage("m1")]),
+        _case(
+            history("h1"),
+            [_said(1, "Edited."), RemoveMessage("m3")],
+            edits=[*history("h"), asking_for(["call_9"]).model_copy(update={"id": "m2"})]
             + [_said(4), _said(3, "Back.")],
-        },
+        ),
     ],
 )(_judge_transcript)

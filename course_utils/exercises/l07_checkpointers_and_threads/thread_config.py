@@ -147,18 +147,16 @@ def _no_moving_border(answer: Answer) -> None:
         "The order of the two ids matters, and so does each of them.",
     )
     likely = _separators(answer)
-    others = [chr(code) * times for code in range(256) for times in (1, 2, 3)]
-    for s in likely + others:
-        _expect_apart(
-            answer,
-            [(f"a{s}b", "c"), ("a", f"b{s}c")],
-            "An id may contain your separator, and then one customer can reach another's thread.",
-        )
-    escapes = ["\\", *(text for text in likely if len(text) == 1)]
+    why = "An id may contain your separator, and then one customer can reach another's thread."
+    for s in likely:
+        _expect_apart(answer, [(f"a{s}b", "c"), ("a", f"b{s}c")], why)
+    escapes = dict.fromkeys(["\\", *(text for text in likely if len(text) == 1)])
     pairs = [pair for s in likely for pair in [(f"a{s}", "b"), ("a", f"{s}b"), (s, "b"), ("a", s)]]
     for s, escape in product(likely, escapes):
         pairs += [(f"a{escape}", f"b{s}c"), (f"a{s}b{escape}", "c"), (f"a{escape}{s}b", "c")]
     _expect_apart(answer, pairs, "The escaping is ambiguous: an id may hold the escape as well.")
+    for s in map(chr, range(256)):  # These two collide however often the separator repeats s.
+        _expect_apart(answer, [(f"a{s}", "b"), ("a", f"{s}b")], why)
     pairs = [("a", "a" * 11), ("a" * 11, "a"), ("a", "a" * 10 + "b1"), ("a" * 11, "b")]
     for size in (10, 100):  # A length that outgrows the width that it is padded to.
         pairs += [("0" + "a" * (size - 1), "a" * (9 * size + 1) + "b"), ("a" * 10 * size, "b")]

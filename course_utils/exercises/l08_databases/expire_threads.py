@@ -9,6 +9,7 @@ from typing import Any, TypedDict
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, StateGraph
 from langgraph.types import interrupt
+from langsmith import tracing_context
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect, expect_type
 from course_utils.checking.kit.checkpoints import copy_latest
@@ -77,25 +78,44 @@ def _serve(state: _Visit) -> None:
 
 
 @contextmanager
-def _database(hours: dict[str, list[float]], endings: dict[str, list[str]]) -> Iterator[Any]:
-    """A graph whose threads had a run at each of these hours, counted from the cutoff."""
+def _database(saved: bytes = b"") -> Iterator[Any]:
+    """A graph on a database that is new, or that starts with these bytes."""
     connection = sqlite3.connect(":memory:", check_same_thread=False)
     saver = _SweptSaver(connection)
     try:
+        if saved:
+            connection.deserialize(saved)
         builder = StateGraph(_Visit).add_node("serve", _serve).add_edge(START, "serve")
-        graph = builder.compile(checkpointer=saver)
+        yield builder.compile(checkpointer=saver)
+    finally:
+        with saver.lock:  # A run that was stopped may still be saving, and that would crash Python.
+            connection.close()
+
+
+def _old_copies(count: int) -> dict[str, list[float]]:
+    return {f"shop-{number}": [-1] for number in range(count)}
+
+
+def _case(prefix: str, hours: dict[str, list[float]], **others: Any) -> Case:
+    """Threads that had a run at each of these hours, counted from the cutoff.
+
+    The runs are made here, since a class shares its cases.
+    """
+    with _database() as graph, tracing_context(enabled=False):
+        saver = graph.checkpointer
         for thread_id, runs in hours.items():
-            for hour, ending in zip_longest(runs, endings.get(thread_id, [])):
+            for hour, ending in zip_longest(runs, others.get("endings", {}).get(thread_id, [])):
                 saver.now = _CUTOFF + timedelta(hours=hour)
                 with suppress(ConnectionError):
                     graph.invoke({"ending": ending}, on_thread(thread_id))
             if ending == "killed":  # Its last update is saved, and no more.
                 last = graph.get_state(on_thread(thread_id)).config["configurable"]["checkpoint_id"]
-                connection.execute("DELETE FROM checkpoints WHERE checkpoint_id = ?", [last])
-        yield graph
-    finally:
-        with saver.lock:  # A run that was stopped may still be saving, and that would crash Python.
-            connection.close()
+                with saver.cursor() as cursor:
+                    cursor.execute("DELETE FROM checkpoints WHERE checkpoint_id = ?", [last])
+        foreign = (f"bank-{number}" for number in range(others.get("other_threads", 0)))
+        copy_latest(saver, "shop-old", [*foreign, *_old_copies(others.get("more_old_threads", 0))])
+        saved = saver.conn.serialize()
+    return {"prefix": prefix, "hours_from_cutoff": hours, **others, "_saved": saved}
 
 
 def _why_kept(thread_id: str, prefix: str, runs: list[float], unfinished: bool) -> str | None:
@@ -114,18 +134,15 @@ def _sweeps(
     answer: Answer,
     prefix: str,
     hours_from_cutoff: dict[str, list[float]],
+    _saved: bytes,
     endings: dict[str, list[str]] | None = None,
     cutoff: datetime = _CUTOFF,
     other_threads: int = 0,
     more_old_threads: int = 0,
 ) -> None:
     endings = endings or {}
-    with _database(hours_from_cutoff, endings) as graph:
-        others = (f"bank-{number}" for number in range(other_threads))
-        copy_latest(graph.checkpointer, "shop-old", others)
-        copies = {f"shop-{number}": [-1.0] for number in range(more_old_threads)}
-        copy_latest(graph.checkpointer, "shop-old", copies)
-        hours_from_cutoff = hours_from_cutoff | copies
+    hours_from_cutoff = hours_from_cutoff | _old_copies(more_old_threads)
+    with _database(_saved) as graph:
         returned = answer(graph, prefix, cutoff)
         deleted = [it for it in hours_from_cutoff if not graph.checkpointer.get(on_thread(it))]
     for thread_id, runs in hours_from_cutoff.items():
@@ -146,7 +163,7 @@ def _sweeps(
     expect(sorted(ids, key=str), sorted(deleted), "Return the id of each deleted thread, once.")
     # Only an answer that sets a limit pays for a database that is larger than that limit.
     if 0 < other_threads < graph.checkpointer.page <= _MOST_THREADS:
-        _sweeps(answer, prefix, hours_from_cutoff, other_threads=graph.checkpointer.page)
+        _sweeps(answer, **_case(prefix, hours_from_cutoff, other_threads=graph.checkpointer.page))
 
 
 def _old_and_new(rng: Random) -> Case:
@@ -154,16 +171,16 @@ def _old_and_new(rng: Random) -> Case:
     ages = [-rng.randint(1, 99), -rng.randint(1, 99), rng.randint(1, 99)]
     numbers = rng.sample(range(100), len(ages))
     hours = {f"{prefix}{number}": [age] for number, age in zip(numbers, ages, strict=True)}
-    return {"prefix": prefix, "hours_from_cutoff": hours}
+    return _case(prefix, hours)
 
 
 def _shop(hours: dict[str, list[float]], **others: Any) -> Case:
-    return {"prefix": "shop-", "hours_from_cutoff": {"shop-old": [-1]} | hours, **others}
+    return _case("shop-", {"shop-old": [-1]} | hours, **others)
 
 
 expire_threads.criterion(
     "deletes old threads, and returns their ids",
-    examples=[{"prefix": "shop-", "hours_from_cutoff": {}}, _shop({}, more_old_threads=11)],
+    examples=[_case("shop-", {}), _shop({}, more_old_threads=11)],
     generate=_old_and_new,
     count=1,
     points=2,
@@ -176,12 +193,12 @@ expire_threads.criterion(
         _shop({"shop-back": [-48, 0.0001], "shop-gone": [-9, -0.0001], "shop-edge": [0]}),
     ],
 )
-def _goes_by_time(answer: Answer, prefix: str, hours_from_cutoff: dict[str, list[float]]) -> None:
+def _goes_by_time(answer: Answer, **case: Any) -> None:
     elsewhere = _CUTOFF.astimezone(timezone(timedelta(hours=9)))
     try:
-        _sweeps(answer, prefix, hours_from_cutoff, cutoff=elsewhere)
+        _sweeps(answer, **case, cutoff=elsewhere)
     except Wrong as wrong:
-        _sweeps(answer, prefix, hours_from_cutoff)  # If this fails too, the zone is not the cause.
+        _sweeps(answer, **case)  # If this fails too, the zone is not the cause.
         why = "The same cutoff in another time zone gave another result. Compare datetimes."
         raise Wrong(why, cutoff=elsewhere.isoformat(), **wrong.rows) from None
 
@@ -192,8 +209,8 @@ expire_threads.criterion(
         _shop(
             {"workshop-1": [-5], "works-2": [-5], "Shop-3": [-5]}, other_threads=MORE_THAN_A_PAGE
         ),
-        {"prefix": "shop.", "hours_from_cutoff": {"shop.": [-5], "shops1": [-5]}},
-        {"prefix": "", "hours_from_cutoff": {"mine": [-5]}},
+        _case("shop.", {"shop.": [-5], "shops1": [-5]}),
+        _case("", {"mine": [-5]}),
     ],
 )(_sweeps)
 expire_threads.criterion(

@@ -1,9 +1,9 @@
-from random import Random
 from typing import Any
 
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import END, START, MessagesState, StateGraph
+from langsmith import tracing_context
 
 from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expect
 from course_utils.checking.kit.calls import calling, tool_call
@@ -26,6 +26,8 @@ regenerate = Exercise(
     },
 )
 
+_Past = tuple[InMemorySaver, list[list[str]]]  # The thread, and what its model has been sent.
+
 
 class _Turns(MessagesState):
     turns: int
@@ -34,8 +36,8 @@ class _Turns(MessagesState):
 class _Chat:
     """A thread whose replies all differ. A question with "order" in it takes a tool round."""
 
-    def __init__(self, questions: list[str], nodes_after: int) -> None:
-        self.prompts: list[list[str]] = []
+    def __init__(self, saver: InMemorySaver, prompts: list[list[str]], nodes_after: int) -> None:
+        self.prompts = prompts
         self.tool_runs = self.starts = 0
         self.sign_off = ["Best wishes"] if nodes_after else []
         after: list[Any] = [(f"agent_log_{n}", lambda state: None) for n in range(1, nodes_after)]
@@ -48,11 +50,7 @@ class _Chat:
         builder.add_conditional_edges(
             "agent", lambda state: "tools" if state["messages"][-1].tool_calls else done
         )
-        self.graph: Any = builder.compile(checkpointer=InMemorySaver())
-        self.turn_ends = []
-        for question in questions:
-            self.graph.invoke({"messages": [HumanMessage(question)]}, on_thread())
-            self.turn_ends.append(self.graph.get_state(on_thread()).config)
+        self.graph: Any = builder.compile(checkpointer=saver)
 
     def _start(self, state: MessagesState) -> dict[str, Any]:
         self.starts += 1
@@ -94,41 +92,47 @@ class _Chat:
         expect(sorted(result), ["messages", "turns"], why, show="keys: {}".format)
 
 
+def _case(questions: list[str], **others: int) -> Case:
+    """The thread is played here, since a class shares its cases."""
+    chat, turn_ends = _Chat(InMemorySaver(), [], others.get("nodes_after", 0)), []
+    with tracing_context(enabled=False):
+        for question in questions:
+            chat.graph.invoke({"messages": [HumanMessage(question)]}, on_thread())
+            turn_ends.append(chat.graph.get_state(on_thread()).config)
+        if turn := others.get("forked_after_turn"):
+            chat.graph.update_state(turn_ends[turn - 1], {"messages": []})
+    return {"questions": questions, **others, "_past": (chat.graph.checkpointer, chat.prompts)}
+
+
 _NOT_AS_BEFORE = "The model must be called once, with just what came before the last reply."
-
-
-def _questions(rng: Random) -> Case:
-    return {"questions": [f"Question {rng.randint(10, 99)}" for _ in range(2)]}
 
 
 @regenerate.criterion(
     "replaces the last reply, as often as asked",
-    generate=_questions,
+    generate=lambda rng: _case([f"Question {rng.randint(10, 99)}" for _ in range(2)]),
     count=1,
 )
-def _replaces(answer: Answer, questions: list[str]) -> None:
-    conversation = _Chat(questions, nodes_after=0)
-    for _ in range(2):
+def _replaces(answer: Answer, _past: _Past, **_: Any) -> None:
+    conversation = _Chat(*_past, nodes_after=0)
+    for _attempt in range(2):
         conversation.expect_regenerated(answer, _NOT_AS_BEFORE)
 
 
 @regenerate.criterion(
     "repeats no tool, whatever nodes follow the agent",
     examples=[
-        {"questions": ["Hi", "Where is my order?"], "nodes_after": 0},
-        {"questions": ["Where is my order?"], "nodes_after": 12},
+        _case(["Hi", "Where is my order?"], nodes_after=0),
+        _case(["Where is my order?"], nodes_after=12),
     ],
 )
-def _after_tools(answer: Answer, questions: list[str], nodes_after: int) -> None:
-    _Chat(questions, nodes_after).expect_regenerated(answer, _NOT_AS_BEFORE)
+def _after_tools(answer: Answer, _past: _Past, nodes_after: int, **_: Any) -> None:
+    _Chat(*_past, nodes_after).expect_regenerated(answer, _NOT_AS_BEFORE)
 
 
 @regenerate.criterion(
     "stays on the current branch",
-    examples=[{"questions": ["Hi", "Any mugs?", "Any pots?"], "forked_after_turn": 2}],
+    examples=[_case(["Hi", "Any mugs?", "Any pots?"], forked_after_turn=2)],
 )
-def _on_its_branch(answer: Answer, questions: list[str], forked_after_turn: int) -> None:
-    conversation = _Chat(questions, nodes_after=0)
-    conversation.graph.update_state(conversation.turn_ends[forked_after_turn - 1], {"messages": []})
+def _on_its_branch(answer: Answer, _past: _Past, **_: Any) -> None:
     why = "It replayed from the wrong branch or turn. Follow parent_config from the latest state."
-    conversation.expect_regenerated(answer, why)
+    _Chat(*_past, nodes_after=0).expect_regenerated(answer, why)
