@@ -60,6 +60,7 @@ WRONG = {
         "labels": lambda u, c: f"user={u};conversation={c}",
         "quotes": lambda u, c: f'["{u}","{c}"]',
         "control_character": lambda u, c: sha(u + chr(31) + c),
+        "repeated_control_character": lambda u, c: sha(u + chr(30) * 3 + c),
         "rare_and_hashed": lambda u, c: sha(f"{u}<§ and §>{c}"),
         "uuid_of_a_join": lambda u, c: str(uuid.uuid5(uuid.NAMESPACE_URL, f"{u}/chats/{c}")),
         "slash_is_not_quoted": lambda u, c: f"{quote(u)}/{quote(c)}",
