@@ -1,5 +1,6 @@
-"""Lets a package offer names that load on first use."""
+"""Puts off imports that are slow, or leaves them out."""
 
+import sys
 from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
@@ -16,3 +17,8 @@ def lazy_names(
         return getattr(import_module(f"{package}.{homes[name]}"), name)
 
     return find, lambda: sorted(homes)
+
+
+def skip_slow_grammar() -> None:
+    """jsonschema spends a second on loading it, for a format that nothing here asks for."""
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]

@@ -3,6 +3,7 @@
 import inspect
 import re
 import sysconfig
+from collections.abc import Iterator
 from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any
@@ -25,7 +26,7 @@ def names_in(code: CodeType) -> set[str]:
     return set(code.co_names).union(*inner)
 
 
-def functions_reached(answer: Any) -> list[FunctionType]:
+def functions_reached(answer: Any) -> Iterator[FunctionType]:
     """The answer first, then each of the learner's functions that it names, at any remove."""
     functions: list[FunctionType] = []
     values = [answer]
@@ -36,5 +37,5 @@ def functions_reached(answer: Any) -> list[FunctionType]:
             continue
         if is_learners(value.__code__.co_filename):
             functions.append(value)
+            yield value
             values += [value.__globals__.get(name) for name in sorted(names_in(value.__code__))]
-    return functions

@@ -182,6 +182,11 @@ class Writer:
     def _pieces(self) -> Iterator[Json | None]:
         """The parts, with None wherever a token takes its time."""
         request, streamed = self.request, self.request.body.get("stream")
+        if not (streamed or self.delay) and self.cut_after is None:
+            yield None  # Nobody can see the tokens go by, so one wait stands for them all.
+            request.chunks_sent, request.finished = self.completion.token_chunks(), True
+            yield self.completion.whole()
+            return
         with_usage = request.body.get("stream_options", {}).get("include_usage", False)
         for chunk, is_token in self.completion.chunks(with_usage):
             is_end = any(choice["finish_reason"] for choice in chunk["choices"])

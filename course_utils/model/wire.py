@@ -106,6 +106,11 @@ class Completion:
         if with_usage:
             yield self._envelope("chat.completion.chunk", []) | {"usage": self.usage()}, False
 
+    def token_chunks(self) -> int:
+        """How many of `chunks` carry a token."""
+        calls = [call["function"]["arguments"] for call in self.message.get("tool_calls", ())]
+        return len(calls) + sum(len(split_tokens(it)) for it in [text_of(self.message), *calls])
+
     def _chunk(self, delta: Json, finish_reason: str | None = None) -> Json:
         return self._envelope("chat.completion.chunk", [self._choice(finish_reason, delta=delta)])
 

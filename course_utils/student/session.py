@@ -4,6 +4,7 @@ import os
 import sys
 from typing import Any
 
+from course_utils.lazy import skip_slow_grammar
 from course_utils.model.settings import apply_tracing
 from course_utils.offline import stop_version_checks
 from course_utils.student.resuming import Resuming
@@ -13,6 +14,7 @@ from course_utils.student.stale import StaleAnswers
 def prepare() -> None:
     apply_tracing()
     stop_version_checks()
+    skip_slow_grammar()
     shell = sys.modules["IPython"].get_ipython()
     if shell is None:
         return

@@ -19,15 +19,18 @@ def judge(task, answer, seed="public"):
     return run_check(find_exercise(task.id), answer, seed)
 
 
-def passes(task, answer, seed="public"):
-    """Stops at the first criterion that fails."""
+def failures(task, answer, seed="public"):
+    """The criteria are judged one by one, so that a test can stop early."""
     whole = find_exercise(task.id)
     for criterion in whole.criteria:
         part = copy(whole)
         part.criteria = [criterion]
-        if run_check(part, answer, seed).verdicts[0].diagnosis:  # A guard alone earns nothing.
-            return False
-    return True
+        if (verdict := run_check(part, answer, seed).verdicts[0]).diagnosis:
+            yield verdict
+
+
+def passes(task, answer, seed="public"):
+    return not any(failures(task, answer, seed))
 
 
 def catalogued(wrong):
@@ -81,12 +84,12 @@ def test_other_right_answer_passes(task, entry):
 
 @pytest.mark.parametrize(("task", "entry"), catalogued(wrong=True))
 def test_wrong_answer_gets_its_diagnosis(task, entry):
-    result = judge(task, entry.answer)
-    assert result.status == "failed"
-    found = [v.diagnosis for v in result.verdicts if entry.diagnosis in (v.diagnosis or "")]
-    assert found, result.feedback
+    found = next((v for v in failures(task, entry.answer) if entry.diagnosis in v.diagnosis), None)
+    assert found and not found.unwritten, judge(task, entry.answer).feedback
     others = {other.diagnosis for other in entries(task.id)} - {entry.diagnosis, None}
-    assert not [words for words in others if words in found[0]], "two names for one diagnosis"
+    assert not [words for words in others if words in found.diagnosis], (
+        "two names for one diagnosis"
+    )
 
 
 @each_task

@@ -262,3 +262,13 @@ def test_cancelling_stops_a_stream_even_as_a_chunk_arrives(turns):
 
     asyncio.run(cancel_soon())
     assert not model.provider.requests[0].finished
+
+
+@pytest.mark.parametrize("calls", [[], [{"name": "find", "args": {"tea": "green"}, "id": "1"}] * 2])
+def test_a_whole_reply_counts_the_chunks_that_its_stream_has(calls):
+    model = offline_model([AIMessage("One moment, please.", tool_calls=calls)] * 2)
+    model.invoke("Hi")
+    list(model.stream("Hi"))
+    whole, streamed = model.provider.requests
+    assert whole.finished
+    assert whole.chunks_sent == streamed.chunks_sent >= 5

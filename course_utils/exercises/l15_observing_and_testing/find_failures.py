@@ -12,7 +12,6 @@ from course_utils.checking import Answer, Case, Exercise, Wrong, describe
 from course_utils.checking.kit.calls import calling, tool_call
 from course_utils.checking.kit.conditions import BLOCKS, PADDING, dressed
 from course_utils.checking.kit.faults import outages
-from course_utils.checking.trial import current_trial
 
 find_failures = Exercise(
     "find_failures",
@@ -68,8 +67,6 @@ def _judged(saved: list[Case], failing: list[str], why: str) -> Case:
 def _evaluates(
     answer: Answer, saved: list[Case], _failing: list[str], _why: str, _twice: bool = False
 ) -> None:
-    if current_trial().conditions and len(_failing) == len(saved):
-        return  # A misread reply shows only in a conversation that should pass.
     heard: list[str] = []
     graph, conversations = _puppet(heard), deepcopy(saved)
     given = (

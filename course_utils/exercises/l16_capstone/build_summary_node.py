@@ -10,7 +10,6 @@ from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expec
 from course_utils.checking.kit.conditions import PADDING, REAL_MESSAGES, dressed, scripted_model
 from course_utils.checking.kit.faults import ServiceError
 from course_utils.checking.kit.graphs import arun
-from course_utils.checking.trial import current_trial
 from course_utils.exercises.l16_capstone._shared import MustAwait, about_orders
 from course_utils.model import CutStream
 
@@ -108,7 +107,7 @@ class _Node:
 )
 async def _extends(answer: Answer, earlier: str, said: list[str]) -> None:
     earlier = dressed(HumanMessage(earlier)).text.strip()
-    reply = "New." if current_trial().conditions else f"{PADDING}New."
+    reply = f"{PADDING}New."
     history, result, sent = await _Node(answer).run(_thread(said), reply, summary=earlier)
     if earlier not in sent:
         raise Wrong("The model was not shown the earlier summary.", sent=describe(sent))

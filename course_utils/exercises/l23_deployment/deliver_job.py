@@ -12,7 +12,6 @@ from course_utils.checking.kit.conditions import BLOCKS, dressed
 from course_utils.checking.kit.crashes import Crash, FragileSaver
 from course_utils.checking.kit.graphs import on_thread
 from course_utils.checking.kit.restarts import earlier_process
-from course_utils.checking.trial import current_trial
 
 deliver_job = Exercise(
     "deliver_job",
@@ -158,8 +157,6 @@ def _answers_once(answer: Answer, jobs: list[str]) -> None:
         site.deliver(other_worker, jobs[0])
     for job_id in jobs:
         site.deliver(answer, job_id)
-    if current_trial().conditions:
-        return  # A new reply and an old one have both been read from blocks.
     site.add_finished_jobs(*(f"later-{number}" for number in range(26)))
     for job_id in (jobs[1], "later-24"):
         site.deliver(answer, job_id)

@@ -2,7 +2,6 @@ from course_utils.checking import Answer, Exercise, Wrong, describe, expect
 from course_utils.checking.kit.conditions import BLOCKS
 from course_utils.checking.kit.faults import ServiceError, outages
 from course_utils.checking.kit.timing import Meanwhile
-from course_utils.checking.trial import current_trial
 from course_utils.exercises.l24_your_own_agent._desk import (
     ERRORS,
     Desk,
@@ -37,19 +36,15 @@ def _answers(answer: Answer, employee: str) -> None:
     with open_desk(answer) as desk:
         wifi, router, fax = (call("search_articles", query=it) for it in ("wifi", "router", "fax"))
         again = call("search_articles", query="fax")
+        first = desk.plan(employee, [router, wifi, fax], [again])
         news = "Wait for the light. " * 26 + "Never share an admin password."
-        rounds, due = [[router, wifi, fax], [again]], [(wifi, WIFI_STEPS), (again, [news])]
-        if current_trial().conditions:  # Blocks change the messages, and not what the office finds.
-            rounds, due = [[router, wifi]], due[:1]
-        first = desk.plan(employee, *rounds)
         first.meanwhile = lambda: desk.office.news.extend([news] * (len(first.requests) == 1))
         desk.expect_reply(desk.begin(first, "How do I join the {guest} wifi?"))
-        is_stale = len(rounds) > 1 and first.result(again) == first.result(fax)
-        if is_stale and WIFI_STEPS[-1] in first.result(wifi):
+        if first.result(again) == first.result(fax) and WIFI_STEPS[-1] in first.result(wifi):
             raise Wrong(
                 "A new public article is missing. Ask the office each time, and go by it_only."
             )
-        for made, texts in due:
+        for made, texts in [(wifi, WIFI_STEPS), (again, [news])]:
             if not all(text in first.result(made) for text in texts):
                 why = "The result must have the whole text of every public article that was found."
                 raise Wrong(why, got=describe(first.result(made)))

@@ -12,13 +12,13 @@ from threading import RLock
 from tqdm import tqdm
 
 from course_utils.grading.run.kernel.launcher import Launcher
+from course_utils.lazy import skip_slow_grammar
 
 
 @contextmanager
 def head_start() -> Iterator[Launcher]:
     with Launcher() as launcher:
-        # jsonschema would spend a second on this grammar, which no notebook's schema uses.
-        sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+        skip_slow_grammar()
         gc.disable()  # Loading makes little garbage.
         # nbgrader's own __init__ would load its web server and every one of its commands.
         if "nbgrader" not in sys.modules and (spec := find_spec("nbgrader")):

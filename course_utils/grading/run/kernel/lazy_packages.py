@@ -9,7 +9,7 @@ from importlib.util import find_spec, resolve_name
 from types import ModuleType
 from typing import Any
 
-from course_utils.lazy import lazy_names
+from course_utils.lazy import lazy_names, skip_slow_grammar
 
 _PACKAGES = """
     langchain_openai langgraph_sdk langsmith.types
@@ -20,8 +20,7 @@ _PACKAGES = """
 def install() -> None:
     """Call it before the libraries are imported."""
     sys.meta_path.insert(0, _Finder())
-    # jsonschema would spend a second on this optional grammar.
-    sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
+    skip_slow_grammar()
 
 
 class _Finder:
