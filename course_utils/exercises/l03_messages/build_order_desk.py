@@ -94,8 +94,6 @@ def _converses(answer: Answer, messages: Messages) -> None:
     also=[LONG_TEXT, BLOCKS],
 )
 def _notes_order(answer: Answer, inputs: dict[str, Any], expected_order: str) -> None:
-    if current_trial().conditions and "order_id" in inputs:  # The others have it in either block.
-        return
     why = "order_id becomes the last order in the newest message that is also in ORDERS."
     lost = {"The result has no order_id. Is it returned, and is it a key of the schema?": None}
     expect(one_turn(answer, inputs)[0].get("order_id"), expected_order, why, lost)

@@ -16,7 +16,6 @@ from course_utils.checking.kit.histories import (
     turn_starts,
 )
 from course_utils.checking.kit.replies import expect_no_prompt, expect_offered
-from course_utils.checking.trial import current_trial
 from course_utils.exercises.l05_trimming._shared import Messages, copied
 from course_utils.shop import SYSTEM_PROMPT, check_stock
 
@@ -103,8 +102,6 @@ def _keeps_the_state(answer: Answer, messages: Messages, **case: Any) -> None:
 def _judge_prompts(
     answer: Answer, messages: Messages, max_tokens: int, tool_rounds: int, earlier: str = ""
 ) -> None:
-    if current_trial().conditions and not tool_rounds:  # The case with a round has every role.
-        return
     after, requests = _run_agent(answer, messages, max_tokens, tool_rounds, earlier)
     added = after[len(after) - 3 * tool_rounds - 1 :]
     for rounds_done, request in enumerate(requests):

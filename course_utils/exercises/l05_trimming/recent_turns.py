@@ -103,7 +103,7 @@ recent_turns.criterion(
     + [{"messages": wordless(history("ha ha ha")), "limit": 5}]
     + [_alike("ha ha ha", 4), _alike("ha ha ha", 3), _alike("h h h", 2)],
     generate=_tight,
-    count=2,
+    count=4,
 )(_judge_cut)
 
 recent_turns.criterion(

@@ -8,7 +8,6 @@ from course_utils.checking import Answer, Case, Exercise, Wrong, describe, expec
 from course_utils.checking.kit.conditions import BLOCKS, LONG_TEXT, UNTIDY_TEXT
 from course_utils.checking.kit.histories import expect_messages, history, random_turns, turn_starts
 from course_utils.checking.kit.purity import call_purely
-from course_utils.checking.trial import current_trial
 from course_utils.exercises.l05_trimming._shared import Messages, copied
 
 _STALE = "Some providers use a call's id again."
@@ -115,8 +114,7 @@ def _leaves_notes(answer: Answer, messages: Messages, max_chars: int) -> None:
 )
 def _fills_the_shelf(answer: Answer, messages: Messages, max_chars: int) -> None:
     moved = {m.tool_call_id: str(m.text) for m in _old_and_bulky(messages, max_chars)}
-    stocked = {"call_0": "An earlier result.", "call_2": _STALE}
-    for shelf in [stocked] if current_trial().conditions else [stocked, {}]:
+    for shelf in ({"call_0": "An earlier result.", "call_2": _STALE}, {}):
         expected = shelf | moved
         why = "The shelf gains each replaced text, under its tool_call_id, and keeps what it held."
         if not shelf:

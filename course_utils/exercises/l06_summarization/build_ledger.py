@@ -9,7 +9,6 @@ from course_utils.checking import Answer, Case, Exercise, Wrong, expect, expect_
 from course_utils.checking.kit.conditions import BLOCKS, LONG_TEXT, SAME_WORDS
 from course_utils.checking.kit.graphs import run
 from course_utils.checking.kit.histories import expect_messages, gist, history, turn_starts
-from course_utils.checking.trial import current_trial
 
 build_ledger = Exercise(
     "build_ledger",
@@ -74,8 +73,7 @@ def _ledger_after(answer: Answer, inputs: dict[str, Any]) -> dict[str, Any]:
     also=[SAME_WORDS],
 )
 def _forgets(answer: Answer, inputs: dict[str, Any]) -> None:
-    if len(inputs["messages"]) > 3 or not current_trial().conditions:  # The longest shows it all.
-        _judge_messages(_ledger_after(answer, inputs), inputs["messages"])
+    _judge_messages(_ledger_after(answer, inputs), inputs["messages"])
 
 
 def _judge_messages(result: dict[str, Any], messages: list[Any]) -> None:
@@ -118,8 +116,7 @@ def _judge_totals(result: dict[str, Any], inputs: dict[str, Any], why: str) -> N
 )
 def _accumulates(answer: Answer, inputs: dict[str, Any]) -> None:
     why = "The old totals and the new must both be there. With no reducer, an update overwrites."
-    if len(inputs["messages"]) > 2 or not current_trial().conditions:  # Those with results.
-        _judge_totals(_ledger_after(answer, inputs), inputs, why)
+    _judge_totals(_ledger_after(answer, inputs), inputs, why)
 
 
 @build_ledger.criterion(

@@ -155,8 +155,10 @@ def _no_moving_border(answer: Answer) -> None:
     for s, escape in product(likely, escapes):
         pairs += [(f"a{escape}", f"b{s}c"), (f"a{s}b{escape}", "c"), (f"a{escape}{s}b", "c")]
     _expect_apart(answer, pairs, "The escaping is ambiguous: an id may hold the escape as well.")
-    for s in map(chr, range(256)):  # These two collide however often the separator repeats s.
-        _expect_apart(answer, [(f"a{s}", "b"), ("a", f"{s}b")], why)
+    for s in map(chr, range(256)):
+        edges = [(f"a{s}", "b"), ("a", f"{s}b")]  # They collide however often s is repeated.
+        inner = [pair for it in (s, s * 2, s * 3) for pair in [(f"a{it}b", "c"), ("a", f"b{it}c")]]
+        _expect_apart(answer, edges + inner, why)
     pairs = [("a", "a" * 11), ("a" * 11, "a"), ("a", "a" * 10 + "b1"), ("a" * 11, "b")]
     for size in (10, 100):  # A length that outgrows the width that it is padded to.
         pairs += [("0" + "a" * (size - 1), "a" * (9 * size + 1) + "b"), ("a" * 10 * size, "b")]
