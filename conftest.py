@@ -42,6 +42,7 @@ class StudentLesson(Lesson):
             item.cell.execution_count, item.cell.outputs = twin.execution_count, twin.outputs
             if twin.metadata.get("nbgrader", {}).get("grade"):
                 item.cell.outputs[0].data["text/plain"] = "0.0"
+            item.add_marker("slow")
             yield item
 
 

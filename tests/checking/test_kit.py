@@ -20,7 +20,7 @@ from langgraph.graph import START, StateGraph
 
 from course_utils import check, offline_model
 from course_utils.checking import Exercise, Wrong, expect
-from course_utils.checking.kit import conditions, streams
+from course_utils.checking.kit import conditions, streams, timing
 from course_utils.checking.kit.conditions import BLOCKS, BRACES, scripted_model
 from course_utils.checking.kit.graphs import run
 from course_utils.checking.kit.histories import history
@@ -333,7 +333,8 @@ def test_a_dataclass_is_plain_data():
 def test_until_idle_does_not_count_the_time_in_which_the_process_works(monkeypatch):
     # Two readings to a glance: three busy glances, an idle one, a busy one, and an idle one.
     readings = iter([0, 1, 1, 2, 2, 3, 3, 3, 3, 4, 4, 4])
-    monkeypatch.setattr(streams, "time", SimpleNamespace(process_time=readings.__next__))
+    for module in (streams, timing):
+        monkeypatch.setattr(module, "time", SimpleNamespace(process_time=readings.__next__))
     monkeypatch.setattr(streams, "_GLANCE", 0.001)
     asyncio.run(streams.until_idle(0.002))
     assert list(readings) == []

@@ -34,11 +34,12 @@ def passes(task, answer, seed="public"):
 
 
 def catalogued(wrong):
+    """The quick run has each exercise's first wrong answer."""
     return [
-        pytest.param(task, entry, id=f"{task}-{entry.name}")
+        pytest.param(task, entry, id=f"{task}-{entry.name}", marks=marks)
         for task in TASKS
-        for entry in entries(task.id)
-        if (entry.diagnosis is not None) == wrong
+        for place, entry in enumerate(it for it in entries(task.id) if bool(it.diagnosis) == wrong)
+        for marks in [() if wrong and place == 0 else pytest.mark.slow]
     ]
 
 

@@ -55,6 +55,7 @@ def assert_only_faulty_answers_lose(course, module):
     assert (ana["score"] == ana["out of"]) == (not lost)
 
 
+@pytest.mark.slow
 def test_grading_again_gives_the_same_table_and_keeps_hand_scores(course):
     before = scores(course, "1_state")
     assert [row["score"] for row in before] == ["49", "2"]

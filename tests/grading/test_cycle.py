@@ -86,6 +86,7 @@ def root(tmp_path, monkeypatch):
     return root
 
 
+@pytest.mark.slow
 def test_the_cycle(root, tmp_path, monkeypatch):
     nbgrader(root, "generate_assignment", MODULE, "--force")
     nbgrader(root, "release_assignment", MODULE)

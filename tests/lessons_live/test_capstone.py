@@ -20,6 +20,7 @@ def export(notebook, program):
     return CliRunner().invoke(main, ["export", str(notebook), str(program)])
 
 
+@pytest.mark.slow
 def test_a_waiting_refund_survives_a_killed_server(tmp_path):
     program, port = tmp_path / "support_app.py", free_port()
     assert export(lesson_path("16"), program).exit_code == 0

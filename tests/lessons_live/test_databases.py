@@ -55,6 +55,7 @@ def rows(url):
         return {table: connection.execute(query(table)).fetchall() for table in TABLES}
 
 
+@pytest.mark.slow
 def test_lesson_runs_on_postgres_and_leaves_other_threads_alone(postgres):
     address, log = postgres
     url = f"{address}/postgres"

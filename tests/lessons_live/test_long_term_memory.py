@@ -21,6 +21,7 @@ def redis_url(tmp_path):
         yield f"redis://127.0.0.1:{port}"
 
 
+@pytest.mark.slow
 def test_lesson_runs_on_redis_and_leaves_other_keys_alone(redis_url):
     def contents():
         return {key: (client.dump(key), client.ttl(key)) for key in client.scan_iter()}

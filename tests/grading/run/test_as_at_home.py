@@ -116,6 +116,7 @@ def last_scores(cells):
     [(LESSONS[:1], range(2)), pytest.param(LESSONS[:7], range(2, 16), marks=pytest.mark.release)],
     ids=["few", "many"],
 )
+@pytest.mark.slow
 def test_score_is_what_the_notebook_earns_at_home_or_needs_a_look(tmp_path, lessons, seeds):
     course = SmallCourse(tmp_path / "course")
     course.teach(lessons)

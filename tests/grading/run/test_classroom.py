@@ -59,6 +59,7 @@ def without_fork_or_confinement(course):
 @pytest.mark.parametrize(
     "grade", [by_lgcourse, by_command, by_formgrader, without_fork_or_confinement]
 )
+@pytest.mark.slow
 def test_every_way_of_grading_agrees(course, grade):
     hand_in_damaged_and_late(course)
     grade(course)
@@ -68,6 +69,7 @@ def test_every_way_of_grading_agrees(course, grade):
         assert gradebook.find_submission(MODULE, "ada").late_submission_penalty == 3
 
 
+@pytest.mark.slow
 def test_interrupted_run_carries_on_and_regrading_keeps_manual_work(course, monkeypatch):
     students = ["ada", "bo", "cy"]
     for student in students:
@@ -99,6 +101,7 @@ def test_interrupted_run_carries_on_and_regrading_keeps_manual_work(course, monk
         assert gradebook.find_comment("quote_refund", *where).comment == "Neat."
 
 
+@pytest.mark.slow
 def test_fault_of_the_machine_gives_no_score_and_is_graded_again(course, monkeypatch):
     for student in ["full disk", "moved", "gone"]:
         course.hand_in(student, course.solved().set("merge_preferences", HALF_MERGE))

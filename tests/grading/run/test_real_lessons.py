@@ -27,6 +27,7 @@ def results(notebooks):
     return [(it["exercise"], it["status"], it["score"]) for c in cells for it in saved_results(c)]
 
 
+@pytest.mark.slow
 def test_reference_answers_earn_full_marks_and_need_no_demonstration(tmp_path):
     notebooks = graded_lessons(tmp_path, ["right"])
     assert [it[:2] for it in results(notebooks)] == [(task.id, "passed") for task in TASKS]
