@@ -10,6 +10,8 @@ from course_utils.errors import CourseError
 from course_utils.grading.release import student_copy
 from tests.lessons import TASKS
 
+pytestmark = pytest.mark.slow
+
 TASK = next(task for task in TASKS if task.id == "quote_refund")
 SET_UP = "from course_utils import check\nClaim = dict"
 

@@ -32,6 +32,8 @@ from tests.lessons_live.apps import (
 )
 from tests.scaffold.browser import chromium_page, say
 
+pytestmark = pytest.mark.slow
+
 PATIENCE = 30
 
 

@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 from course_utils.scaffold.serving import CHAT_PAGE, MANAGER_TOKEN, serve
 from tests.scaffold.browser import chromium_page, say
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "<img src=x onerror=alert(1)>"
 REQUEST = {"order_id": MARKUP, "amount": 34}
 

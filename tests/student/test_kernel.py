@@ -12,6 +12,8 @@ from traitlets.config import Config
 from course_utils.notebook.results import saved_results
 from course_utils.student.jupyter import configure
 
+pytestmark = pytest.mark.slow
+
 SETUP = """
 from course_utils import check, hint, solution
 from course_utils.checking import Exercise, expect

@@ -1,5 +1,5 @@
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta, timezone
 from itertools import zip_longest
@@ -96,7 +96,7 @@ def _old_copies(count: int) -> dict[str, list[float]]:
     return {f"shop-{number}": [-1] for number in range(count)}
 
 
-def _case(prefix: str, hours: dict[str, list[float]], **others: Any) -> Case:
+def _case(prefix: str, hours: Mapping[str, Sequence[float]], **others: Any) -> Case:
     """Threads that had a run at each of these hours, counted from the cutoff.
 
     The runs are made here, since a class shares its cases.

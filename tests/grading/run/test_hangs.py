@@ -9,6 +9,8 @@ from course_utils.grading.run import execution
 from course_utils.grading.run.classroom import grade_class
 from tests.grading.small_course import MERGE, MODULE, SmallCourse
 
+pytestmark = pytest.mark.slow
+
 # These wait in place of spinning, to spare the machine, and no more can be interrupted.
 UNSTOPPABLE = """\
 import time
