@@ -18,6 +18,7 @@ for package in packages:
         name: repr(getattr(package, name)).partition(" at 0x")[0]
         for name in names.get(package.__name__, public)
     }
+    assert set(found[package.__name__]) <= set(dir(package))
     assert not hasattr(package, "no_such_name")
 json.dump([found, loaded], sys.stdout)
 """

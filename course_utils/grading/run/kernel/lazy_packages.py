@@ -53,7 +53,9 @@ class _Loader(SourceFileLoader):
             is_module = name not in homes and find_spec(f"{self.name}.{name}")
             return import_module(f"{self.name}.{name}") if is_module else offer(name)
 
-        vars(module).update(__getattr__=find, __all__=listed())
+        vars(module).update(
+            __getattr__=find, __all__=listed(), __dir__=lambda: {*vars(module), *homes}
+        )
         exec(compile(ast.Module(kept, []), self.path, "exec"), vars(module))
 
     def _offered_by(self, line: ast.stmt) -> dict[str, str]:

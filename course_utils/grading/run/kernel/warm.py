@@ -37,7 +37,8 @@ def load(imports: list[str], exercises: list[str], seed: str) -> None:
             for criterion in found.criteria:
                 shortest_first(criterion, seed, found.show)
     if "langchain.agents" in sys.modules:
-        _rehearse_create_agent()
+        with suppress(Exception):
+            _rehearse_create_agent()
     if "fastmcp" in sys.modules:
         with suppress(Exception), offline.forced():
             asyncio.run(_rehearse_mcp())
